@@ -1,0 +1,3 @@
+"""A VHDL test bench for AI agents, people and CI."""
+
+__version__ = "0.1.0"

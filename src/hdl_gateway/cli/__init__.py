@@ -1,0 +1,48 @@
+"""The command line. A command is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from hdl_gateway import __version__
+from hdl_gateway.errors import GatewayError
+
+COULD_NOT_RUN = 2
+
+COMMANDS = {
+    "serve": "Serve the tools over MCP, with the current folder as the workspace",
+    "test": "Run the project's VUnit tests",
+    "merge": "Join the results of shards into one report",
+    "emulate": "Stand in for Questa Visualizer, with GHDL as the simulator",
+    "synth": "Check that a design is hardware, and estimate its size",
+    "call": "Call any tool and print its reply as JSON",
+    "demo": "Run the example as an MCP client would",
+    "doctor": "Check the set-up, and say how to fix each problem",
+    "probe": "Report how a VCC host behaves",
+    "client-config": "Print the settings to paste into an MCP client",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="hdl-gateway", description="A VHDL test bench for AI agents, people and CI."
+    )
+    parser.add_argument("--version", action="version", version=f"hdl-gateway {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        # Only the chosen command is imported, which keeps each one quick to start.
+        if words[:1] == [name]:
+            module = import_module(f"{__name__}.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run(arguments))
+    except (GatewayError, OSError) as error:
+        print(f"hdl-gateway: {error}", file=sys.stderr)
+        return COULD_NOT_RUN
+    except KeyboardInterrupt:
+        return 130

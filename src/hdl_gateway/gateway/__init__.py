@@ -1,0 +1,1 @@
+"""The tools, and the MCP server that offers them."""

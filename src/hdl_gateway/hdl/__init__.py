@@ -1,0 +1,1 @@
+"""Simulation time, values, signal paths and diagnostics. No I/O."""

@@ -1,0 +1,64 @@
+"""What GHDL says about a source file, and what a running design reports."""
+
+import re
+from dataclasses import dataclass
+
+from hdl_gateway.hdl.time import parse_time
+
+SEVERITIES = ("note", "warning", "error", "failure")
+
+# GHDL 2 leaves out the word "error".
+_DIAGNOSTIC = re.compile(
+    r"(?P<file>(?:[A-Za-z]:)?[^:\n]+):(?P<line>\d+):(?P<column>\d+):"
+    r"(?!@)(?: ?(?P<severity>error|warning|note):)? *(?P<message>.*)"
+)
+_REPORT = re.compile(
+    r"(?P<file>.+?):(?P<line>\d+):(?P<column>\d+):@(?P<time>\d+[a-z]+):"
+    r"\((?:psl )?(?:assertion|report|cover) (?P<severity>note|warning|error|failure)\): ?"
+    r"(?P<message>.*)"
+)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    file: str
+    line: int
+    column: int
+    severity: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report(Diagnostic):
+    """An assertion that failed, or a report statement."""
+
+    time: int
+
+
+def parse_diagnostics(output: str) -> list[Diagnostic]:
+    """The messages of analysis, elaboration or synthesis that name a place in a file."""
+    return [
+        Diagnostic(
+            match["file"],
+            int(match["line"]),
+            int(match["column"]),
+            match["severity"] or "error",
+            match["message"].strip(),
+        )
+        for line in output.splitlines()
+        if (match := _DIAGNOSTIC.match(line))
+    ]
+
+
+def parse_report(line: str) -> Report | None:
+    """Reads `tb.vhd:9:5:@1ns:(assertion error): text`; None for any other line."""
+    if ":@" not in line or not (match := _REPORT.match(line)):
+        return None
+    return Report(
+        match["file"],
+        int(match["line"]),
+        int(match["column"]),
+        match["severity"],
+        match["message"].rstrip(),
+        parse_time(match["time"]),
+    )

@@ -1,0 +1,139 @@
+"""VHDL types, as far as they shape a value.
+
+A value is a flat run of scalars, leftmost first, as simulators store it. A scalar is an
+enumeration's position, an integer, a count of a physical type's base unit, or a float.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hdl_gateway.errors import GatewayError, did_you_mean
+from hdl_gateway.hdl.logic import LOGIC_VALUES
+from hdl_gateway.hdl.paths import Index, Slice, Step
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """Character literals keep their quotes, as in `'1'`; identifiers are in lower case."""
+
+    name: str
+    literals: tuple[str, ...]
+    scalar_count = 1
+
+    @cached_property
+    def logic_values(self) -> str | None:
+        """One character per position if this is a logic type, such as std_logic or bit."""
+        quoted = {f"'{value}'" for value in LOGIC_VALUES}
+        if quoted.issuperset(self.literals):
+            return "".join(literal[1] for literal in self.literals)
+        return None
+
+
+@dataclass(frozen=True)
+class Integer:
+    name: str
+    low: int = -(2**31)
+    high: int = 2**31 - 1
+    scalar_count = 1
+
+
+@dataclass(frozen=True)
+class Real:
+    name: str
+    scalar_count = 1
+
+
+@dataclass(frozen=True)
+class Physical:
+    name: str
+    base_unit: str = "fs"
+    scalar_count = 1
+
+
+@dataclass(frozen=True)
+class Array:
+    """One dimension; an array of several is an array of arrays."""
+
+    name: str
+    element: "ValueType"
+    left: int
+    right: int
+    descending: bool
+    # The literals of the index type, if it is an enumeration; the bounds are then positions.
+    index_literals: tuple[str, ...] = ()
+
+    @property
+    def indices(self) -> range:
+        step = -1 if self.descending else 1
+        return range(self.left, self.right + step, step)
+
+    @cached_property
+    def scalar_count(self) -> int:
+        return len(self.indices) * self.element.scalar_count
+
+    @property
+    def logic_values(self) -> str | None:
+        """As for the element, if this is a logic vector."""
+        return self.element.logic_values if isinstance(self.element, Enumeration) else None
+
+    @property
+    def bounds(self) -> str:
+        left, right = (
+            self.index_literals[bound] if self.index_literals else bound
+            for bound in (self.left, self.right)
+        )
+        return f"({left} {'downto' if self.descending else 'to'} {right})"
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    fields: tuple[tuple[str, "ValueType"], ...]
+
+    @cached_property
+    def scalar_count(self) -> int:
+        return sum(field.scalar_count for _, field in self.fields)
+
+
+ScalarType = Enumeration | Integer | Real | Physical
+ValueType = ScalarType | Array | Record
+
+STD_LOGIC = Enumeration("std_logic", tuple(f"'{value}'" for value in LOGIC_VALUES))
+
+
+def type_text(kind: ValueType) -> str:
+    """A type as it would be declared: `unsigned(7 downto 0)`."""
+    return kind.name + kind.bounds if isinstance(kind, Array) else kind.name
+
+
+def select(kind: ValueType, step: Step, owner: str) -> tuple[ValueType, int]:
+    """The type of a field, element or slice of `owner`, and the offset of its first scalar."""
+    if isinstance(kind, Record) and isinstance(step, str):
+        offset = 0
+        for name, field in kind.fields:
+            if name == step:
+                return field, offset
+            offset += field.scalar_count
+        names = [name for name, _ in kind.fields]
+        hint = did_you_mean(step, names) or f" Its fields: {', '.join(names[:30])}."
+        raise GatewayError(f"{owner} has no field {step!r}.{hint}")
+    if not isinstance(kind, Array) or isinstance(step, str):
+        raise GatewayError(f"{owner} is of type {type_text(kind)}, so it has no part {step}.")
+    if isinstance(step, Index):
+        return kind.element, _position(kind, step.value, owner) * kind.element.scalar_count
+    return _slice(kind, step, owner)
+
+
+def _slice(kind: Array, step: Slice, owner: str) -> tuple[ValueType, int]:
+    first, last = (_position(kind, bound, owner) for bound in (step.left, step.right))
+    if first > last:
+        raise GatewayError(f"The slice {step} runs against the range {kind.bounds} of {owner}.")
+    part = Array(kind.name, kind.element, step.left, step.right, kind.descending)
+    return part, first * kind.element.scalar_count
+
+
+def _position(kind: Array, index: int | str, owner: str) -> int:
+    number = kind.index_literals.index(index) if index in kind.index_literals else index
+    if isinstance(number, str) or number not in kind.indices:
+        raise GatewayError(f"The index {index} is outside the range {kind.bounds} of {owner}.")
+    return kind.indices.index(number)

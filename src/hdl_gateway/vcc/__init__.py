@@ -1,0 +1,1 @@
+"""The VCC channel of Questa Visualizer."""
