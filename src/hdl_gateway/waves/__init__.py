@@ -1,0 +1,1 @@
+"""Questions about signals over time, answered alike for files and live simulations."""

@@ -1,0 +1,236 @@
+"""The condition language: its grammar and its syntax tree."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, lru_cache
+from itertools import accumulate
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.waves.text import expand_digits
+
+MAX_LENGTH = 4000
+MAX_NESTING = 32
+
+_GRAMMAR = r"""
+?start: any_of
+?any_of: all_of (_OR all_of)*
+?all_of: term (_AND term)*
+?term: _NOT term -> negation
+    | "(" any_of ")"
+    | FUNCTION PATH ")" -> call
+    | operand RELATION operand -> comparison
+    | PATH -> truth
+?operand: PATH -> name
+    | CAST PATH ")" -> cast
+    | TIME -> time
+    | BASED -> based
+    | NUMBER -> number
+    | QUOTED -> quoted
+
+_OR.3: /or\b|\|\|/i
+_AND.3: /and\b|&&/i
+_NOT.3: /not\b|!(?!=)/i
+FUNCTION.3: /(rising_edge|falling_edge|changed|is_x)\s*\(/i
+CAST.3: /(un)?signed\s*\(/i
+RELATION: /[=\/!<>]=|[=<>]/
+TIME.2: /-?\d[\d_]*(\.\d+)?\s*(fs|ps|ns|us|ms|sec)\b/i
+BASED.2: /[box]"[^"]*"|0[box]\w+|(2|8|16)#\w+#?|\d+'[boh]\w+/i
+NUMBER: /[-+]?\d[\d_]*(\.\d+)?(e[-+]?\d{1,3})?/i
+QUOTED: /'.'|"[^"]*"/
+PATH: /(sim:)?[.\/]?([^\W\d][\w$]*|\\[^\\]+\\)/i STEP*
+STEP: /([.\/]([\w$]+|\\[^\\]+\\)|\.?\([^()]*\)|\.?\[[^\[\]]*\])/
+%ignore /\s+/
+"""
+_BASED = re.compile(r"(?:0|\d+')?([boxh])\"?([^\"]*)\"?|(\d+)#(\w+)#?", re.IGNORECASE)
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_SYNONYMS = {"==": "=", "!=": "/="}
+
+
+@dataclass(frozen=True)
+class Name:
+    """A signal as typed. On the right of a comparison, it may be an enumeration literal."""
+
+    text: str
+    # Set by signed(...) or unsigned(...).
+    signed: bool | None = None
+
+    @property
+    def may_be_literal(self) -> bool:
+        return self.signed is None and bool(re.fullmatch(r"\w+|\\[^\\]+\\", self.text))
+
+
+@dataclass(frozen=True)
+class Number:
+    value: Fraction
+    # A time, in femtoseconds.
+    is_time: bool = False
+
+
+@dataclass(frozen=True)
+class Bits:
+    """`x"2A"` or `0x2A`, as bits. Leading zeros do not count."""
+
+    bits: str
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """`'1'`, `"01XZ"` or `"text"`, without the quotes."""
+
+    text: str
+
+
+Operand = Name | Number | Bits | Quoted
+
+
+@dataclass(frozen=True)
+class Comparison:
+    left: Name
+    # One of = /= < <= > >=
+    relation: str
+    right: Operand
+
+
+@dataclass(frozen=True)
+class Call:
+    # rising_edge, falling_edge, changed, is_x, or is_true for a signal that stands alone.
+    function: str
+    signal: Name
+
+
+@dataclass(frozen=True)
+class Not:
+    operand: "Node"
+
+
+@dataclass(frozen=True)
+class And:
+    operands: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    operands: tuple["Node", ...]
+
+
+Node = Comparison | Call | Not | And | Or
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    tree: Node
+
+    @property
+    def signals(self) -> list[str]:
+        """The names, as typed, that can only be signals. See also `evaluate.other_signals`."""
+        names = []
+        for leaf in leaves(self.tree):
+            if isinstance(leaf, Call):
+                names.append(leaf.signal.text)
+                continue
+            names.append(leaf.left.text)
+            if isinstance(leaf.right, Name) and not leaf.right.may_be_literal:
+                names.append(leaf.right.text)
+        return list(dict.fromkeys(names))
+
+    @property
+    def conjuncts(self) -> tuple[Node, ...]:
+        """The parts that must all hold."""
+        return self.tree.operands if isinstance(self.tree, And) else (self.tree,)
+
+
+def leaves(node: Node) -> Iterator[Comparison | Call]:
+    if isinstance(node, Comparison | Call):
+        yield node
+    else:
+        for operand in (node.operand,) if isinstance(node, Not) else node.operands:
+            yield from leaves(operand)
+
+
+@lru_cache(maxsize=256)
+def parse_condition(text: str) -> Condition:
+    """Reads, say, `rising_edge(tb.clk) and tb.state = idle and tb.data /= x"2A"`."""
+    depth = max(accumulate((each == "(") - (each == ")") for each in text[:MAX_LENGTH]), default=0)
+    if len(text) > MAX_LENGTH or depth > MAX_NESTING:
+        raise GatewayError(
+            f"A condition may have {MAX_LENGTH} characters and {MAX_NESTING} levels of brackets."
+        )
+    try:
+        tree: Any = _parser().parse(text)
+    except UnexpectedInput as error:
+        is_cut_short = getattr(getattr(error, "token", None), "type", "") == "$END"
+        place = "its end" if is_cut_short else repr(excerpt(text[error.pos_in_stream :], 40))
+        raise GatewayError(
+            f"The condition {excerpt(text)!r} cannot be read at {place}. Write it like "
+            "tb.valid = '1' and (tb.data = x\"2A\" or tb.level < -3). The functions are "
+            "rising_edge, falling_edge, changed, is_x, signed and unsigned."
+        ) from None
+    return Condition(text, tree)
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, Node]):
+    def any_of(self, *operands: Node) -> Node:
+        return Or(operands)
+
+    def all_of(self, *operands: Node) -> Node:
+        groups = (each.operands if isinstance(each, And) else (each,) for each in operands)
+        return And(tuple(operand for group in groups for operand in group))
+
+    def negation(self, operand: Node) -> Node:
+        return operand.operand if isinstance(operand, Not) else Not(operand)
+
+    def call(self, function: str, path: str) -> Node:
+        return Call(function[:-1].strip().lower(), Name(str(path)))
+
+    def truth(self, path: str) -> Node:
+        return Call("is_true", Name(str(path)))
+
+    def comparison(self, left: Operand, token: str, right: Operand) -> Node:
+        relation = _SYNONYMS.get(token, str(token))
+        if isinstance(right, Name) and (
+            not isinstance(left, Name) or (left.may_be_literal and not right.may_be_literal)
+        ):
+            return Comparison(right, _MIRRORED.get(relation, relation), left)
+        if not isinstance(left, Name):
+            raise GatewayError("A comparison needs a signal on one side.")
+        return Comparison(left, relation, right)
+
+    def name(self, path: str) -> Operand:
+        return Name(str(path))
+
+    def cast(self, cast: str, path: str) -> Operand:
+        return Name(str(path), signed=cast.lower().startswith("signed"))
+
+    def time(self, text: str) -> Operand:
+        sign = -1 if text.startswith("-") else 1
+        return Number(Fraction(sign * parse_time(text.lstrip("-"))), is_time=True)
+
+    def number(self, text: str) -> Operand:
+        return Number(Fraction(text.replace("_", "")))
+
+    def quoted(self, text: str) -> Operand:
+        return Quoted(text[1:-1])
+
+    def based(self, text: str) -> Operand:
+        match = _BASED.fullmatch(text)
+        assert match
+        base = match[1] or {"2": "b", "8": "o", "16": "x"}[match[3]]
+        try:
+            if bits := expand_digits(match[2] or match[4] or "", base):
+                return Bits(bits)
+        except ValueError:
+            pass
+        raise GatewayError(f"{excerpt(text)} has a wrong or missing digit.")
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())

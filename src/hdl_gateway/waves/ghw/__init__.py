@@ -1,0 +1,1 @@
+"""GHW, the waveform format of GHDL, which keeps VHDL types."""

@@ -1,0 +1,241 @@
+"""Reading a GHW file, also while GHDL is still writing it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.hdl.types import ValueType
+from hdl_gateway.waves.ghw.cycles import Changes, Decoder, Numbers
+from hdl_gateway.waves.ghw.header import FLOAT, Header
+from hdl_gateway.waves.history import History, Scalars, Times, check_size, storage
+
+BLOCK_BYTES = 2**17
+MAX_CHECKPOINT_BYTES = 32 * 2**20
+
+_CYCLES_TAG = b"CYC\0"
+_CYCLES_HEAD_BYTES = 12
+_MAX_CELLS_PER_PASS = 2**22
+
+
+@dataclass
+class _Block:
+    """Whole cycles that are decoded together."""
+
+    offset: int
+    size: int
+    # Of the cycle before it.
+    base_time: int
+
+
+class GhwReader:
+    """Keeps the present values, and an index by which past ones are read again from the file."""
+
+    def __init__(self, path: Path) -> None:
+        """Reads the header and initial values only: call `refresh` for the rest."""
+        self._name = path.name
+        self._file = path.open("rb", buffering=0)
+        try:
+            self._header = self._read_header()
+        except BaseException:
+            self._file.close()
+            raise
+        self.signals = self._header.signals
+        self.start_time = self.end_time = self._header.start_time
+        # Whether GHDL has closed the recording.
+        self.is_finished = False
+        self._decoder = Decoder(self._header)
+        self._present = self._header.initial.copy()
+        self._blocks: list[_Block] = []
+        # All values as they are before every `_stride`-th block.
+        self._checkpoints: list[Numbers] = []
+        self._stride = 1
+        self._decode = lru_cache(maxsize=4)(self._read_block)
+
+    def close(self) -> None:
+        self._file.close()
+        self._decode.cache_clear()
+
+    def refresh(self) -> None:
+        """Takes in the whole cycles that were added since the last call."""
+        if not self._blocks and not self._find_cycles():
+            return
+        wanted = BLOCK_BYTES
+        while not self.is_finished:
+            block = self._blocks[-1]
+            data = self._read_cycles(block.offset + block.size, wanted)
+            changes = self._checked(data, self.end_time)
+            self._present[changes.ids] = changes.values
+            self.end_time, self.is_finished = changes.last_time, changes.is_finished
+            block.size += changes.size
+            if block.size >= BLOCK_BYTES // 2:
+                self._add_block(block.offset + block.size)
+            if len(data) < wanted:
+                return
+            wanted = BLOCK_BYTES if changes.size else 2 * wanted
+
+    def scalars_at(self, ids: Numbers | Sequence[int], time: int) -> list[int | float]:
+        """The values of some scalars once all delta cycles at `time` are done."""
+        ids = np.asarray(ids, np.int64)
+        values = self._values_at(time)[ids]
+        is_real = (self._header.encodings[ids] == FLOAT).tolist()
+        triples = zip(is_real, values.view(np.float64).tolist(), values.tolist(), strict=True)
+        return [real if flag else number for flag, real, number in triples]
+
+    def history(
+        self, kind: ValueType, ids: Numbers, start: int = 0, end: int = MAX_TIME
+    ) -> History:
+        """Of the scalars `ids`: the value at `start`, and each change up to `end`, included."""
+        return self.histories([(kind, ids)], start, end)[0]
+
+    def histories(
+        self, parts: Sequence[tuple[ValueType, Numbers]], start: int, end: int
+    ) -> list[History]:
+        """As `history`, for several signals in one pass over the file."""
+        start = max(start, self.start_time)
+        initial = self._values_at(start)
+        builders = [_Builder(kind, ids, start, initial) for kind, ids in parts]
+        is_wanted = np.zeros(len(initial), bool)
+        for _, ids in parts:
+            is_wanted[ids] = True
+        if start < min(end, self.end_time):
+            for changes in self._changes(self._block_at(start), self._block_at(end)):
+                first, stop = changes.times.searchsorted([start, end], "right")
+                kept = first + np.flatnonzero(is_wanted.take(changes.ids[first:stop]))
+                times, ids, values = changes.times[kept], changes.ids[kept], changes.values[kept]
+                for builder in builders if len(kept) else ():
+                    builder.add(times, ids, values)
+        return [builder.history() for builder in builders]
+
+    def _read_header(self) -> Header:
+        size = 2**20
+        while True:
+            data = self._read(0, size)
+            try:
+                return Header(data)
+            except IndexError:
+                if len(data) < size:
+                    raise GatewayError(
+                        f"{self._name} ends inside its header, so it holds no values yet. "
+                        "The simulation may have failed to start, or the file was cut."
+                    ) from None
+                size *= 8
+            except (ValueError, OverflowError) as error:
+                raise self._damaged(error) from None
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)
+
+    def _find_cycles(self) -> bool:
+        head = self._read(self._header.position, _CYCLES_HEAD_BYTES)
+        if len(head) < _CYCLES_HEAD_BYTES:
+            return False
+        if not head.startswith(_CYCLES_TAG):
+            self.is_finished = head.startswith(b"DIR\0")
+            return False
+        self.end_time = int.from_bytes(head[4:], self._header.byte_order, signed=True)
+        self._add_block(self._header.position + _CYCLES_HEAD_BYTES - 2)
+        return True
+
+    def _read_cycles(self, offset: int, size: int) -> bytes:
+        data = self._read(offset, size)
+        # The first cycle has its time in the section's head, where the others have a pair.
+        return b"\0\0" + data[2:] if offset == self._blocks[0].offset else data
+
+    def _checked(self, data: bytes, time: int) -> Changes:
+        try:
+            return self._decoder.decode(data, time)
+        except (ValueError, OverflowError) as error:
+            raise self._damaged(error) from None
+
+    def _damaged(self, error: Exception) -> GatewayError:
+        return GatewayError(
+            f"{self._name} cannot be read as GHW: {error}. It is damaged, or an old GHDL left out "
+            "the bounds of a nested array. Record it again with GHDL 5 or later."
+        )
+
+    def _add_block(self, offset: int) -> None:
+        if len(self._blocks) % self._stride == 0:
+            self._checkpoints.append(self._present.copy())
+            if (len(self._checkpoints) - 1) * self._present.nbytes > MAX_CHECKPOINT_BYTES:
+                del self._checkpoints[1::2]
+                self._stride *= 2
+        self._blocks.append(_Block(offset, 0, self.end_time))
+
+    def _block_at(self, time: int) -> int:
+        """The last block that can hold a change at or before `time`."""
+        return max(bisect_right(self._blocks, time, key=lambda block: block.base_time) - 1, 0)
+
+    def _read_block(self, offset: int, size: int, base_time: int) -> Changes:
+        changes = self._checked(self._read_cycles(offset, size + 1), base_time)
+        if changes.size != size:
+            raise GatewayError(f"{self._name} was rewritten while it was being read. Ask again.")
+        return changes
+
+    def _changes(self, first: int, last: int) -> Iterator[Changes]:
+        for block in self._blocks[first : last + 1]:
+            yield self._decode(block.offset, block.size, block.base_time)
+
+    def _values_at(self, time: int) -> Numbers:
+        if time >= self.end_time or not self._blocks:
+            return self._present
+        last = self._block_at(time)
+        values = self._checkpoints[last // self._stride].copy()
+        for changes in self._changes(last - last % self._stride, last):
+            count = changes.times.searchsorted(time, "right")
+            values[changes.ids[:count]] = changes.values[:count]
+        return values
+
+
+class _Builder:
+    """Turns changes of single scalars into rows of a history."""
+
+    def __init__(self, kind: ValueType, ids: Numbers, start: int, initial: Numbers) -> None:
+        self._kind = kind
+        # A port may be joined to one scalar several times.
+        self._ids, self._columns = np.unique(ids, return_inverse=True)
+        self._times: list[Times] = [np.array([start], np.int64)]
+        self._rows: list[Scalars] = [initial[self._ids].astype(storage(kind))[None]]
+        self._count = 1
+
+    def add(self, times: Times, ids: Numbers, values: Numbers) -> None:
+        width = len(self._ids)
+        if not width:
+            return
+        if self._ids[-1] - self._ids[0] == width - 1:
+            columns = ids - self._ids[0]
+            kept = np.flatnonzero((columns >= 0) & (columns < width))
+        else:
+            columns = self._ids.searchsorted(ids)
+            kept = np.flatnonzero(self._ids.take(columns, mode="clip") == ids)
+        step = max(_MAX_CELLS_PER_PASS // width, width)
+        for first in range(0, len(kept), step):
+            some = kept[first : first + step]
+            self._add_rows(times[some], columns[some], values[some])
+
+    def _add_rows(self, times: Times, columns: Numbers, values: Numbers) -> None:
+        is_first = np.append(True, times[1:] != times[:-1])
+        rows = is_first.cumsum() - 1
+        self._count += int(rows[-1]) + 1
+        check_size(self._kind, self._count)
+        previous = self._rows[-1][-1]
+        # Each cell names the latest change of its column, among the previous row and `values`.
+        latest = np.zeros((rows[-1] + 1, len(previous)), np.int32)
+        latest[0] = np.arange(len(previous))
+        latest[rows, columns] = np.arange(len(previous), len(previous) + len(values))
+        np.maximum.accumulate(latest, axis=0, out=latest)
+        self._times.append(times[is_first])
+        self._rows.append(np.append(previous, values.astype(previous.dtype)).take(latest))
+
+    def history(self) -> History:
+        rows = np.concatenate(self._rows)
+        self._rows.clear()
+        if (self._columns != np.arange(len(self._columns))).any():
+            rows = rows[:, self._columns]
+        return History.of(self._kind, np.concatenate(self._times), rows)
