@@ -1,0 +1,115 @@
+"""A project as its run script defines it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from hdl_gateway.regression.inputs import Inputs
+from hdl_gateway.regression.worker.observing import digest
+
+# Of the model on disk, and of the worker's own cache.
+CACHE_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    # Differs from `path` if the script has the file preprocessed.
+    compiled_path: Path
+    library: str
+    # "93", "2002", "2008" or "2019"; None for Verilog.
+    standard: str | None
+    # Comes with VUnit.
+    is_builtin: bool
+    digest: str
+    # Its entities, packages, contexts and configurations.
+    units: list[str]
+    # Indices into `Model.files` of all that it names, architectures and bodies included.
+    needs: list[int]
+    reads_files: bool
+    ghdl_flags: list[str]
+
+
+@dataclass(frozen=True)
+class TestCase:
+    name: str
+    # Tests of one suite share a simulation. Most tests are a suite of their own.
+    suite: str
+    # `library.entity`
+    testbench: str
+    roots: tuple[int, ...]
+    file: Path
+    line: int
+    offset: int
+    length: int
+    attributes: dict[str, Any]
+    generics: dict[str, str]
+    options: str
+    # A pre_config or a post_check.
+    has_hooks: bool
+
+
+class Model(BaseModel):
+    python_version: str
+    vunit_version: str
+    simulator: str | None
+    simulator_folder: str | None
+    is_accelerated: bool
+    toolchain: str
+    script_digest: str
+    # Set if the script drew random numbers: with another seed, it may define other tests.
+    script_seed: str | None
+    # In compile order.
+    files: list[SourceFile]
+    tests: list[TestCase]
+    # Named like a testbench, but without the generic `runner_cfg`.
+    ignored_testbenches: list[str]
+    inputs: Inputs
+
+    @cached_property
+    def by_name(self) -> dict[str, TestCase]:
+        return {test.name: test for test in self.tests}
+
+    @cached_property
+    def build_digest(self) -> str:
+        """The same for two models that compile to the same libraries."""
+        files = [(file.library, str(file.path), file.digest) for file in self.files]
+        return digest(repr((self.toolchain, self.inputs.context, files)))
+
+    def files_of(self, test: TestCase) -> list[SourceFile]:
+        """All that a test may need, in compile order."""
+        if test.roots not in self._closures:
+            self._closures[test.roots] = self._closure(test.roots)
+        return self._closures[test.roots]
+
+    def digest_of(self, test: TestCase) -> str:
+        """Changes with all that a test's verdict rests on, but for data files and its seed."""
+        files = [file.digest for file in self.files_of(test)]
+        return digest(repr((self._shared_digest, test.generics, test.options, sorted(files))))
+
+    def reads_data(self, test: TestCase) -> bool:
+        return test.has_hooks or any(file.reads_files for file in self.files_of(test))
+
+    @cached_property
+    def _closures(self) -> dict[tuple[int, ...], list[SourceFile]]:
+        return {}
+
+    @cached_property
+    def _shared_digest(self) -> str:
+        needed = {index for file in self.files for index in file.needs}
+        # Nothing is known of a file that VUnit has not parsed, so any test may need it.
+        opaque = [f.digest for i, f in enumerate(self.files) if not f.units and i not in needed]
+        return repr((self.toolchain, self.script_digest, self.inputs.context, sorted(opaque)))
+
+    def _closure(self, roots: Iterable[int]) -> list[SourceFile]:
+        found = set(roots)
+        pending = list(found)
+        while pending:
+            new = set(self.files[pending.pop()].needs) - found
+            found |= new
+            pending += new
+        return [self.files[index] for index in sorted(found)]

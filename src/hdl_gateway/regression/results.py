@@ -1,0 +1,104 @@
+"""What came of a test, and of a run. All of it can be stored as JSON with pydantic."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+REPORT_FORMAT = 1
+
+Status = Literal["passed", "failed", "skipped"]
+Verdict = Literal["passed", "failed", "incomplete", "stale", "unaffected"]
+WaveformFormat = Literal["ghw", "vcd", "fst"]
+FailureKind = Literal[
+    "check",
+    "assertion",
+    "bound",
+    "watchdog",
+    "delta_loop",
+    "early_stop",
+    "timeout",
+    "crash",
+    "runtime_error",
+    "elaboration",
+    "pre_config",
+    "post_check",
+]
+
+
+class Failure(BaseModel):
+    kind: FailureKind
+    message: str
+    # Femtoseconds.
+    time: int | None = None
+    # In the user's own source; never a preprocessed copy, nor a file of VUnit's.
+    file: Path | None = None
+    line: int | None = None
+    # What stands on that line: the failing statement, or else the nearest thing known.
+    located: Literal["statement", "process", "test"] | None = None
+    # The process that failed, as the simulator names it.
+    instance: str | None = None
+
+
+class Launch(BaseModel):
+    """How VUnit starts GHDL for one test."""
+
+    command: list[str]
+    # The index in `command` of the first word after the top unit.
+    first_run_option: int
+    cwd: Path
+    # Beside our own environment.
+    env: dict[str, str]
+
+
+class TestResult(BaseModel):
+    name: str
+    status: Status
+    seconds: float = 0
+    # Seconds since the epoch.
+    started: float = 0
+    run_id: str = ""
+    log: Path | None = None
+    # VUnit 5's seed for this test; else `script_seed`.
+    seed: str | None = None
+    # That of Python's `random`, if the run script used it.
+    script_seed: str | None = None
+    # `Model.digest_of` the test when it ran.
+    digest: str = ""
+    failure: Failure | None = None
+    # Kept only if the test did not pass.
+    launch: Launch | None = None
+    waveform: Path | None = None
+    recording_error: str | None = None
+
+
+class Report(BaseModel):
+    format: int = REPORT_FORMAT
+    run_id: str
+    started: float
+    seconds: float = 0
+    # One for each selected test. One that never ran is "skipped".
+    results: list[TestResult] = []
+    # Left out by `only="affected"`.
+    unaffected: list[str] = []
+    # Why the run ended early.
+    stopped: str | None = None
+    # The run script failed though no test did.
+    script_error: str | None = None
+    warnings: list[str] = []
+    output: str | None = None
+    # What has been edited since the run began.
+    changed: list[str] = []
+
+    def having(self, status: Status) -> list[TestResult]:
+        return [result for result in self.results if result.status == status]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.having("failed") or self.script_error:
+            return "failed"
+        if self.stopped or self.having("skipped") or not (self.results or self.unaffected):
+            return "incomplete"
+        if self.changed:
+            return "stale"
+        return "passed" if self.results else "unaffected"

@@ -1,0 +1,311 @@
+"""One run of tests, from a request to a stored report."""
+
+import asyncio
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.jobs import OnProgress, Progress
+from hdl_gateway.regression import selection
+from hdl_gateway.regression.executor import Choice, Chooser, Executor, Started
+from hdl_gateway.regression.locating import locate
+from hdl_gateway.regression.logs import MAX_RAW_CHARACTERS, raw_end, read_end
+from hdl_gateway.regression.model import Model, TestCase
+from hdl_gateway.regression.pinpoint import pinpoint
+from hdl_gateway.regression.results import Failure, Report, TestResult, WaveformFormat
+from hdl_gateway.regression.selection import Freshness, SelectionError
+from hdl_gateway.regression.session import Options, ScriptError, console_of, new_seed
+from hdl_gateway.regression.site import Site
+from hdl_gateway.regression.store import RunRecord, Store
+
+PINPOINT_BUDGET_S = 20
+MAX_PINPOINTED = 50
+MAX_VANISHED_KEPT = 1000
+
+
+def all_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    patterns: Sequence[str] = ()
+    with_attributes: Sequence[str] = ()
+    without_attributes: Sequence[str] = ()
+    only: Literal["failed", "affected"] | None = None
+    seed: str | None = None
+    threads: int | None = None
+    timeout_s: float | None = None
+    test_timeout_s: float | None = None
+    fail_fast: bool = False
+    clean: bool = False
+    verbose: bool = False
+    waveform_format: WaveformFormat | None = None
+    output_dir: str | None = None
+    # A further filter on the tests that the patterns and attributes select.
+    narrow: Callable[[Model, list[TestCase]], list[TestCase]] | None = None
+    on_result: Callable[[TestResult], None] | None = None
+
+
+class Run:
+    """The caller holds the store's lock."""
+
+    def __init__(
+        self,
+        request: RunRequest,
+        site: Site,
+        store: Store,
+        build: Path,
+        executor: Executor,
+        progress: OnProgress,
+    ) -> None:
+        self._request = request
+        self._site = site
+        self._store = store
+        self._build = build
+        self._executor = executor
+        self._progress = progress
+        self._seed = _valid_seed(request.seed)
+        self._history = store.results()
+        self._report = Report(run_id=secrets.token_hex(4), started=time.time())
+        self._record = RunRecord(report=self._report)
+        self._results: dict[str, TestResult] = {}
+        self._running: dict[str, TestResult] = {}
+        self._options = Options(
+            threads=request.threads or all_cores(),
+            test_timeout_s=request.test_timeout_s,
+            waveform_format=request.waveform_format,
+            verbose=request.verbose,
+        )
+        self.model: Model | None = None
+
+    async def perform(self, listed_seed: str | None) -> RunRecord:
+        """`listed_seed` is the script's seed behind the test names that were last listed."""
+        report, record = self._report, self._record
+        timeout_s = self._request.timeout_s or self._site.settings.timeout
+        try:
+            try:
+                async with asyncio.timeout(timeout_s):
+                    await self._rounds(listed_seed)
+                    await self._blame_recordings()
+            except TimeoutError:
+                self._time_out(timeout_s)
+            except ScriptError as error:
+                if not (self._results or self._running):
+                    raise
+                report.script_error, report.output = str(error), str(error.fields["output"])
+            else:
+                await self._pinpoint()
+        except SelectionError:
+            if record.selected:
+                self._conclude()
+            raise
+        except GatewayError as error:
+            record.error, record.error_fields = str(error), error.fields
+            self._conclude()
+            raise
+        except BaseException:
+            report.stopped = "The run was cancelled."
+            self._conclude()
+            raise
+        if self._request.verbose:
+            report.output = raw_end(read_end(console_of(self._build), 4 * MAX_RAW_CHARACTERS))
+        self._conclude()
+        return record
+
+    async def _rounds(self, listed_seed: str | None) -> None:
+        """A round is one run of the script, with one seed for its own random choices."""
+        request, history = self._request, self._history
+        newest_first = sorted(history.values(), key=lambda result: -result.started)
+        unpassed = [result for result in newest_first if result.status != "passed"]
+        if self._seed:
+            same = [result.script_seed for result in newest_first if result.seed == self._seed]
+            await self._round(next(filter(None, same), self._seed))
+        elif request.only == "failed":
+            for script_seed in dict.fromkeys(result.script_seed for result in unpassed):
+                names = {result.name for result in unpassed if result.script_seed == script_seed}
+                if not self._report.stopped:
+                    await self._round(script_seed, among=names)
+        elif request.only == "affected":
+            await self._round(next((each.script_seed for each in unpassed + newest_first), None))
+        else:
+            try:
+                await self._round(None)
+            except SelectionError:
+                # The script may draw its test names at random.
+                known = [history[name].script_seed for name in request.patterns if name in history]
+                if not (script_seed := next(filter(None, known), listed_seed)):
+                    raise
+                await self._round(script_seed)
+        if not (self._record.selected or self._report.unaffected or request.narrow):
+            raise SelectionError("None of these tests failed when it last ran, so none was run.")
+
+    async def _round(self, script_seed: str | None, among: set[str] | None = None) -> None:
+        async def choose(model: Model) -> Choice:
+            self.model = model
+            tests = await asyncio.to_thread(self._select, model, among)
+            self._record.selected += [test.name for test in tests]
+            self._record.inputs = model.inputs
+            if note := selection.ignored_note(model):
+                self._report.warnings = [note.strip()]
+            if tests:
+                self._store.save_run(self._record)
+                self._tell("Compiling")
+            return Choice(selection.longest_first(tests, self._history), self._seeds(tests))
+
+        await self._execute(choose, replace(self._options, script_seed=script_seed or new_seed()))
+
+    def _select(self, model: Model, among: set[str] | None) -> list[TestCase]:
+        request, history = self._request, self._history
+        tests = selection.select(
+            model, request.patterns, request.with_attributes, request.without_attributes
+        )
+        if request.narrow:
+            tests = request.narrow(model, tests)
+        passed = {name for name, result in history.items() if result.status == "passed"}
+        if request.only == "failed":
+            failed = history.keys() - passed if among is None else among
+            due = selection.with_suites((test for test in tests if test.name in failed), tests)
+            return [test for test in due if test.name not in self._results]
+        if request.only == "affected":
+            holds = Freshness(model, self._site).holds
+            outdated = (t for t in tests if t.name not in passed or not holds(history[t.name]))
+            due = selection.with_suites(outdated, tests)
+            names = {test.name for test in due}
+            self._report.unaffected = [test.name for test in tests if test.name not in names]
+            return due
+        return tests
+
+    def _seeds(self, tests: Sequence[TestCase]) -> dict[str, str]:
+        if self._seed:
+            return {test.name: self._seed for test in tests}
+        if not self._request.only:
+            return {}
+        # With a new seed, a failure could go away and look fixed.
+        before = (self._history.get(test.name) for test in tests)
+        unpassed = {each.name: each.seed for each in before if each and each.status != "passed"}
+        by_suite = {test.suite: unpassed[test.name] for test in tests if test.name in unpassed}
+        return {test.name: seed for test in tests if (seed := by_suite.get(test.suite))}
+
+    async def _execute(self, choose: Chooser, options: Options) -> None:
+        async with aclosing(self._executor.execute(choose, options)) as events:
+            async for event in events:
+                if isinstance(event, Started):
+                    self._running[event.result.name] = event.result
+                    continue
+                self._running.pop(event.name, None)
+                self._add(event, options)
+                has_failed = event.failure and not self._is_suspect(event)
+                has_more = len(self._results) < len(self._record.selected)
+                if self._request.fail_fast and has_failed and has_more:
+                    self._report.stopped = f"fail_fast stopped the run at {event.name}."
+                    return
+
+    def _add(self, result: TestResult, options: Options) -> None:
+        result.run_id = self._report.run_id
+        if self._is_suspect(result) and options.waveform_format:
+            result.waveform = None
+        elif result.waveform and options.waveform_format:
+            self._store.keep_recording(result, options.waveform_format)
+        if (recorded := self._results.get(result.name)) and recorded.failure:
+            result.recording_error = blame(recorded, result)
+        self._results[result.name] = result
+        self._store.add(result)
+        self._tell(f"{result.status}: {result.name}")
+        if self._request.on_result:
+            self._request.on_result(result)
+
+    def _is_suspect(self, result: TestResult) -> bool:
+        return bool(self._request.waveform_format) and has_crashed(result)
+
+    async def _blame_recordings(self) -> None:
+        """Recording must not change a verdict, so a test that crashed with it runs without."""
+        crashed = [result for result in self._results.values() if self._is_suspect(result)]
+        for script_seed in {result.script_seed for result in crashed}:
+            group = [result for result in crashed if result.script_seed == script_seed]
+
+            async def choose(model: Model, group: list[TestResult] = group) -> Choice:
+                seeds = {model.by_name[each.name].suite: each.seed for each in group}
+                tests = [t for t in model.tests if t.suite in seeds and t.name in self._results]
+                by_name = {test.name: seed for test in tests if (seed := seeds[test.suite])}
+                return Choice([test.name for test in tests], by_name)
+
+            seed = script_seed or new_seed()
+            await self._execute(
+                choose, replace(self._options, script_seed=seed, waveform_format=None)
+            )
+
+    async def _pinpoint(self) -> None:
+        failed = [each for each in self._results.values() if each.status == "failed"]
+        quick = [each for each in failed if each.seconds < PINPOINT_BUDGET_S][:MAX_PINPOINTED]
+        if self.model:
+            threads = min(self._options.threads, all_cores())
+            await pinpoint(quick, self.model, threads=threads, timeout_s=PINPOINT_BUDGET_S)
+
+    def _time_out(self, timeout_s: float) -> None:
+        stopped = f"The run was stopped after its timeout, {timeout_s:g} s."
+        if not (self.model and (self._results or self._running)):
+            raise GatewayError(f"{stopped} No test had started. Give it a longer timeout.")
+        self._report.stopped = stopped
+        for result in self._running.values():
+            failure = Failure(kind="timeout", message=f"{stopped} This test was still running.")
+            result.status = "failed"
+            result.failure = locate(failure, self.model.by_name[result.name], self.model)
+
+    def _conclude(self) -> None:
+        for result in self._running.values():
+            result.run_id, result.seconds = self._report.run_id, time.time() - result.started
+            self._results[result.name] = result
+        self._report.seconds = time.time() - self._report.started
+        self._record.is_finished = True
+        self._store.keep_only(self._worth_keeping({**self._history, **self._results}))
+        self._store.save_run(self._record)
+        self._store.prune_recordings(sum(bool(each.waveform) for each in self._results.values()))
+
+    def _worth_keeping(self, results: dict[str, TestResult]) -> list[TestResult]:
+        """Forgets tests that are gone, but for failures that their seed can bring back."""
+        if not self.model or self._record.error or not self._results:
+            return list(results.values())
+        gone = results.keys() - self.model.by_name.keys() - self._results.keys()
+        failed = [results[n] for n in gone if results[n].script_seed and results[n].failure]
+        failed.sort(key=lambda result: -result.started)
+        gone -= {result.name for result in failed[:MAX_VANISHED_KEPT]}
+        kept = [result for name, result in results.items() if name not in gone]
+        for log in {results[name].log for name in gone} - {result.log for result in kept}:
+            if log and log.parent.parent == self._build / "test_output":
+                shutil.rmtree(log.parent, ignore_errors=True)
+        return kept
+
+    def _tell(self, message: str) -> None:
+        self._progress(Progress(len(self._results), len(self._record.selected), message))
+
+
+def has_crashed(result: TestResult) -> bool:
+    return result.failure is not None and result.failure.kind == "crash"
+
+
+def blame(recorded: TestResult, plain: TestResult) -> str | None:
+    if not recorded.failure or not has_crashed(recorded) or has_crashed(plain):
+        return None
+    return (
+        "Recording made the simulator crash, so this verdict is from a run without it. Another "
+        f"waveform_format may work. {recorded.failure.message}"
+    )
+
+
+def _valid_seed(seed: str | None) -> str | None:
+    if seed is None:
+        return None
+    if not re.fullmatch(r"[0-9a-fA-F]{1,16}", seed):
+        raise GatewayError(f"The seed {excerpt(seed)!r} is not 1 to 16 hexadecimal digits.")
+    return seed.lower().zfill(16)

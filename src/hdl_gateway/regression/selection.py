@@ -1,0 +1,154 @@
+"""Which tests a request means."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import translate
+from functools import cached_property
+from pathlib import Path
+
+from hdl_gateway.errors import GatewayError, excerpt, near_names
+from hdl_gateway.regression.model import Model, TestCase
+from hdl_gateway.regression.results import TestResult
+from hdl_gateway.regression.site import Site
+
+_NOT_DATA = ("vunit_out", "__pycache__", "venv", "node_modules")
+
+
+class SelectionError(GatewayError):
+    """Nothing was run, so the last report still stands."""
+
+
+def matching(names: Iterable[str], pattern: str) -> list[str]:
+    """As VUnit matches. Failing that, letter case is ignored, as it is in VHDL."""
+    known = list(names)
+    if pattern in known:
+        return [pattern]
+    for flags in (re.NOFLAG, re.IGNORECASE):
+        if found := list(filter(re.compile(translate(pattern), flags).match, known)):
+            return found
+    return []
+
+
+def select(
+    model: Model,
+    patterns: Sequence[str] = (),
+    with_attributes: Sequence[str] = (),
+    without_attributes: Sequence[str] = (),
+) -> list[TestCase]:
+    """Every pattern must match, or a typing error among several would go unnoticed."""
+    if not model.tests:
+        raise SelectionError(f"The run script defines no tests.{ignored_note(model)}")
+    names: set[str] = set()
+    for pattern in patterns or ["*"]:
+        found = [pattern] if pattern in model.by_name else matching(model.by_name, pattern)
+        if not found:
+            hint = suggest(pattern, model.by_name) + ignored_note(model)
+            raise SelectionError(f"No test matches {excerpt(pattern)!r}.{hint}")
+        names.update(found)
+    tests = [
+        test
+        for test in model.tests
+        if test.name in names
+        and test.attributes.keys() >= set(with_attributes)
+        and test.attributes.keys().isdisjoint(without_attributes)
+    ]
+    if not tests:
+        known = sorted({attribute for test in model.tests for attribute in test.attributes})
+        raise SelectionError(
+            f"None of the {len(names)} tests passes the attribute filter. The project's "
+            f"attributes: {', '.join(known[:30]) or 'none'}."
+        )
+    return tests
+
+
+def one_of(names: Iterable[str], pattern: str, where: str = "") -> str:
+    known = list(names)
+    found = matching(known, pattern)
+    if not found:
+        raise SelectionError(
+            f"No test{where} matches {excerpt(pattern)!r}.{suggest(pattern, known)}"
+        )
+    if len(found) > 1:
+        raise SelectionError(
+            f"{excerpt(pattern)!r} matches {len(found)} tests. Name one.", matches=found[:20]
+        )
+    return found[0]
+
+
+def suggest(pattern: str, names: Iterable[str]) -> str:
+    known = list(names)
+    core = pattern.strip("*").lower()
+    near = [name for name in known if core in name.lower()][:5] or near_names(core, known)
+    if not near:
+        by_last_part = {name.rpartition(".")[2]: name for name in known}
+        near = [by_last_part[part] for part in near_names(core.rpartition(".")[2], by_last_part)]
+    if near:
+        return f" Near names: {', '.join(near)}."
+    return f" Some that exist: {', '.join(known[:3])}." if known else ""
+
+
+def ignored_note(model: Model) -> str:
+    if not (ignored := model.ignored_testbenches):
+        return ""
+    return (
+        f" VUnit does not run {excerpt(', '.join(ignored), 500)}: a testbench needs the generic "
+        "`runner_cfg : string`."
+    )
+
+
+def with_suites(chosen: Iterable[TestCase], among: Sequence[TestCase]) -> list[TestCase]:
+    """Tests that share a simulation may fail only in each other's company."""
+    suites = {test.suite for test in chosen}
+    return [test for test in among if test.suite in suites]
+
+
+def longest_first(tests: Sequence[TestCase], history: Mapping[str, TestResult]) -> list[str]:
+    """Then no core is left alone with a long test at the end. A new test may be the longest."""
+    names = [test.name for test in tests]
+    return sorted(names, key=lambda name: -history[name].seconds if name in history else -1e9)
+
+
+class Freshness:
+    """Whether a test would meet the same inputs now as when it gave a result."""
+
+    def __init__(self, model: Model, site: Site) -> None:
+        self._model = model
+        self._site = site
+
+    def holds(self, result: TestResult | None) -> bool:
+        model = self._model
+        if not result or not (test := model.by_name.get(result.name)):
+            return False
+        if result.digest != model.digest_of(test):
+            return False
+        return not model.reads_data(test) or self._last_data_change < result.started
+
+    @cached_property
+    def _last_data_change(self) -> float:
+        """Which files a test reads is not known, so any but a source counts."""
+        sources = {str(file.path) for file in self._model.files}
+        root = self._site.home.root
+        folders = {test.file.parent for test in self._model.tests}
+        pending = [root, *(folder for folder in folders if not folder.is_relative_to(root))]
+        visited: set[Path] = set()
+        latest = 0.0
+        while pending:
+            if (folder := pending.pop().resolve()) in visited:
+                continue
+            visited.add(folder)
+            try:
+                # A folder's own time tells of deleted files.
+                latest = max(latest, folder.stat().st_mtime)
+                for entry in list(os.scandir(folder)):
+                    if entry.name.startswith((".", "hdl-gateway-")) or entry.name in _NOT_DATA:
+                        continue
+                    if entry.is_dir():
+                        pending.append(Path(entry))
+                    elif entry.is_file() and entry.path not in sources:
+                        latest = max(latest, entry.stat().st_mtime, entry.stat().st_ctime)
+            except PermissionError:
+                continue
+            except OSError:
+                return float("inf")
+        return latest

@@ -1,0 +1,15 @@
+"""Started by its path. Loads this folder as a package, and leaves no trace of it on `sys.path`."""
+
+import os
+import sys
+from importlib import import_module
+from types import ModuleType
+
+if __name__ == "__main__":
+    folder = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    package = sys.modules["_hdl_gateway_worker"] = ModuleType("_hdl_gateway_worker")
+    package.__path__ = [folder]
+    # Before anything imports pathlib or glob, which keep their own reference to `os.stat`.
+    watcher = import_module("_hdl_gateway_worker.watching").Watcher()
+    import_module("_hdl_gateway_worker.script").main(watcher)

@@ -1,0 +1,177 @@
+"""The project as the run script has defined it: files, what each needs, and tests."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import vunit
+from vunit.test.bench_list import TB_RE
+
+from .observing import CONTENT, LISTING, PROGRAM, digest, observe
+from .watching import Watcher
+
+_BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
+_SIMULATOR_PROGRAMS = ("ghdl", "nvc", "vsim", "vcom", "irun")
+_STRING_OR_COMMENT = re.compile(r"""'.'|"[^"\n]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_SELECTED_NAME = re.compile(r"\b(\w+)\s*\.\s*(\w+)")
+_UNIT_NAME = re.compile(r"\b(?:component|entity|configuration|new)\s+(\w+)\b(?!\s*\.)")
+_READS_FILES = re.compile(r"\b(?:file|file_open|foreign|tb_path|load_csv|load_raw|fileread\w*)\b")
+
+
+def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any) -> dict[str, Any]:
+    """The fields of the gateway's `Model`."""
+    sources = graph.toposort()
+    index = {source: number for number, source in enumerate(sources)}
+    units = _Units(sources)
+    files = []
+    for source in sources:
+        seen = watcher.seen.get((CONTENT, source.name))
+        content = seen[1] if seen else observe(CONTENT, source.name)
+        is_builtin = str(source.original_name).startswith(_BUILTINS)
+        needs = set(graph.get_direct_dependencies(source)) | units.bodies(source)
+        reads_files = not source.is_vhdl
+        if source.is_vhdl and not is_builtin:
+            mentions = _cached_mentions(source.name, content, cache)
+            needs |= units.mentioned(source, mentions)
+            reads_files = mentions["reads_files"]
+        files.append(
+            {
+                "path": source.original_name,
+                "compiled_path": source.name,
+                "library": source.library.name,
+                "standard": str(source.get_vhdl_standard()) if source.is_vhdl else None,
+                "is_builtin": is_builtin,
+                "digest": digest(content + source.content_hash),
+                "units": sorted({unit.name for unit in source.design_units if unit.is_primary}),
+                "needs": sorted(index[other] for other in needs),
+                "reads_files": reads_files and not is_builtin,
+                "ghdl_flags": [
+                    *source.compile_options.get("ghdl.a_flags", []),
+                    *source.compile_options.get("ghdl.flags", []),
+                ],
+            }
+        )
+    return {
+        "python_version": sys.version.split()[0],
+        "vunit_version": vunit.__version__,
+        "simulator": ui.get_simulator_name(),
+        "simulator_folder": ui._simulator_class and ui._simulator_class.find_prefix(),
+        "toolchain": _toolchain(ui, watcher),
+        "script_digest": _script_digest(watcher, sources),
+        "files": files,
+        "tests": _tests(ui, index, units),
+        "ignored_testbenches": [
+            f"{source.library.name}.{unit.name}"
+            for source in sources
+            for unit in source.design_units
+            if unit.is_entity and TB_RE.match(unit.name) and "runner_cfg" not in unit.generic_names
+        ],
+    }
+
+
+class _Units:
+    """Finds the files behind a name. VUnit's own graph misses components from other libraries,
+    and selected names that have no use clause."""
+
+    def __init__(self, sources: list[Any]) -> None:
+        self.primary: dict[str, set[Any]] = defaultdict(set)
+        self._secondary: dict[tuple[str, str], set[Any]] = defaultdict(set)
+        self._by_library: dict[str, set[Any]] = defaultdict(set)
+        for source in sources:
+            self._by_library[source.library.name.lower()].add(source)
+            for unit in source.design_units:
+                if unit.is_primary:
+                    self.primary[unit.name.lower()].add(source)
+                else:
+                    self._secondary[source.library.name, unit.primary_design_unit].add(source)
+
+    def bodies(self, source: Any) -> set[Any]:
+        """The architectures and package bodies of the units in a file."""
+        keys = ((source.library.name, unit.name) for unit in source.design_units if unit.is_primary)
+        return {body for key in keys for body in self._secondary.get(key, ())}
+
+    def mentioned(self, source: Any, mentions: dict[str, Any]) -> set[Any]:
+        found = {other for name in mentions["bare"] for other in self.primary.get(name, ())}
+        for prefix, name in mentions["selected"]:
+            library = self._by_library.get(
+                source.library.name.lower() if prefix == "work" else prefix
+            )
+            if library and name == "all":
+                words = set(re.findall(r"\w+", _code(source.name)))
+                found |= {each for word in words for each in self.primary.get(word, ())} & library
+            elif library:
+                found |= self.primary.get(name, set()) & library
+        return found
+
+
+def _code(path: str) -> str:
+    return _STRING_OR_COMMENT.sub(" ", Path(path).read_text(encoding="latin-1")).lower()
+
+
+def _cached_mentions(path: str, content: str, cache: Any) -> Any:
+    key = f"mentions({content})".encode()
+    if key not in cache:
+        code = _code(path)
+        cache[key] = {
+            "selected": sorted(set(_SELECTED_NAME.findall(code))),
+            "bare": sorted(set(_UNIT_NAME.findall(code))),
+            "reads_files": bool(_READS_FILES.search(code)),
+        }
+    return cache[key]
+
+
+def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]]:
+    tests = []
+    for suite in ui._create_tests(simulator_if=None):
+        for name, test in suite.test_information.items():
+            config = getattr(suite, "_test_case", suite)._configuration
+            roots = {config._design_unit.source_file}
+            vhdl_configuration = getattr(config, "vhdl_configuration_name", None) or ""
+            roots |= units.primary.get(vhdl_configuration.lower(), set())
+            generics = {key: str(value) for key, value in config.generics.items()}
+            tests.append(
+                {
+                    "name": name,
+                    "suite": suite.name,
+                    "testbench": f"{config.library_name}.{config.design_unit_name}",
+                    "roots": sorted(index[source] for source in roots),
+                    "file": test.location.file_name,
+                    "line": test.location.lineno,
+                    "offset": test.location.offset,
+                    "length": test.location.length,
+                    "attributes": {
+                        **{attribute.name: attribute.value for attribute in test.attributes},
+                        **config.attributes,
+                    },
+                    "generics": generics,
+                    "options": digest(repr((config.sim_options, vhdl_configuration))),
+                    "has_hooks": bool(config.pre_config or config.post_check),
+                }
+            )
+    return tests
+
+
+def _toolchain(ui: Any, watcher: Watcher) -> str:
+    programs = [Path(sys.executable)]
+    if ui._simulator_class and (folder := ui._simulator_class.find_prefix()):
+        names = observe(LISTING, folder).split("/")
+        programs += [Path(folder, name) for name in names if name.startswith(_SIMULATOR_PROGRAMS)]
+    for program in programs:
+        watcher.note(PROGRAM, program)
+    stamps = [(str(program), observe(PROGRAM, str(program))) for program in programs[1:]]
+    return digest(repr((vunit.__file__, vunit.__version__, stamps)))
+
+
+def _script_digest(watcher: Watcher, sources: list[Any]) -> str:
+    """Of all that the script read besides the sources: its modules, and their data."""
+    others = watcher.written | {str(source.original_name) for source in sources}
+    read = [
+        (path, content)
+        for (kind, path), (_, content) in watcher.seen.items()
+        if kind == CONTENT and path not in others
+    ]
+    return digest(repr(sorted(read)))

@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+
+def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Puts the decorated function in the place of `owner.name`, with the original as its first
+    argument."""
+
+    def install(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @wraps(original, updated=())
+        def replacement(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, *args, **kwargs)
+
+        setattr(owner, name, replacement)
+
+    return install

@@ -1,0 +1,135 @@
+"""Has VUnit's own runner run the chosen tests, and reports each one as it starts and ends."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vunit import ostools
+from vunit.configuration import Configuration
+from vunit.sim_if import ghdl
+from vunit.test.report import TestReport
+from vunit.test.runner import TestRunner, TestScheduler
+
+from .chance import Chance
+from .channel import Channel
+from .patching import around
+from .simulation import current
+
+Original = Callable[..., Any]
+
+WAVE_FLAGS = {"ghw": "--wave=", "vcd": "--vcd=", "fst": "--fst="}
+_ECHOED_BYTES = 8000
+
+
+def follow_tests(request: Any, choice: Any, channel: Channel, chance: Chance) -> None:
+    rank = {name: number for number, name in enumerate(choice["tests"])}
+
+    @around(TestRunner, "run")
+    def run(original: Original, runner: Any, suites: Any) -> None:
+        runner._output_path = request["test_output"] or runner._output_path
+        suites._test_suites.sort(key=lambda suite: min(rank[name] for name in suite.test_names))
+        original(runner, suites)
+
+    @around(TestRunner, "_run_test_suite")
+    def run_suite(original: Original, runner: Any, suite: Any, *rest: Any) -> None:
+        run = getattr(suite, "_test_case", suite)._run
+        seed = None
+        if hasattr(run, "get_seed"):
+            run._seed = choice["seeds"].get(suite.test_names[0]) or run._seed
+            seed = run.get_seed()
+        chance.begin_test(suite.name)
+        current.facts = {}
+        channel.send("started", names=suite.test_names, log=rest[-1], seed=seed)
+        alarm = current.alarm(request["test_timeout_s"] or 0)
+        if request["test_timeout_s"]:
+            alarm.start()
+        try:
+            original(runner, suite, *rest)
+        finally:
+            alarm.cancel()
+
+    @around(TestRunner, "_add_results")
+    def add_results(
+        original: Original, runner: Any, suite: Any, results: Any, start: float, *rest: Any
+    ) -> None:
+        channel.send(
+            "finished",
+            statuses={name: results[name].name for name in suite.test_names},
+            seconds=time.time() - start,
+            is_random=chance.is_used,
+            **current.facts,
+        )
+        original(runner, suite, results, start, *rest)
+
+    for hook in ("pre_config", "post_check"):
+        _note_refusal(hook)
+
+    @around(ostools.Process, "__init__")
+    def start_process(original: Original, process: Any, *args: Any, **kwargs: Any) -> None:
+        original(process, *args, **kwargs)
+        current.adopt(process._process)
+
+    # VUnit would load a failed test's whole log, of any size.
+    @around(TestRunner, "_print_output")
+    def print_end(original: Original, runner: Any, name: str) -> None:
+        with Path(name).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _ECHOED_BYTES))
+            runner._stdout_ansi.write(log.read().decode(errors="replace"))
+
+    _follow_ghdl(request)
+
+
+def skip_idle_work() -> None:
+    # It polls for threads that are joined right afterwards.
+    TestScheduler.wait_for_finish = lambda scheduler: None
+    # It goes through all results after each test.
+    TestReport.print_latest_status = lambda report, total_tests: None
+
+
+def _note_refusal(hook: str) -> None:
+    @around(Configuration, f"call_{hook}")
+    def call(original: Original, *args: Any) -> Any:
+        current.facts["failed_hook"] = hook
+        if accepted := original(*args):
+            del current.facts["failed_hook"]
+        return accepted
+
+
+def _follow_ghdl(request: Any) -> None:
+    environment = request["environment"]
+    process_class = ghdl.Process
+
+    @around(ghdl.GHDLInterface, "simulate")
+    def simulate(original: Original, simulator: Any, **arguments: Any) -> Any:
+        config = arguments["config"]
+        # VUnit appends each test's generics to this list, which tests share. On two threads, a
+        # test could run with another's.
+        flags = list(config.sim_options.get("ghdl.sim_flags", []))
+        if wave_format := request["waveform_format"]:
+            waveform = Path(arguments["output_path"], "ghdl", f"wave.{wave_format}")
+            flags = [flag for flag in flags if not flag.startswith(tuple(WAVE_FLAGS.values()))]
+            flags.append(f"{WAVE_FLAGS[wave_format]}{waveform}")
+            current.facts["waveform"] = waveform
+        config.sim_options["ghdl.sim_flags"] = flags
+        current.top = getattr(config, "vhdl_configuration_name", None) or config.entity_name
+        return original(simulator, **arguments)
+
+    def launch(command: list[str], env: dict[str, str]) -> Any:
+        added = {name: value for name, value in env.items() if environment.get(name) != value}
+        after_top = range(command.index(current.top), len(command))
+        current.facts["launch"] = {
+            "command": command,
+            "first_run_option": next((i for i in after_top if command[i][:1] == "-"), len(command)),
+            "cwd": Path.cwd(),
+            "env": added,
+        }
+        if request["mode"] == "prepare":
+            raise process_class.NonZeroExitCode
+        return process_class(command, env=env)
+
+    launch.NonZeroExitCode = process_class.NonZeroExitCode  # type: ignore[attr-defined]
+    ghdl.Process = launch

@@ -1,0 +1,152 @@
+"""Takes over where the run script hands over to VUnit. Imported once the script imports VUnit."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import vunit
+from vunit.dependency_graph import CircularDependencyException
+from vunit.exceptions import CompileError
+
+from . import building, describing, fast_ghdl, running
+from .chance import Chance
+from .channel import Channel
+from .parse_cache import ParseCache
+from .patching import around
+from .watching import Watcher
+
+Original = Callable[..., Any]
+
+# The speed-ups lean on VUnit's internals. Any other version does its own work, and is only watched.
+TESTED_VERSIONS = ("4.7.1", "5.0.0.dev15")
+
+
+class Steering:
+    def __init__(self, request: Any, channel: Channel, watcher: Watcher, chance: Chance) -> None:
+        self._request = request
+        self._channel = channel
+        self._watcher = watcher
+        self._chance = chance
+        self._is_tested = vunit.__version__ in TESTED_VERSIONS
+        self._has_started = False
+        versions = f"{request['format']} {vunit.__file__} {vunit.__version__} {sys.version}"
+        self._cache = ParseCache(Path(request["parse_cache"]), versions)
+
+        around(vunit.VUnit, "__init__")(self._create)
+        around(vunit.VUnit, "_main")(self._main)
+        around(vunit.VUnit, "_create_simulator_if")(self._create_simulator)
+        around(vunit.VUnit, "_compile")(self._compile)
+        if self._is_tested:
+            vunit.VUnit._create_database = lambda ui: self._cache
+            fast_ghdl.install()
+            running.skip_idle_work()
+
+    def _create(self, original: Original, ui: Any, args: Any, *rest: Any, **options: Any) -> None:
+        """Set here, and not only on the command line, as a script may make its own arguments."""
+        request = self._request
+        vars(args).update(
+            output_path=request["output"],
+            export_json=None,
+            list=request["mode"] == "describe",
+            files=False,
+            compile=request["mode"] == "compile",
+            elaborate=request["mode"] == "elaborate",
+            keep_compiling=False,
+            changed=False,
+            gui=False,
+            exit_0=False,
+            test_prio="ordered",
+            num_threads=request["threads"],
+        )
+        original(ui, args, *rest, **options)
+
+    def _main(self, original: Original, ui: Any, post_run: Any) -> Any:
+        if self._has_started:
+            raise self._channel.refuse(
+                "The run script calls VUnit's main() more than once, and only one project can be "
+                "reported on. Give each its own script, and choose one with VUNIT_MCP_RUN_SCRIPT."
+            )
+        self._has_started = True
+        self._watcher.stop()
+        self._chance.end_script()
+        graph, model = self._describe(ui)
+        mode = self._request["mode"]
+        if mode == "describe":
+            return True
+        if ui._simulator_class is None:
+            raise self._channel.refuse(
+                "VUnit found no simulator. Put GHDL or another on PATH, or use the one in our "
+                "image with `hdl-gateway serve --docker`."
+            )
+        if mode != "compile":
+            self._choose(ui)
+        building.forget_outdated(ui._project, model, Path(self._request["output"], "ledger.json"))
+        if self._is_tested:
+            fast_ghdl.compile_in_batches(graph)
+        # A test that runs aside is not the regression that `post_run` sums up.
+        is_ok = original(ui, None if self._request["test_output"] else post_run)
+        self._cache.save()
+        return is_ok
+
+    def _describe(self, ui: Any) -> tuple[Any, dict[str, Any]]:
+        patterns = [
+            getattr(ui, f"_{side}_test_pattern", None) for side in ("include_in", "exclude_from")
+        ]
+        if any(patterns):
+            ui._update_test_filter(*patterns)
+            ui.update_test_pattern()
+        graph = ui._project.create_dependency_graph()
+        try:
+            model = describing.describe(ui, self._watcher, graph, self._cache)
+        except CircularDependencyException as cycle:
+            names = " -> ".join(Path(source.name).name for source in cycle.path)
+            raise self._channel.refuse(f"These files need each other: {names}.") from None
+        self._cache.save()
+        self._channel.send(
+            "model",
+            **model,
+            is_accelerated=self._is_tested and model["simulator"] == "ghdl",
+            script_seed=self._request["script_seed"] if self._chance.is_used else None,
+            inputs={
+                "paths": self._watcher.observations(),
+                "variables": sorted(self._watcher.variables),
+                "is_complete": self._watcher.is_complete,
+            },
+        )
+        return graph, model
+
+    def _choose(self, ui: Any) -> None:
+        choice = self._channel.receive()
+        chosen = set(choice["tests"])
+        ui._test_filter = lambda name, attribute_names: name in chosen
+        running.follow_tests(self._request, choice, self._channel, self._chance)
+
+    def _create_simulator(self, original: Original, ui: Any) -> Any:
+        try:
+            return original(ui)
+        except Exception as error:
+            cause = traceback.format_exception_only(type(error), error)[-1].strip()
+            raise self._channel.refuse(
+                f"VUnit {vunit.__version__} cannot use the simulator {ui.get_simulator_name()}: "
+                f"{cause}. Check that it is installed, and that this VUnit supports its version."
+            ) from None
+
+    def _compile(self, original: Original, ui: Any, simulator: Any) -> None:
+        compiled = []
+
+        @around(ui._project, "update")
+        def count(update: Original, source: Any) -> None:
+            compiled.append(source)
+            update(source)
+
+        try:
+            original(ui, simulator)
+        except CompileError:
+            self._channel.send("compile_failed")
+            raise
+        sys.stdout.flush()
+        self._channel.send("compiled", count=len(compiled), is_whole=not ui._args.minimal)
