@@ -1,0 +1,1 @@
+"""Synthesis with GHDL and Yosys: checks, resource estimates, proofs and schematics."""
