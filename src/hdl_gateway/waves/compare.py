@@ -57,7 +57,11 @@ def literal_position(kind: ValueType, word: str) -> int | None:
     if isinstance(kind, Enumeration):
         spellings = [word, f"'{word}'", word.lower()]
         if kind.logic_values:
-            spellings.append(f"'{word.upper()}'")
+            # FST and VCD store a boolean as a bit.
+            bit = {"true": "1", "false": "0"}.get(word.lower(), word.upper())
+            spellings.append(f"'{bit}'")
+        elif kind.name == OPEN_ENUMERATION:
+            spellings += [each for each in kind.literals if each.lower() == word.lower()]
         for spelling in spellings:
             if spelling in kind.literals:
                 return kind.literals.index(spelling)

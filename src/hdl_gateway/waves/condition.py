@@ -11,8 +11,8 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.time import parse_time
-from hdl_gateway.waves.text import expand_digits
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32
@@ -40,14 +40,13 @@ FUNCTION.3: /(rising_edge|falling_edge|changed|is_x)\s*\(/i
 CAST.3: /(un)?signed\s*\(/i
 RELATION: /[=\/!<>]=|[=<>]/
 TIME.2: /-?\d[\d_]*(\.\d+)?\s*(fs|ps|ns|us|ms|sec)\b/i
-BASED.2: /[box]"[^"]*"|0[box]\w+|(2|8|16)#\w+#?|\d+'[boh]\w+/i
+BASED.2: /[box]"[^"]*"|0[box]\w+|(2|8|10|16)#\w+#?|\d+'[bodh]\w+/i
 NUMBER: /[-+]?\d[\d_]*(\.\d+)?(e[-+]?\d{1,3})?/i
 QUOTED: /'.'|"[^"]*"/
 PATH: /(sim:)?[.\/]?([^\W\d][\w$]*|\\[^\\]+\\)/i STEP*
 STEP: /([.\/]([\w$]+|\\[^\\]+\\)|\.?\([^()]*\)|\.?\[[^\[\]]*\])/
 %ignore /\s+/
 """
-_BASED = re.compile(r"(?:0|\d+')?([boxh])\"?([^\"]*)\"?|(\d+)#(\w+)#?", re.IGNORECASE)
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _SYNONYMS = {"==": "=", "!=": "/="}
 
@@ -220,15 +219,9 @@ class _Builder(Transformer[Token, Node]):
         return Quoted(text[1:-1])
 
     def based(self, text: str) -> Operand:
-        match = _BASED.fullmatch(text)
-        assert match
-        base = match[1] or {"2": "b", "8": "o", "16": "x"}[match[3]]
-        try:
-            if bits := expand_digits(match[2] or match[4] or "", base):
-                return Bits(bits)
-        except ValueError:
-            pass
-        raise GatewayError(f"{excerpt(text)} has a wrong or missing digit.")
+        # No digit stands for more than four bits. What this pads, a comparison drops again.
+        bits = literal_bits(text.lower(), 4 * len(text))
+        return Bits(bits.lstrip("0") or "0") if not bits.strip("01") else Bits(bits)
 
 
 @cache

@@ -53,6 +53,11 @@ def evaluate(condition: Condition, histories: Histories, start: int, stop: int) 
     return _evaluate(condition.tree, histories, None).within(max(start, known_from), stop)
 
 
+def is_clocked(condition: Condition) -> bool:
+    """Whether it can hold only at rising or falling edges."""
+    return bool(_events(condition.tree, _CLOCK_EDGES))
+
+
 def edges(name: str, history: History, *, rising: bool) -> Times:
     """As in VHDL, from 0 or L to 1 or H, or the reverse; never from or to an unknown value."""
     high, low = levels(name, history)

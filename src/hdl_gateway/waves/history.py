@@ -18,11 +18,32 @@ Scalars = NDArray[Any]
 
 # An integer whose bits a file gives as X.
 UNKNOWN = -(2**63)
+# Likewise an enumeration; its true literals are in lower case or quoted.
+UNKNOWN_LITERAL = "X"
 # The name of an enumeration that lists only the values seen so far.
 OPEN_ENUMERATION = "text"
 MAX_HISTORY_BYTES = 2**30
 
 _ROWS_PER_PASS = 2**14
+
+
+class TooLargeError(GatewayError):
+    pass
+
+
+@dataclass
+class Budget:
+    """The memory that one reading of histories may fill."""
+
+    bytes_left: int = MAX_HISTORY_BYTES
+
+    def spend(self, rows: int, row_bytes: int) -> None:
+        self.bytes_left -= rows * (row_bytes + 8)
+        if self.bytes_left < 0:
+            raise TooLargeError(
+                f"The changes of these signals are over the limit of {MAX_HISTORY_BYTES >> 20} MB. "
+                "Ask for fewer signals, an element or field, or a shorter range."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +147,9 @@ def _unknown(kind: ValueType, values: Scalars) -> Mask:
             values = values[:, field.scalar_count :]
     elif isinstance(kind, Real):
         found |= np.isnan(values[:, 0].view(np.float64))
-    elif not isinstance(kind, Enumeration):
+    elif isinstance(kind, Enumeration):
+        found |= np.array([each == UNKNOWN_LITERAL for each in kind.literals])[values[:, 0]]
+    else:
         found |= values[:, 0] == UNKNOWN
     return found
 
@@ -175,7 +198,9 @@ def merge_times(runs: Sequence[Times]) -> Times:
 def join(kind: ValueType, parts: Sequence[History]) -> History:
     """The history of a composite, from those of its parts from left to right."""
     if len(parts) == 1:
-        return History(kind, parts[0].times, parts[0].values)
+        return (
+            parts[0] if parts[0].type == kind else History.of(kind, parts[0].times, parts[0].values)
+        )
     times = merge_times([part.times for part in parts])
     check_size(kind, len(times))
     values = np.empty((len(times), kind.scalar_count), storage(kind))
@@ -188,8 +213,4 @@ def join(kind: ValueType, parts: Sequence[History]) -> History:
 
 
 def check_size(kind: ValueType, rows: int) -> None:
-    if rows * (kind.scalar_count * np.dtype(storage(kind)).itemsize + 8) > MAX_HISTORY_BYTES:
-        raise GatewayError(
-            f"{rows} or more changes of a signal of {kind.scalar_count} scalars are over the limit "
-            f"of {MAX_HISTORY_BYTES >> 20} MB. Ask for an element, a field or a shorter range."
-        )
+    Budget().spend(rows, kind.scalar_count * np.dtype(storage(kind)).itemsize)

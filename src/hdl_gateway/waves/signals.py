@@ -38,6 +38,15 @@ class Selection:
     def name(self) -> str:
         return format_path(self.path)
 
+    def part(self, steps: SignalPath) -> "Selection":
+        path, kind, offset = self.path, self.type, self.offset
+        for step in steps:
+            if kind:
+                kind, start = select(kind, step, format_path(path))
+                offset += start
+            path = (*path, step)
+        return Selection(self.signal, path, kind, offset)
+
 
 def whole(signal: Signal) -> Selection:
     return Selection(signal, signal.path, signal.type)
@@ -64,7 +73,7 @@ class SignalIndex:
         for path in spellings:
             for length in range(len(path), 0, -1):
                 if signal := self.by_path.get(path[:length]):
-                    return _select(signal, path[length:])
+                    return whole(signal).part(path[length:])
         found: list[Selection] = []
         misfit = None
         for path in spellings:
@@ -72,7 +81,7 @@ class SignalIndex:
                 for signal in self._by_last_step.get(path[length - 1], []):
                     if signal.path[-length:] == path[:length]:
                         try:
-                            found.append(_select(signal, path[length:]))
+                            found.append(whole(signal).part(path[length:]))
                         except GatewayError as error:
                             misfit = error
         if len(found) == 1:
@@ -112,13 +121,3 @@ class SignalIndex:
         return NoSuchSignalError(
             f"There is no signal {excerpt(text)}.{self.near(text)} wave_signals lists them all."
         )
-
-
-def _select(signal: Signal, steps: SignalPath) -> Selection:
-    path, kind, offset = signal.path, signal.type, 0
-    for step in steps:
-        if kind:
-            kind, start = select(kind, step, format_path(path))
-            offset += start
-        path = (*path, step)
-    return Selection(signal, path, kind, offset)

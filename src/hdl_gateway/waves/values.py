@@ -13,15 +13,16 @@ from hdl_gateway.waves.history import UNKNOWN, Scalars
 
 Texts = str | list["Texts"]
 
-_SIGNED_TYPES = ("signed", "sfixed")
-_UNSIGNED_TYPES = ("unsigned", "ufixed")
+# The vector types that are numbers, and whether each is signed.
+NUMERIC_VECTORS = {"signed": True, "sfixed": True, "unsigned": False, "ufixed": False}
+
 # Python refuses to write a number of more than 4300 digits in decimal.
 _MAX_DECIMAL_BITS = 4096
 
 
 def signedness(kind: ValueType) -> bool | None:
     """Whether a vector's type makes it signed; None if it does not say."""
-    return kind.name in _SIGNED_TYPES if kind.name in _SIGNED_TYPES + _UNSIGNED_TYPES else None
+    return NUMERIC_VECTORS.get(kind.name)
 
 
 def binary_point(kind: ValueType) -> int:

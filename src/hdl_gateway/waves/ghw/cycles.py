@@ -8,11 +8,9 @@ GHDL writes each 0 as it ends the cycle before, so a growing file ends with a lo
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hdl_gateway.waves.ghw.header import FLOAT, POSITION, SIGNED, Cursor, Header
-
-Numbers = NDArray[np.int64]
+from hdl_gateway.waves.ghw.header import FLOAT, POSITION, SIGNED, Header, read_value
+from hdl_gateway.waves.varints import Cursor, Numbers, ending_at
 
 # Below this, numpy's cost per call outweighs its speed.
 _MIN_BULK_BYTES = 400
@@ -55,11 +53,11 @@ class Decoder:
         """None if a value is not LEB128, as a real or a position over 127 is not."""
         raw = np.frombuffer(data, np.uint8)
         ends = np.flatnonzero(raw < 128)
-        steps = _numbers(raw, ends[::2], signed=False)
+        steps = ending_at(raw, ends[::2], signed=False)
         marks = np.flatnonzero(steps == 0)
         if len(marks) < 2:
             return None
-        values = _numbers(raw, ends[1::2], signed=True)
+        values = ending_at(raw, ends[1::2], signed=True)
         gaps = values[marks[:-1]]
         if len(stops := np.flatnonzero(gaps < 0)):
             marks, gaps = marks[: stops[0] + 1], gaps[: stops[0]]
@@ -105,7 +103,7 @@ class Decoder:
                         at += 1
                     else:
                         cursor.position = at
-                        values.append(cursor.value(encodings[scalar]))
+                        values.append(read_value(cursor, encodings[scalar]))
                         at = cursor.position
                 size, time = at, time + gap
                 times += [time] * (len(ids) - len(times))
@@ -117,19 +115,3 @@ class Decoder:
 
 def _ends(data: bytes, position: int) -> bool:
     return data[position : position + 2] == b"\0\x7f"
-
-
-def _numbers(raw: NDArray[np.uint8], ends: NDArray[np.intp], *, signed: bool) -> Numbers:
-    """The LEB128 numbers whose last bytes are at `ends`."""
-    top = raw.take(ends)
-    numbers: Numbers = ((top << 1).view(np.int8) >> 1 if signed else top).astype(np.int64)
-    longer = np.flatnonzero(raw.take(ends - 1, mode="clip") > 127)
-    at = ends[longer] - 1
-    for _ in range(9):
-        if not len(longer):
-            break
-        numbers[longer] = numbers[longer] << 7 | raw.take(at) & 127
-        at -= 1
-        more = raw.take(at) > 127
-        longer, at = longer[more], at[more]
-    return numbers

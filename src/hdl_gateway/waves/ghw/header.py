@@ -20,6 +20,8 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 from hdl_gateway.waves.signals import Signal
+from hdl_gateway.waves.values import NUMERIC_VECTORS
+from hdl_gateway.waves.varints import Cursor
 
 MAGIC = b"GHDLwave\n"
 
@@ -32,7 +34,6 @@ _ARRAY_SUBTYPE, _OPEN_ARRAY_SUBTYPE, _RECORD_SUBTYPE, _OPEN_RECORD_SUBTYPE = 35,
 _FOR_GENERATE, _PROCESS, _END_OF_SCOPE, _FIRST_SIGNAL_KIND = 5, 13, 15, 16
 
 _STRING = re.compile(rb"([\x20-\x7e\x7f\xa0-\xff]*)([\x80-\x9f]*[\x00-\x1f])")
-_NUMERIC_VECTORS = ("signed", "unsigned", "sfixed", "ufixed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,42 +61,10 @@ class _OpenRecord:
 _Type = ValueType | _OpenArray | _OpenRecord
 
 
-class Cursor:
-    """Reads on through bytes; raises IndexError at their end."""
-
-    def __init__(self, data: bytes) -> None:
-        self.data = data
-        self.position = 0
-
-    def byte(self) -> int:
-        self.position += 1
-        return self.data[self.position - 1]
-
-    def take(self, count: int) -> bytes:
-        self.position += count
-        if self.position > len(self.data):
-            raise IndexError
-        return self.data[self.position - count : self.position]
-
-    def unsigned(self) -> int:
-        number = 0
-        for shift in range(0, 70, 7):
-            byte = self.byte()
-            number |= (byte & 127) << shift
-            if byte < 128:
-                return number
-        raise ValueError("a number is too long")
-
-    def signed(self) -> int:
-        start = self.position
-        number = self.unsigned()
-        sign = 1 << 7 * (self.position - start) - 1
-        return (number ^ sign) - sign
-
-    def value(self, encoding: int) -> int:
-        if encoding == SIGNED:
-            return self.signed()
-        return int(struct.unpack("q", self.take(8))[0]) if encoding == FLOAT else self.byte()
+def read_value(cursor: Cursor, encoding: int) -> int:
+    if encoding == SIGNED:
+        return cursor.signed()
+    return int(struct.unpack("q", cursor.take(8))[0]) if encoding == FLOAT else cursor.byte()
 
 
 class Header(Cursor):
@@ -180,12 +149,12 @@ class Header(Cursor):
             element = self._type()
             indices = tuple(self._type() for _ in range(self.unsigned()))
             numeric = name.removeprefix("unresolved_")
-            return _OpenArray(numeric if numeric in _NUMERIC_VECTORS else name, element, indices)
+            return _OpenArray(numeric if numeric in NUMERIC_VECTORS else name, element, indices)
         if code == _RECORD:
             return _record(name, [(self._name(), self._type()) for _ in range(self.unsigned())])
         base = self._type()
         # The name of a numeric vector's base says how to read it, so it is kept.
-        if not name or base.name in _NUMERIC_VECTORS:
+        if not name or base.name in NUMERIC_VECTORS:
             name = base.name
         if code == _SCALAR_SUBTYPE:
             left, right, _ = self._range()
@@ -207,7 +176,7 @@ class Header(Cursor):
             raise ValueError("a type lacks its range")
         encodings = {_BOOLEAN: POSITION, _ENUMERATION: POSITION, _REAL: FLOAT}
         encoding = encodings.get(code & 127, SIGNED)
-        return self.value(encoding), self.value(encoding), code > 127
+        return read_value(self, encoding), read_value(self, encoding), code > 127
 
     def _constrain(self, kind: _Type) -> ValueType:
         if isinstance(kind, _OpenRecord):
@@ -270,7 +239,7 @@ class Header(Cursor):
         if self.take(8)[:4] != b"SNP\0":
             raise ValueError("it has no initial values")
         self.start_time = self._fixed(8)
-        values = [self.value(encoding) for encoding in self.encodings[1:].tolist()]
+        values = [read_value(self, encoding) for encoding in self.encodings[1:].tolist()]
         self.initial = np.array([0, *values], np.int64)
         limits = self.literal_counts
         if self.take(4) != b"ESN\0" or ((limits > 0) & (self.initial >= limits)).any():

@@ -11,9 +11,10 @@ import numpy as np
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import ValueType
-from hdl_gateway.waves.ghw.cycles import Changes, Decoder, Numbers
+from hdl_gateway.waves.ghw.cycles import Changes, Decoder
 from hdl_gateway.waves.ghw.header import FLOAT, Header
-from hdl_gateway.waves.history import History, Scalars, Times, check_size, storage
+from hdl_gateway.waves.history import Budget, History, Scalars, Times, storage
+from hdl_gateway.waves.varints import Numbers
 
 BLOCK_BYTES = 2**17
 MAX_CHECKPOINT_BYTES = 32 * 2**20
@@ -91,15 +92,15 @@ class GhwReader:
         self, kind: ValueType, ids: Numbers, start: int = 0, end: int = MAX_TIME
     ) -> History:
         """Of the scalars `ids`: the value at `start`, and each change up to `end`, included."""
-        return self.histories([(kind, ids)], start, end)[0]
+        return self.histories([(kind, ids)], start, end, Budget())[0]
 
     def histories(
-        self, parts: Sequence[tuple[ValueType, Numbers]], start: int, end: int
+        self, parts: Sequence[tuple[ValueType, Numbers]], start: int, end: int, budget: Budget
     ) -> list[History]:
         """As `history`, for several signals in one pass over the file."""
         start = max(start, self.start_time)
         initial = self._values_at(start)
-        builders = [_Builder(kind, ids, start, initial) for kind, ids in parts]
+        builders = [_Builder(kind, ids, start, initial, budget) for kind, ids in parts]
         is_wanted = np.zeros(len(initial), bool)
         for _, ids in parts:
             is_wanted[ids] = True
@@ -196,13 +197,15 @@ class GhwReader:
 class _Builder:
     """Turns changes of single scalars into rows of a history."""
 
-    def __init__(self, kind: ValueType, ids: Numbers, start: int, initial: Numbers) -> None:
+    def __init__(
+        self, kind: ValueType, ids: Numbers, start: int, initial: Numbers, budget: Budget
+    ) -> None:
         self._kind = kind
         # A port may be joined to one scalar several times.
         self._ids, self._columns = np.unique(ids, return_inverse=True)
         self._times: list[Times] = [np.array([start], np.int64)]
         self._rows: list[Scalars] = [initial[self._ids].astype(storage(kind))[None]]
-        self._count = 1
+        self._budget = budget
 
     def add(self, times: Times, ids: Numbers, values: Numbers) -> None:
         width = len(self._ids)
@@ -222,9 +225,8 @@ class _Builder:
     def _add_rows(self, times: Times, columns: Numbers, values: Numbers) -> None:
         is_first = np.append(True, times[1:] != times[:-1])
         rows = is_first.cumsum() - 1
-        self._count += int(rows[-1]) + 1
-        check_size(self._kind, self._count)
         previous = self._rows[-1][-1]
+        self._budget.spend(int(rows[-1]) + 1, previous.nbytes)
         # Each cell names the latest change of its column, among the previous row and `values`.
         latest = np.zeros((rows[-1] + 1, len(previous)), np.int32)
         latest[0] = np.arange(len(previous))

@@ -1,0 +1,1 @@
+"""VCD and FST, which store flat variables of bits, reals or text."""

@@ -1,0 +1,194 @@
+"""What VCD and FST share: typed histories, from the changes of flat variables."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.logic import LOGIC_VALUES
+from hdl_gateway.hdl.time import MAX_TIME, format_time
+from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Record, ValueType
+from hdl_gateway.waves.compare import numbers
+from hdl_gateway.waves.dumps.declarations import DumpSignal, Variable
+from hdl_gateway.waves.history import UNKNOWN, UNKNOWN_LITERAL, Budget, History, Times, join
+from hdl_gateway.waves.signals import Selection
+from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.varints import Bytes
+
+ZERO = LOGIC_VALUES.index("0")
+
+_NO_LOGIC = 255
+_POSITIONS = np.array(
+    [
+        LOGIC_VALUES.find(chr(code).upper()) % 256 if code < 128 else _NO_LOGIC
+        for code in range(256)
+    ],
+    np.uint8,
+)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Of one variable, in order of time: rows of std_ulogic positions, floats, or texts."""
+
+    times: Times
+    values: NDArray[Any]
+
+
+class Dump(ABC):
+    can_seek = False
+    tick: int
+    signals: list[DumpSignal]
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @abstractmethod
+    def read_span(self) -> Span: ...
+
+    @abstractmethod
+    def _read_changes(
+        self, variables: Sequence[Variable], start: int, end: int, budget: Budget
+    ) -> list[list[Changes]]:
+        """For each, in pieces: at least the last change up to `start`, and all up to `end`."""
+
+    @cached_property
+    def _start(self) -> int:
+        return self.read_span().start
+
+    def read(
+        self, selections: Sequence[Selection], start: int, end: int, budget: Budget
+    ) -> list[History]:
+        cuts = [list(_overlaps(selection)) for selection in selections]
+        variables = list(dict.fromkeys(variable for cut in cuts for variable, _, _ in cut))
+        for variable in variables:
+            if variable.width == 1 and variable.type.name in ("integer", "natural", "positive"):
+                raise GatewayError(
+                    f"{self._name} holds only one bit of the integer {variable.spelling[-1]}. "
+                    "Record the run as GHW."
+                )
+        changes = self._read_changes(variables, start, end, budget)
+        histories = {
+            variable: _history(variable, pieces, self._start)
+            for variable, pieces in zip(variables, changes, strict=True)
+        }
+        return [
+            _compose(selection, cut, histories)
+            for selection, cut in zip(selections, cuts, strict=True)
+        ]
+
+    def viewer_names(self, selection: Selection) -> list[str]:
+        return [".".join(variable.spelling) for variable, _, _ in _overlaps(selection)]
+
+
+def logic_positions(letters: Bytes) -> Bytes:
+    """Turns letters into positions of std_ulogic, in place."""
+    flat = letters.reshape(-1)
+    others = np.flatnonzero(flat | 1 != ord("1"))
+    positions = _POSITIONS.take(flat[others])
+    if (positions == _NO_LOGIC).any():
+        raise ValueError(f"{chr(flat[others[positions.argmax()]])!r} is not a logic value")
+    flat -= ord("0") - ZERO
+    flat[others] = positions
+    return letters
+
+
+def femtoseconds(ticks: Times, tick: int) -> Times:
+    if int(ticks.max(initial=0)) > MAX_TIME // tick or ticks.min(initial=0) < 0:
+        raise ValueError(f"it has a time past {format_time(MAX_TIME // 10**15 * 10**15)}")
+    return ticks * tick
+
+
+def _overlaps(selection: Selection) -> Iterator[tuple[Variable, int, int]]:
+    """Each variable that the selection touches, with the range of its scalars that it takes."""
+    assert isinstance(selection.signal, DumpSignal)
+    assert selection.type
+    first, stop = selection.offset, selection.offset + selection.type.scalar_count
+    for variable in selection.signal.variables:
+        count = variable.type.scalar_count
+        if first < count and stop > 0:
+            yield variable, max(first, 0), min(stop, count)
+        first, stop = first - count, stop - count
+
+
+def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
+    """A variable is unknown until its first change."""
+    if not pieces or pieces[0].times[0] > start:
+        blank: dict[str, NDArray[Any]] = {
+            "bits": np.full((1, variable.width), LOGIC_VALUES.index("X"), np.uint8),
+            "real": np.array([np.nan]),
+            "text": np.array([UNKNOWN_LITERAL], object),
+        }
+        pieces.insert(0, Changes(np.array([start], np.int64), blank[variable.form]))
+    times = np.concatenate([piece.times for piece in pieces])
+    values = np.empty((len(times), *pieces[0].values.shape[1:]), pieces[0].values.dtype)
+    # Each piece is freed as it is copied, so a long history is not held twice.
+    stop = len(times)
+    while pieces:
+        piece = pieces.pop().values
+        values[stop - len(piece) : stop] = piece
+        stop -= len(piece)
+    kind = variable.type
+    if variable.form == "real":
+        return History.of(kind, times, values.view(np.int64))
+    if variable.form == "text":
+        assert isinstance(kind, Enumeration)
+        kind, positions = _widened(kind, values.tolist())
+        return History.of(kind, times, positions)
+    if isinstance(kind, Array) or kind == STD_LOGIC:
+        return History.of(kind, times, values)
+    bits = History.of(Array("vector", STD_LOGIC, variable.width - 1, 0, True), times, values)
+    times = bits.times
+    found = numbers(bits, signed=not isinstance(kind, Enumeration))
+    assert found
+    codes = np.where(found[1], found[0].astype(np.int64), UNKNOWN)
+    if not isinstance(kind, Enumeration):
+        return History.of(kind, times, codes)
+    names = {UNKNOWN: UNKNOWN_LITERAL, **dict(zip(variable.codes, kind.literals, strict=False))}
+    distinct, rows = np.unique(codes, return_inverse=True)
+    texts = [names.get(code, str(code)) for code in distinct.tolist()]
+    kind, positions = _widened(kind, texts)
+    return History.of(kind, times, positions[rows])
+
+
+def _widened(kind: Enumeration, texts: Sequence[str]) -> tuple[Enumeration, NDArray[np.int64]]:
+    """The enumeration with any of `texts` that it lacks, and their positions in it."""
+    position_of = {literal: position for position, literal in enumerate(kind.literals)}
+    positions = [position_of.setdefault(text, len(position_of)) for text in texts]
+    return replace(kind, literals=tuple(position_of)), np.array(positions, np.int64)
+
+
+def _compose(
+    selection: Selection, cut: list[tuple[Variable, int, int]], histories: dict[Variable, History]
+) -> History:
+    assert selection.type
+    # The elements of an array must share one type, with all the literals that any of them met.
+    widened: dict[ValueType, Enumeration] = {}
+    parts = []
+    for variable, first, stop in cut:
+        part, declared = histories[variable], variable.type
+        if isinstance(declared, Enumeration) and part.type != declared:
+            assert isinstance(part.type, Enumeration)
+            widened[declared], positions = _widened(
+                widened.get(declared, declared), part.type.literals
+            )
+            part = History.of(widened[declared], part.times, positions[part.values])
+        elif stop - first < declared.scalar_count:
+            part = part.part(Array("vector", STD_LOGIC, first, stop - 1, False), first)
+        parts.append(part)
+    return join(_substituted(selection.type, widened), parts)
+
+
+def _substituted(kind: ValueType, types: dict[ValueType, Enumeration]) -> ValueType:
+    if isinstance(kind, Array):
+        return replace(kind, element=_substituted(kind.element, types))
+    if isinstance(kind, Record):
+        return replace(
+            kind, fields=tuple((n, _substituted(each, types)) for n, each in kind.fields)
+        )
+    return types.get(kind, kind)

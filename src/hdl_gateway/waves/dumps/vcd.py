@@ -1,0 +1,314 @@
+"""Reading a VCD file. Only the variables asked for are kept, so memory follows the question."""
+
+import codecs
+import os
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.time import NS, parse_time
+from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, unescape
+from hdl_gateway.waves.dumps.dump import Changes, Dump, femtoseconds
+from hdl_gateway.waves.dumps.vcd_words import CODE, KEYWORD, SCALAR, TIME, UnfinishedError, Words
+from hdl_gateway.waves.history import Budget, Times
+from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.varints import Numbers
+
+PIECE_BYTES = 2**20
+MAX_HEADER_BYTES = 2**29
+
+_THREADS = min(os.cpu_count() or 1, 4)
+_END_OF_HEADER = re.compile(rb"\$enddefinitions\s+\$end")
+_COMMAND = re.compile(r"\$(\w+)(.*?)(?<=\s)\$end(?!\S)|\S", re.DOTALL)
+_TIME_LINE = re.compile(rb"[\r\n][ \t]*#[0-9]")
+_SCOPE_KINDS: dict[str, ScopeKind] = {"vhdl_record": "record", "struct": "record", "union": "array"}
+_CUT = "The file is cut short, so its last, unfinished time step is left out."
+_UNENDED = "The file lacks its last line end, so it may be cut short."
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """The changes, in one piece of the file, of the wanted variables of one form and width."""
+
+    times: Times
+    # Which of the wanted variables each one is of.
+    owners: Numbers
+    values: NDArray[Any]
+
+
+class VcdFile(Dump):
+    """Raises ValueError for a damaged file."""
+
+    def __init__(self, file: BinaryIO, name: str, size: int) -> None:
+        super().__init__(name)
+        self._file, self._size = file, size
+        self.tick = NS
+        self._codes: set[bytes] = set()
+        header, self._body_start = self._read_header()
+        self.signals = self._declare(header).signals()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def read_span(self) -> Span:
+        _, end, partial = self._ending
+        for words in self._pieces_in_turn():
+            is_change = (words.kinds == SCALAR) | (words.kinds == CODE)
+            first_time = words.time_words[:1]
+            # Changes before any time word are at time 0.
+            if is_change[: first_time[0] if len(first_time) else None].any():
+                return Span(0, end, partial)
+            if len(first_time):
+                return Span(int(self._times(words, first_time)[0]), end, partial)
+        raise GatewayError(f"{self._name} declares its signals, but holds no values. {partial}")
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(max(min(size, self._size - offset), 0))
+
+    def _read_header(self) -> tuple[str, int]:
+        size = 2**16
+        while not (end := _END_OF_HEADER.search(data := self._read(0, size))):
+            if size >= min(self._size, MAX_HEADER_BYTES):
+                raise ValueError("it ends before $enddefinitions, so it holds no values")
+            size *= 4
+        text = data[: end.start()].removeprefix(codecs.BOM_UTF8).decode(errors="replace")
+        return text, end.end()
+
+    def _declare(self, header: str) -> Declarations:
+        declarations = Declarations()
+        for match in _COMMAND.finditer(header):
+            if not match[1]:
+                line = header.count("\n", 0, match.start()) + 1
+                raise ValueError(f"line {line} is not of the form $keyword ... $end")
+            command, words = match[1].lower(), match[2].split()
+            if command == "var":
+                if len(words) < 4 or not words[1].isdecimal():
+                    raise ValueError(f"$var {' '.join(words)[:80]} lacks its size, code or name")
+                kind, width, code, *name = words
+                self._codes.add(code.encode())
+                declarations.add(kind.lower(), " ".join(name), int(width), code.encode())
+            elif command == "scope" and words:
+                declarations.open_scope(" ".join(words[1:]), _SCOPE_KINDS.get(words[0], "scope"))
+            elif command == "upscope":
+                declarations.close_scope()
+            elif command == "attrbegin" and len(words) > 2 and words[0] == "misc":
+                declarations.attribute(int(words[1], 16), " ".join(words[2:-1]), int(words[-1]))
+            elif command == "timescale":
+                try:
+                    self.tick = parse_time(" ".join(words))
+                except GatewayError:
+                    self.tick = 0
+                if not self.tick:
+                    raise ValueError(f"its time scale {' '.join(words)[:40]!r} is not like 1 ps")
+        return declarations
+
+    def _times(self, words: Words, which: Numbers) -> Times:
+        return femtoseconds(words.ticks(which), self.tick)
+
+    @cached_property
+    def _ending(self) -> tuple[int, int, str]:
+        """Where the whole time steps end in the file, the last one's time, and any doubt."""
+        size = 2**14
+        while True:
+            offset = max(self._size - size, self._body_start)
+            tail, is_all = self._read(offset, size), offset == self._body_start
+            size *= 8
+            line = _TIME_LINE.search(tail)
+            if not is_all and not line:
+                continue
+            skipped = line.start() if line and not is_all else 0
+            try:
+                length, last_time, partial = self._whole_steps(tail[skipped:])
+            except ValueError:
+                # The line may have been part of a comment.
+                if is_all:
+                    raise
+                continue
+            if last_time is not None or is_all:
+                return offset + skipped + length, last_time or 0, partial
+
+    def _whole_steps(self, tail: bytes) -> tuple[int, int | None, str]:
+        is_ended = tail[-1:] <= b" "
+        try:
+            words = Words(tail)
+            is_cut = not is_ended and not self._is_whole(words)
+        except UnfinishedError:
+            words, is_cut = Words(tail, b" $end"), True
+        marks, length = words.time_words, len(tail)
+        if is_cut:
+            length, marks = words.offset(marks[-1]) if len(marks) else 0, marks[:-1]
+        last_time = int(self._times(words, marks[-1:])[0]) if len(marks) else None
+        is_sure = is_ended or tail.endswith(b"$end")
+        return length, last_time, _CUT if is_cut else "" if is_sure else _UNENDED
+
+    def _is_whole(self, words: Words) -> bool:
+        """Whether the last word is not the beginning of a longer one, as far as can be told."""
+        word, kind = words.word(-1), words.kinds[-1]
+        if kind == KEYWORD:
+            return word == b"$end"
+        if kind == TIME:
+            return word[1:].isdigit() and bool(
+                (np.diff(words.ticks(words.time_words[-2:])) > 0).all()
+            )
+        code = word[1:] if kind == SCALAR else word
+        return [each for each in self._codes if each.startswith(code)] == [code]
+
+    def _pieces(self) -> Iterator[memoryview]:
+        """Each but the first starts with what looks like a time."""
+        offset, end = self._body_start, self._ending[0]
+        extra = 2**12
+        while offset < end:
+            data = self._read(offset, min(PIECE_BYTES + extra, end - offset))
+            if len(data) < min(PIECE_BYTES + extra, end - offset):
+                raise ValueError("it shrank while it was being read")
+            line = _TIME_LINE.search(data, PIECE_BYTES)
+            if line or offset + len(data) == end:
+                length = line.start() if line else len(data)
+                yield memoryview(data)[:length]
+                offset += length
+            else:
+                extra *= 4
+
+    def _pieces_in_turn(self) -> Iterator[Words]:
+        held = b""
+        for piece in self._pieces():
+            held += piece
+            with suppress(UnfinishedError):
+                words, held = Words(held), b""
+                yield words
+
+    def _read_changes(
+        self, variables: Sequence[Variable], start: int, end: int, budget: Budget
+    ) -> list[list[Changes]]:
+        nets = list({(each.handle, each.form, each.width): each for each in variables}.values())
+        wanted = _Wanted(nets, self.tick, start)
+        kept: dict[tuple[str, int], list[_Batch]] = {group: [] for group in wanted.groups}
+        latest = 0
+        for first, last, batches in self._scan(wanted):
+            if last is not None:
+                if first < latest:
+                    raise ValueError("its times run backwards")
+                latest = last
+            for group, batch in batches.items():
+                budget.spend(len(batch.times), batch.values[:1].nbytes)
+                kept[group].append(batch)
+            if latest > end:
+                break
+        pieces: dict[object, list[Changes]] = {}
+        for group, owners in wanted.groups.items():
+            for owner, changes in zip(owners, _by_owner(kept.pop(group), owners), strict=True):
+                pieces[nets[owner].handle, *group] = changes
+        lists = [pieces[each.handle, each.form, each.width] for each in variables]
+        # The lists are emptied as they are used, so variables of one net each need their own.
+        return lists if len(nets) == len(variables) else [list(each) for each in lists]
+
+    def _scan(self, wanted: "_Wanted") -> Iterator["_Found"]:
+        """Pieces are read side by side. One that proves to be cut badly is joined to the next."""
+        pending: deque[tuple[memoryview, Future[_Found]]] = deque()
+        pieces, held = self._pieces(), b""
+        with ThreadPoolExecutor(_THREADS) as pool:
+            while True:
+                while len(pending) <= _THREADS and (piece := next(pieces, None)):
+                    pending.append((piece, pool.submit(wanted.find, piece)))
+                if not pending:
+                    break
+                piece, future = pending.popleft()
+                try:
+                    found, held = wanted.find(held, piece) if held else future.result(), b""
+                except UnfinishedError:
+                    held += piece
+                else:
+                    yield found
+        if held:
+            raise ValueError("a comment has no end")
+
+
+# The first and last time of a piece, and its changes by form and width.
+_Found = tuple[int, int | None, dict[tuple[str, int], _Batch]]
+
+
+class _Wanted:
+    """Picks the changes of some variables out of a piece of the file."""
+
+    def __init__(self, variables: Sequence[Variable], tick: int, start: int) -> None:
+        self._tick, self._start = tick, start
+        codes = [each.handle for each in variables if isinstance(each.handle, bytes)]
+        last_bytes = {code[-1] for code in codes}
+        self._last_bytes = bytes(byte in last_bytes for byte in range(256))
+        keys = Words(*(b" 0" + code for code in codes)).keys(np.arange(len(codes)))
+        # Within a group, owners are in order of their keys.
+        self.groups: dict[tuple[str, int], list[int]] = {}
+        for owner in keys.argsort().tolist():
+            group = variables[owner].form, variables[owner].width
+            self.groups.setdefault(group, []).append(owner)
+        self._keys = {group: keys[owners] for group, owners in self.groups.items()}
+
+    def find(self, *pieces: bytes | memoryview) -> _Found:
+        words = Words(*pieces)
+        marks = words.time_words
+        first, last = 0, None
+        if len(marks):
+            first, last = femtoseconds(words.ticks(marks[[0, -1]]), self._tick).tolist()
+        candidates = words.changes(self._last_bytes)
+        keys = words.keys(candidates)
+        steps = (words.kinds == TIME).cumsum(dtype=np.int32)
+        batches = {}
+        for (form, width), known in self._keys.items():
+            if len(known) == 1:
+                found = candidates[keys == known[0]]
+                owners = np.broadcast_to(0, len(found))
+            else:
+                places = known.searchsorted(keys)
+                is_known = known.take(places, mode="clip") == keys
+                found, owners = candidates[is_known], places[is_known]
+            if not len(found):
+                continue
+            if last is not None and last < self._start:
+                # Before the range, only the last change of each variable matters.
+                latest = np.sort(len(owners) - 1 - np.unique(owners[::-1], return_index=True)[1])
+                found, owners = found[latest], owners[latest]
+            times = self._times_of(words, steps[found] - 1, first, last or 0)
+            batches[form, width] = _Batch(times, owners, _values(words, found, form, width))
+        return first, last, batches
+
+    def _times_of(self, words: Words, steps: NDArray[np.int32], first: int, last: int) -> Times:
+        untimed = int(steps.searchsorted(0))
+        times = np.zeros(len(steps), np.int64)
+        timed = femtoseconds(words.ticks(words.time_words[steps[untimed:]]), self._tick)
+        if (np.diff(timed, prepend=first, append=last) < 0).any():
+            raise ValueError("its times run backwards")
+        times[untimed:] = timed
+        return times
+
+
+def _values(words: Words, found: Numbers, form: str, width: int) -> NDArray[Any]:
+    if form == "bits":
+        return words.bits(found, width)
+    if form == "text":
+        return np.array([unescape(text) for text in words.texts(found)], object)
+    # While dumping is off, a real is given as x.
+    return np.array([float(b"nan" if text in b"xX" else text) for text in words.texts(found)])
+
+
+def _by_owner(batches: list[_Batch], owners: list[int]) -> list[list[Changes]]:
+    if len(owners) == 1 or not batches:
+        return [[Changes(batch.times, batch.values) for batch in batches] for _ in owners]
+    places = np.concatenate([batch.owners for batch in batches])
+    times = np.concatenate([batch.times for batch in batches])
+    values = np.concatenate([batch.values for batch in batches])
+    batches.clear()
+    order = places.astype(np.min_scalar_type(len(owners))).argsort(kind="stable")
+    groups = np.split(order, np.bincount(places, minlength=len(owners)).cumsum()[:-1])
+    return [
+        [Changes(times[rows], values.take(rows, axis=0))] if len(rows) else [] for rows in groups
+    ]

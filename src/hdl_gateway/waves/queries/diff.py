@@ -1,0 +1,206 @@
+"""Where two runs first differ."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
+from hdl_gateway.hdl.time import format_time
+from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType
+from hdl_gateway.hdl.types import select as select_part
+from hdl_gateway.jobs import Reply
+from hdl_gateway.waves.compare import numbers
+from hdl_gateway.waves.evaluate import is_bit, levels
+from hdl_gateway.waves.history import (
+    History,
+    Mask,
+    Scalars,
+    TooLargeError,
+    logic_values,
+    merge_times,
+    rows_differ,
+)
+from hdl_gateway.waves.queries.shared import select, value_text
+from hdl_gateway.waves.signals import Selection, whole
+from hdl_gateway.waves.source import Source, Span
+from hdl_gateway.waves.values import format_value, is_string
+
+MAX_SHOWN = 20
+
+_Pair = tuple[Selection, Selection]
+# A path, with its history in each run.
+_Difference = tuple[SignalPath, History, History]
+
+
+def diff(
+    source: Source,
+    other: Source,
+    *,
+    signals: Sequence[str],
+    from_time: int | None,
+    to_time: int | None,
+    radix: Radix | None,
+) -> Reply:
+    pairs, unpaired = _pair_up(source, other, signals)
+    spans = source.span, other.span
+    common = Span(max(span.start for span in spans), min(span.end for span in spans))
+    if common.start > common.end:
+        raise GatewayError("The two sources have no time in common.")
+    window = common.window(from_time, to_time)
+    search = _Search(source, other, window.start)
+    # Most runs that differ do so early, and then the rest need not be read.
+    for share in (64, 8, 1):
+        search.run(pairs, window.start + (window.stop - 1 - window.start) // share)
+        if search.time is not None:
+            break
+    reply: Reply = {"diverges": search.time is not None}
+    if (time := search.time) is not None:
+        parts = [part for each in search.found for part in _narrowed(each)]
+        reply |= {
+            "time": format_time(time),
+            "total": len(parts),
+            "signals": [
+                {
+                    "path": format_path(path),
+                    "source": excerpt(value_text(ours, ours.at(time), radix), 300),
+                    "other": excerpt(value_text(theirs, theirs.at(time), radix), 300),
+                }
+                for path, ours, theirs in sorted(parts, key=lambda part: len(part[0]))[:MAX_SHOWN]
+            ],
+        }
+    reply |= {"compared": len(pairs), "range": window.as_reply(), **unpaired}
+    if spans[0].end != spans[1].end:
+        reply["ends"] = {"source": format_time(spans[0].end), "other": format_time(spans[1].end)}
+    return reply
+
+
+def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[_Pair], Reply]:
+    """By path; or, where no path is shared, by path below the top level."""
+    ours = list(source.index.by_path.values())
+    theirs = list(other.index.by_path.values())
+    skip = 0 if source.index.by_path.keys() & other.index.by_path.keys() else 1
+    counterparts = {signal.path[skip:]: signal for signal in theirs}
+    chosen = select(source, names, len(ours) + len(names)).values() if names else map(whole, ours)
+    pairs, only_ours = [], []
+    for selection in chosen:
+        if signal := counterparts.get(selection.signal.path[skip:]):
+            steps = selection.path[len(selection.signal.path) :]
+            pairs.append((selection, whole(signal).part(steps)))
+        else:
+            only_ours.append(selection.name)
+    if not pairs:
+        raise GatewayError("The two sources have none of these signals in common.")
+    paired = {pair[1].signal.path for pair in pairs}
+    only_theirs = (
+        [] if names else [format_path(each.path) for each in theirs if each.path not in paired]
+    )
+    lists = {"only_in_source": only_ours, "only_in_other": only_theirs}
+    return pairs, {
+        field: {"total": len(paths), "signals": paths[:MAX_SHOWN]}
+        for field, paths in lists.items()
+        if paths
+    }
+
+
+class _Search:
+    def __init__(self, source: Source, other: Source, start: int) -> None:
+        self._sources, self._start = (source, other), start
+        self.time: int | None = None
+        self.found: list[_Difference] = []
+
+    def run(self, pairs: list[_Pair], end: int) -> None:
+        end = end if self.time is None else self.time
+        try:
+            ours, theirs = (
+                source.histories([pair[side] for pair in pairs], self._start, end)
+                for side, source in enumerate(self._sources)
+            )
+        except TooLargeError:
+            if len(pairs) == 1:
+                raise
+        else:
+            for (selection, _), first, second in zip(pairs, ours, theirs, strict=True):
+                self._note(selection.path, first, second, end)
+            return
+        self.run(pairs[: len(pairs) // 2], end)
+        self.run(pairs[len(pairs) // 2 :], end)
+
+    def _note(self, path: SignalPath, ours: History, theirs: History, end: int) -> None:
+        times = merge_times([np.array([self._start]), ours.times, theirs.times])
+        times = times[(times >= self._start) & (times <= end)]
+        differs = _differs(*(_sampled(each, times) for each in (ours, theirs)))
+        if differs.any():
+            time = int(times[differs.argmax()])
+            if self.time is None or time < self.time:
+                self.time, self.found = time, []
+            if time == self.time:
+                moment = np.array([time])
+                self.found.append((path, _sampled(ours, moment), _sampled(theirs, moment)))
+
+
+def _sampled(history: History, times: Scalars) -> History:
+    """One row for each time, whether or not it repeats."""
+    if len(times) == len(history.times) and (times[1:] == history.times[1:]).all():
+        return history
+    return History(history.type, times, history.values.take(history.rows_at(times), axis=0))
+
+
+def _steps(kind: ValueType) -> list[Step]:
+    if isinstance(kind, Record):
+        return [name for name, field in kind.fields if field.scalar_count]
+    if isinstance(kind, Array) and not kind.logic_values:
+        return [Index(index) for index in kind.indices]
+    return []
+
+
+def _parts(ours: History, theirs: History) -> Iterator[tuple[Step, History, History]]:
+    """The fields or elements of both, if they have the same."""
+    if (steps := _steps(ours.type)) == _steps(theirs.type):
+        for step in steps:
+            first, second = (_column(each, step) for each in (ours, theirs))
+            yield step, first, second
+
+
+def _column(history: History, step: Step) -> History:
+    kind, offset = select_part(history.type, step, "")
+    values = np.ascontiguousarray(history.values[:, offset : offset + kind.scalar_count])
+    return History(kind, history.times, values)
+
+
+def _differs(ours: History, theirs: History) -> Mask:
+    """Row by row. Formats keep more or less of a type, so values are compared by meaning."""
+    kind, other = ours.type, theirs.type
+    if kind == other:
+        return rows_differ(ours.values, theirs.values)
+    if logic_values(kind) and logic_values(other) and kind.scalar_count == other.scalar_count:
+        return rows_differ(ours.logic.astype(np.uint8), theirs.logic.astype(np.uint8))
+    if is_bit(ours) and is_bit(theirs):
+        (high, low), (other_high, other_low) = levels("", ours), levels("", theirs)
+        return (high ^ other_high) | (low ^ other_low)
+    if isinstance(kind, Enumeration) and isinstance(other, Enumeration):
+        names = [format_value(kind, [n]).lower() for n in range(len(kind.literals))]
+        position_of = {name: position for position, name in enumerate(names)}
+        texts = (format_value(other, [n]).lower() for n in range(len(other.literals)))
+        positions = np.array([position_of.get(text, -1) for text in texts])
+        own = np.array([position_of[name] for name in names])
+        differs: Mask = own[ours.values[:, 0]] != positions[theirs.values[:, 0]]
+        return differs
+    if (a := numbers(ours)) and (b := numbers(theirs)):
+        (x, is_known), (y, is_also_known) = a, b
+        return np.asarray((is_known != is_also_known) | (is_known & (x != y)))
+    if parts := [_differs(first, second) for _, first, second in _parts(ours, theirs)]:
+        return np.logical_or.reduce(parts)
+    return np.full(len(ours.times), bool(kind.scalar_count or other.scalar_count))
+
+
+def _narrowed(difference: _Difference) -> Iterator[_Difference]:
+    """The fields and elements that differ, in place of the whole."""
+    path, ours, theirs = difference
+    parts = [] if is_string(ours.type) else list(_parts(ours, theirs))
+    if not parts:
+        yield difference
+    for step, first, second in parts:
+        if _differs(first, second).any():
+            yield from _narrowed(((*path, step), first, second))

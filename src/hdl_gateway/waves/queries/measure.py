@@ -1,0 +1,194 @@
+"""Figures about one signal, or about the time from one condition to another."""
+
+from typing import Literal
+
+import numpy as np
+
+from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.time import SEC, format_time
+from hdl_gateway.hdl.types import Enumeration
+from hdl_gateway.jobs import Reply
+from hdl_gateway.waves.compare import numbers
+from hdl_gateway.waves.condition import parse_condition
+from hdl_gateway.waves.evaluate import edges, evaluate, is_bit, levels
+from hdl_gateway.waves.history import History, Mask, Times, logic_values, rows_differ
+from hdl_gateway.waves.intervals import Intervals
+from hdl_gateway.waves.queries.shared import read_for, unseen_words, value_text
+from hdl_gateway.waves.source import Source, Window, read_window
+
+Pairing = Literal["next", "in_order"]
+
+MAX_STATES = 64
+MAX_TRANSITIONS = 100
+
+# A signal that is no enumeration counts as a state if it is this narrow, with this few values.
+_MAX_STATE_SCALARS = 64
+_MAX_PLAIN_STATES = 16
+
+
+def measure_signal(
+    source: Source, *, signal: str, from_time: int | None, to_time: int | None, radix: Radix | None
+) -> Reply:
+    selection = source.index.find(signal)
+    window = source.span.window(from_time, to_time)
+    (history,) = read_window(source, [selection], window)
+    inside = history.between(window.start, window.stop - 1)
+    reply = {
+        "signal": selection.name,
+        "changes": int((history.times[1:] >= window.start).sum()),
+        "time_unknown": format_time(_time_in(inside, inside.unknown, window)),
+    }
+    if is_bit(history):
+        reply |= _pulses(signal, history, window)
+    else:
+        reply |= _extremes(inside, radix) | _states(inside, window, radix)
+    return {**reply, "range": window.as_reply()}
+
+
+def measure_latency(
+    source: Source,
+    *,
+    from_condition: str,
+    to_condition: str,
+    pairing: Pairing,
+    from_time: int | None,
+    to_time: int | None,
+) -> Reply:
+    conditions = [parse_condition(from_condition), parse_condition(to_condition)]
+    window = source.span.window(from_time, to_time)
+    histories = read_for(source, conditions, window)
+    # From 1 fs early, to tell what begins at the start from what held already.
+    onsets = (
+        evaluate(each, histories, window.start - 1, window.stop).starts for each in conditions
+    )
+    starts, ends = (times[times >= window.start] for times in onsets)
+    answers = _answers(starts, ends, pairing)
+    answered = int((answers < len(ends)).sum())
+    latencies = ends[answers[:answered]] - starts[:answered]
+    reply: Reply = {"count": answered, "unanswered": len(starts) - answered}
+    if answered:
+        slowest = int(latencies.argmax())
+        reply["latency"] = _statistics(latencies)
+        reply["slowest"] = {
+            "start": format_time(int(starts[slowest])),
+            "end": format_time(int(ends[answers[slowest]])),
+        }
+    if answered < len(starts):
+        reply["first_unanswered"] = format_time(int(starts[answered]))
+    return {**reply, "range": window.as_reply(), **unseen_words(conditions, histories)}
+
+
+def _answers(starts: Times, ends: Times, pairing: Pairing) -> Times:
+    """For each start, which end answers it; one past the last, or more, if none does."""
+    nearest = ends.searchsorted(starts)
+    order = np.arange(len(starts))
+    if pairing == "in_order" or not len(starts):
+        return np.maximum.accumulate(nearest - order) + order
+    # An end at the very time of a start answers an earlier start instead, if one still waits.
+    is_tied = np.append(ends, -1)[nearest] == starts
+    advance = np.diff(nearest, prepend=-2)
+    follows_previous = is_tied & (advance == 1)
+    deciding = np.maximum.accumulate(np.where(follows_previous, 0, order))
+    answers: Times = nearest + (is_tied & (advance == 0))[deciding]
+    return answers
+
+
+def _statistics(times: Times) -> Reply:
+    """The mean is rounded to 1 fs, and the median is the lower of two middle values."""
+    total = (int((times >> 32).sum()) << 32) + int((times & 2**32 - 1).sum())
+    middle = (len(times) - 1) // 2
+    figures = {
+        "min": times.min(),
+        "max": times.max(),
+        "mean": (2 * total + len(times)) // (2 * len(times)),
+        "median": np.partition(times, middle)[middle],
+    }
+    return {name: format_time(int(figure)) for name, figure in figures.items()}
+
+
+def _time_in(history: History, rows: Mask, window: Window) -> int:
+    return Intervals.where(history.times, rows).within(window.start, window.end).duration
+
+
+def _pulses(name: str, history: History, window: Window) -> Reply:
+    rising, falling = (edges(name, history, rising=each) for each in (True, False))
+    high, low = levels(name, history)
+    reply: Reply = {"rising_edges": len(rising), "falling_edges": len(falling)}
+    if len(rising) > 1:
+        first, last = int(rising[0]), int(rising[-1])
+        reply["period"] = _statistics(np.diff(rising))
+        reply["frequency_hz"] = round((len(rising) - 1) * SEC / (last - first), 6)
+        reply["duty"] = round(
+            _time_in(history, high, Window(first, last, last)) / (last - first), 6
+        )
+    for level, rows in (("high", high), ("low", low)):
+        reply[f"time_{level}"] = format_time(_time_in(history, rows, window))
+        pulses = Intervals.where(history.times, rows)
+        is_whole = (pulses.starts > history.times[0]) & (pulses.ends < window.stop)
+        if is_whole.any():
+            reply[f"{level}_pulse"] = _statistics((pulses.ends - pulses.starts)[is_whole])
+    return reply
+
+
+def _extremes(history: History, radix: Radix | None) -> Reply:
+    found = numbers(history, {"decimal": True, "unsigned": False}.get(radix or ""))
+    if not found or not len(rows := np.flatnonzero(found[1])):
+        return {}
+    known = found[0][rows]
+    return {
+        "min": value_text(history, history.values[rows[known.argmin()]], radix),
+        "max": value_text(history, history.values[rows[known.argmax()]], radix),
+    }
+
+
+def _states(history: History, window: Window, radix: Radix | None) -> Reply:
+    """For an enumeration, and for any narrow signal that takes few values."""
+    kind = history.type
+    if isinstance(kind, Enumeration):
+        _, examples, states = np.unique(
+            history.values[:, 0], return_index=True, return_inverse=True
+        )
+    elif kind.scalar_count <= _MAX_STATE_SCALARS and (few := _few_states(history)):
+        examples, states = few
+    else:
+        return {}
+    names = [value_text(history, history.values[row], radix)[:100] for row in examples.tolist()]
+    lengths = np.diff(np.maximum(history.times, window.start), append=window.end)
+    totals = np.zeros(len(names), np.int64)
+    np.add.at(totals, states, lengths)
+    visits = np.bincount(states)
+    pairs, counts = np.unique(states[:-1] * len(names) + states[1:], return_counts=True)
+    reply: Reply = {
+        "states_total": len(names),
+        "states": [
+            {"value": names[n], "visits": int(visits[n]), "time": format_time(int(totals[n]))}
+            for n in (-visits).argsort(kind="stable")[:MAX_STATES]
+        ],
+        "transitions_total": len(pairs),
+        "transitions": [
+            {
+                "from": names[pairs[n] // len(names)],
+                "to": names[pairs[n] % len(names)],
+                "count": int(counts[n]),
+            }
+            for n in (-counts).argsort(kind="stable")[:MAX_TRANSITIONS]
+        ],
+    }
+    if isinstance(kind, Enumeration) and len(kind.literals) < 256 and not logic_values(kind):
+        seen = set(history.values[examples, 0].tolist())
+        reply["never_visited"] = [each for n, each in enumerate(kind.literals) if n not in seen]
+    return reply
+
+
+def _few_states(history: History) -> tuple[Times, Times] | None:
+    """A row for each distinct value, and which of them every row has; None if there are many."""
+    if len({row.tobytes() for row in history.values[:4096]}) > _MAX_PLAIN_STATES:
+        return None
+    states = np.full(len(history.times), -1)
+    examples: list[int] = []
+    while states[row := int(states.argmin())] < 0:
+        if len(examples) == _MAX_PLAIN_STATES:
+            return None
+        states[~rows_differ(history.values, history.values[row : row + 1])] = len(examples)
+        examples.append(row)
+    return np.array(examples), states

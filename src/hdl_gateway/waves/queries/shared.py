@@ -1,0 +1,95 @@
+"""What several questions need: picking signals, evaluating a condition, and paging."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.types import Enumeration
+from hdl_gateway.jobs import Reply
+from hdl_gateway.waves.condition import Comparison, Condition, Name, leaves
+from hdl_gateway.waves.evaluate import other_signals
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History, Scalars
+from hdl_gateway.waves.signals import NoSuchSignalError, Selection, whole
+from hdl_gateway.waves.source import Source, Window, read_window
+from hdl_gateway.waves.values import format_value
+
+MAX_LIST_BYTES = 20_000
+MAX_VALUE_LENGTH = 4200
+
+_T = TypeVar("_T")
+
+
+def select(source: Source, names: Sequence[str], limit: int) -> dict[str, Selection]:
+    """By name as typed; a pattern with `*` or `?` stands for its matches, by their paths."""
+    chosen: dict[str, Selection] = {}
+    for name in names:
+        if "*" not in name and "?" not in name:
+            chosen[name] = source.index.find(name)
+        elif matches := source.index.matching(name):
+            chosen |= {each.name: each for each in map(whole, matches)}
+        else:
+            raise NoSuchSignalError(f"No signal matches {excerpt(name)}.{source.index.near(name)}")
+    if not 0 < len(chosen) <= limit:
+        raise GatewayError(f"That is {len(chosen)} signals; ask for 1 to {limit} at a time.")
+    return chosen
+
+
+def read_for(
+    source: Source,
+    conditions: Sequence[Condition],
+    window: Window,
+    also: dict[str, Selection] | None = None,
+) -> dict[str, History]:
+    """The histories that some conditions need, and those of `also`, in one pass."""
+    chosen = {name: source.index.find(name) for each in conditions for name in each.signals}
+    chosen |= also or {}
+    histories = dict(zip(chosen, read_window(source, list(chosen.values()), window), strict=True))
+    others = {}
+    for word in (word for each in conditions for word in other_signals(each, histories)):
+        with suppress(NoSuchSignalError):
+            others[word] = source.index.find(word)
+    if others:
+        histories |= zip(others, read_window(source, list(others.values()), window), strict=True)
+    return histories
+
+
+def unseen_words(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
+    """A note on words that may be misspelt, where the source does not list the literals."""
+    notes = [
+        f"{leaf.left.text} is never {leaf.right.text}; it takes {', '.join(kind.literals[:20])}."
+        for condition in conditions
+        for leaf in leaves(condition.tree)
+        if isinstance(leaf, Comparison)
+        and isinstance(leaf.right, Name)
+        and isinstance(kind := histories[leaf.left.text].type, Enumeration)
+        and kind.name == OPEN_ENUMERATION
+        and leaf.right.text in other_signals(condition, histories)
+    ]
+    return {"note": excerpt(" ".join(notes), 1000)} if notes else {}
+
+
+def value_text(history: History, scalars: Scalars, radix: Radix | None) -> str:
+    """A long value is cut, and says so."""
+    return excerpt(format_value(history.type, scalars.tolist(), radix), MAX_VALUE_LENGTH)
+
+
+def fitting(items: Iterable[_T]) -> list[_T]:
+    """As many as a reply has room for, and at least one."""
+    kept: list[_T] = []
+    size = 0
+    for item in items:
+        size += len(json.dumps(item))
+        if kept and size > MAX_LIST_BYTES:
+            break
+        kept.append(item)
+    return kept
+
+
+def page(field: str, items: Iterable[object], total: int, offset: int) -> Reply:
+    """`items` start at `offset` in a list of `total`."""
+    shown = fitting(items)
+    more = {"next_offset": offset + len(shown)} if offset + len(shown) < total else {}
+    return {"total": total, field: shown, **more}

@@ -1,0 +1,83 @@
+"""Values at one time, at each change, or as a clock samples them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.time import format_time
+from hdl_gateway.jobs import Reply
+from hdl_gateway.waves.condition import And, Call, Condition, Name, parse_condition
+from hdl_gateway.waves.evaluate import evaluate, is_clocked
+from hdl_gateway.waves.history import merge_times
+from hdl_gateway.waves.intervals import Intervals
+from hdl_gateway.waves.queries.shared import (
+    fitting,
+    page,
+    read_for,
+    select,
+    unseen_words,
+    value_text,
+)
+from hdl_gateway.waves.source import Source
+
+MAX_SIGNALS = 256
+MAX_COLUMNS = 64
+
+
+def values_at(
+    source: Source, *, signals: Sequence[str], time: int | None, radix: Radix | None
+) -> Reply:
+    chosen = select(source, signals, MAX_SIGNALS)
+    time = source.span.end if time is None else time
+    source.span.check(time)
+    histories = source.histories(list(chosen.values()), time, time)
+    texts = (value_text(history, history.at(time), radix) for history in histories)
+    values = dict(fitting(zip(chosen, texts, strict=True)))
+    reply: Reply = {"time": format_time(time), "values": values}
+    if left_out := list(chosen)[len(values) :]:
+        reply["note"] = f"No room for the last {len(left_out)}: ask again from {left_out[0]}."
+    return reply
+
+
+def table(
+    source: Source,
+    *,
+    signals: Sequence[str],
+    from_time: int | None,
+    to_time: int | None,
+    clock: str | None,
+    edge: str,
+    condition: str | None,
+    radix: Radix | None,
+    limit: int,
+    offset: int,
+) -> Reply:
+    chosen = select(source, signals, MAX_COLUMNS)
+    window = source.span.window(from_time, to_time)
+    terms = parse_condition(condition).conjuncts if condition else ()
+    if clock:
+        terms = (Call(f"{edge}_edge", Name(clock)), *terms)
+    conditions = [Condition(condition or "", And(terms))] if terms else []
+    histories = read_for(source, conditions, window, also=chosen)
+    columns = [histories[name] for name in chosen]
+    wanted = [evaluate(each, histories, window.start, window.stop) for each in conditions]
+    if wanted and wanted[0].are_instants:
+        times = wanted[0].starts
+    else:
+        changes = [np.array([window.start]), *(column.times for column in columns)]
+        moments = Intervals.instants(merge_times(changes + [each.starts for each in wanted]))
+        moments = moments.within(window.start, window.stop)
+        times = (moments.intersection(wanted[0]) if wanted else moments).starts
+    # A flip-flop sees what was there before the edge, not what the edge brings about.
+    delay = 1 if conditions and is_clocked(conditions[0]) else 0
+    rows = (
+        [format_time(time), *(value_text(each, each.at(time - delay), radix) for each in columns)]
+        for time in times[offset : offset + limit].tolist()
+    )
+    return {
+        "columns": ["time", *chosen],
+        **page("rows", rows, len(times), offset),
+        "range": window.as_reply(),
+        **unseen_words(conditions, histories),
+    }

@@ -1,0 +1,129 @@
+"""The reader process, which answers one question at a time. Its argument is the workspace."""
+
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.jobs import Reply
+from hdl_gateway.waves.condition import parse_condition
+from hdl_gateway.waves.files import Files, FileSource
+from hdl_gateway.waves.history import History
+from hdl_gateway.waves.identity import Identity
+from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, encode
+from hdl_gateway.waves.queries.diff import diff
+from hdl_gateway.waves.queries.find import find
+from hdl_gateway.waves.queries.listing import list_signals
+from hdl_gateway.waves.queries.measure import measure_latency, measure_signal
+from hdl_gateway.waves.queries.plot import plot
+from hdl_gateway.waves.queries.values import table, values_at
+from hdl_gateway.waves.signals import Selection, SignalIndex
+from hdl_gateway.waves.source import Source, Span
+from hdl_gateway.waves.store import Store
+from hdl_gateway.workspace import Workspace
+
+_ALL: list[Callable[..., Reply]] = [
+    diff, find, list_signals, measure_latency, measure_signal, plot, table, values_at,
+]  # fmt: skip
+_QUERIES = {query.__name__: query for query in _ALL}
+_GROWING = "The file is still being written."
+
+
+class _Gateway:
+    def __init__(self) -> None:
+        # Whatever a library prints must not land among the messages.
+        self._output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def send(self, message: object) -> None:
+        self._output.write(encode(message))
+        self._output.flush()
+
+    def receive(self) -> Any:
+        if len(head := sys.stdin.buffer.read(LENGTH.size)) < LENGTH.size:
+            raise SystemExit
+        return pickle.loads(sys.stdin.buffer.read(*LENGTH.unpack(head)))
+
+
+class _LiveProxy:
+    def __init__(self, gateway: _Gateway, number: int) -> None:
+        self._gateway, self._number = gateway, number
+
+    @cached_property
+    def index(self) -> SignalIndex:
+        return SignalIndex(self._call("signals"))
+
+    @cached_property
+    def span(self) -> Span:
+        return Span(0, self._call("now"))
+
+    def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
+        paths = dict.fromkeys(each.path for each in selections)
+        found = {path: self._call("history", path, start, end) for path in paths}
+        return [found[each.path].between(start, end) for each in selections]
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        self._gateway.send(LiveCall(self._number, method, arguments))
+        result = self._gateway.receive()
+        if isinstance(result, Failure):
+            raise GatewayError(result.message)
+        return result
+
+
+def _answer(question: Question, files: Files, gateway: _Gateway) -> Reply:
+    """Tries again if a file was rewritten under it, since old and new bytes may have mixed."""
+    for _ in range(3):
+        sources: list[Source] = [
+            files.open(path) if path else _LiveProxy(gateway, number)
+            for number, path in enumerate(question.sources)
+        ]
+        try:
+            reply = _QUERIES[question.query](*sources, **question.arguments)
+        except GatewayError:
+            if all(source.has_only_grown() for source in _changed(sources)):
+                raise
+            continue
+        changed = _changed(sources)
+        if all(source.has_only_grown() for source in changed):
+            reasons = [_GROWING if each in changed else each.span.partial for each in sources]
+            labels = ["", ""] if len(sources) == 1 else ["source: ", "other: "]
+            notes = [
+                label + reason for label, reason in zip(labels, reasons, strict=False) if reason
+            ]
+            return {"partial": True, "why_partial": " ".join(notes), **reply} if notes else reply
+    raise GatewayError("The file keeps being rewritten. Ask again once its simulation is done.")
+
+
+def _changed(sources: list[Source]) -> list[FileSource]:
+    files = (each for each in sources if isinstance(each, FileSource))
+    return [each for each in files if Identity.of(each.identity.path) != each.identity]
+
+
+def main() -> None:
+    gateway, files = _Gateway(), Files(Store(Workspace(Path(sys.argv[1]))))
+    # Builds the grammar's tables before the first question comes.
+    parse_condition("ready")
+    try:
+        while True:
+            question = gateway.receive()
+            try:
+                gateway.send(_answer(question, files, gateway))
+            except (GatewayError, OSError) as error:
+                gateway.send(Failure(str(error)))
+            except MemoryError:
+                gateway.send(Failure("The reader ran out of memory. Ask for a shorter range."))
+            except Exception as error:
+                traceback.print_exc()
+                cause = excerpt(repr(error), 500)
+                gateway.send(Failure(f"The waveform reader failed; please report it: {cause}"))
+    finally:
+        files.close()
+
+
+if __name__ == "__main__":
+    main()
