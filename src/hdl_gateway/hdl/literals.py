@@ -1,0 +1,114 @@
+"""Numbers and bit strings, as people type them and as simulators print them."""
+
+import re
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number
+
+_BASES: dict[Radix, int] = {
+    "binary": 2,
+    "octal": 8,
+    "decimal": 10,
+    "unsigned": 10,
+    "hexadecimal": 16,
+}
+_LETTERS = {"B": 2, "O": 8, "D": 10, "U": 10, "H": 16, "X": 16}
+_BITS_PER_DIGIT = {2: 1, 8: 3, 16: 4}
+_DIGITS = "0123456789ABCDEF"
+# Python refuses longer decimals.
+_MAX_DECIMAL_DIGITS = 4000
+
+_FORMS = [
+    re.compile(form)
+    for form in (
+        r"(?P<sign>-?)(?P<base>2|8|10|16)#(?P<digits>[^#]+)#?",
+        r"(?P<sign>-?)[0-9]*'S?(?P<letter>[BODUH])(?P<digits>[^']+)",
+        r'(?P<letter>[BODX]?)"(?P<digits>.+)"',
+        r"'(?P<digits>.)'",
+    )
+]
+# These are also bit strings or hexadecimal numbers, such as 0X01 and 0B.
+_C_FORM = re.compile(r"(?P<sign>-?)0(?P<letter>[xbo])(?P<digits>.+)")
+
+
+def literal_bits(text: str, width: int, radix: Radix | None = None) -> str:
+    """The `width` logic values that a literal stands for. One that does not fit is refused.
+
+    Digits that name no base are read in `radix`. Without one, they are bits if there are exactly
+    `width` of them, and otherwise decimal.
+
+    >>> [literal_bits(text, 4) for text in ("0101", "5", "-2", 'x"A"', "2#11", "4'hX")]
+    ['0101', '0101', '1110', '1010', '0011', 'XXXX']
+    """
+    bare = text.strip().replace("_", "")
+    is_bit_string = len(bare) == width and not bare.upper().strip(LOGIC_VALUES)
+    if is_bit_string and radix in (None, "binary"):
+        return bare.upper()
+    sign, base, digits = _split(bare, radix)
+    if base == 10 and len(digits) == 1 and digits in LOGIC_VALUES and not digits.isdigit():
+        return digits * width
+    if not radix and re.fullmatch("0[01]+", bare):
+        raise GatewayError(
+            f"{excerpt(text)!r} has {len(bare)} bits, but the signal has {width}. "
+            f"Give all {width}, or name the base, as in 2#{excerpt(bare, 40)}."
+        )
+    if sign or base == 10:
+        bits = from_number(_number(sign, base, digits, text), width)
+    else:
+        bits = _fit(_spell(base, digits, text), width)
+    if bits is None:
+        raise GatewayError(f"{excerpt(text)!r} does not fit in {width} bits.")
+    return bits
+
+
+def literal_integer(text: str, radix: Radix | None = None) -> int:
+    """As `literal_bits`, for an integer."""
+    return _number(*_split(text.strip().replace("_", ""), radix), text)
+
+
+def _split(text: str, radix: Radix | None) -> tuple[str, int, str]:
+    """The sign, the base and the digits."""
+    matches = [form.fullmatch(text.upper()) for form in _FORMS]
+    if radix != "hexadecimal" or text.lstrip("-").startswith("0x"):
+        matches.append(_C_FORM.fullmatch(text))
+    parts = next((match.groupdict() for match in matches if match), None)
+    if parts is None:
+        sign, base, digits = "", _BASES[radix or "decimal"], text.upper()
+    else:
+        sign, digits = parts.get("sign", ""), parts["digits"].upper()
+        base = int(parts.get("base") or _LETTERS[parts.get("letter", "").upper() or "B"])
+    if base == 10 and not sign and len(digits) > 1 and digits[0] in "+-":
+        sign, digits = digits[0].strip("+"), digits[1:]
+    return sign, base, digits
+
+
+def _number(sign: str, base: int, digits: str, text: str) -> int:
+    if not digits or set(digits) - set(_DIGITS[:base]) or len(digits) > _MAX_DECIMAL_DIGITS:
+        raise _not_a_number(text, base)
+    return int(sign + digits, base)
+
+
+def _spell(base: int, digits: str, text: str) -> str:
+    size = _BITS_PER_DIGIT[base]
+    if not digits or set(digits) - {*_DIGITS[:base], *LOGIC_VALUES}:
+        raise _not_a_number(text, base)
+    return "".join(
+        format(int(digit, base), f"0{size}b") if digit in _DIGITS else digit * size
+        for digit in digits
+    )
+
+
+def _fit(bits: str, width: int) -> str | None:
+    """Pads with zeros or a leading unknown, and drops only what such padding would restore."""
+    padding = "0" if bits[0] in "01LH" else bits[0]
+    if len(bits) <= width:
+        return bits.rjust(width, padding)
+    extra, kept = bits[: len(bits) - width], bits[len(bits) - width :]
+    return kept if not extra.strip(padding) and padding in ("0", kept[:1]) else None
+
+
+def _not_a_number(text: str, base: int) -> GatewayError:
+    return GatewayError(
+        f"{excerpt(text)!r} is not a number in base {base}. Write it like 42, -3, 0x2A, "
+        '2#101010 or x"2A".'
+    )

@@ -1,0 +1,1 @@
+"""Live simulators, reached over VCC: Questa Visualizer and the emulator alike."""

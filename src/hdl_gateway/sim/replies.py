@@ -1,0 +1,98 @@
+"""Reading what a host answers. Where the real shape is unknown, each plausible one is accepted."""
+
+import re
+from dataclasses import dataclass
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.literals import literal_bits
+from hdl_gateway.hdl.logic import Radix, format_bits
+from hdl_gateway.hdl.time import UNITS, parse_time
+from hdl_gateway.vcc.tcl import quote, split_list
+
+_SIZED = re.compile(r"-?([0-9]{1,7})'s?[bodhu]\S+", re.IGNORECASE)
+_TIME = re.compile(r"[\s{]*([0-9][0-9,.]*) *([a-z]+)\b\}*")
+_MAX_NESTING = 32
+
+# The words of `runStatus -full`, and what `vcc_run` calls them. The first match counts.
+_STOP_REASONS = (
+    ("error", "error"),
+    ("$finish", "finished"),
+    ("$stop", "design_stop"),
+    ("simulation_stop", "assertion_failure"),
+    ("break", "stopped"),
+    ("ready", "end"),
+)
+
+
+@dataclass(frozen=True)
+class Simtime:
+    time: int
+    unit: int
+    # The top of the current scope, if the host names one.
+    top: str | None
+
+
+def unexpected(what: str, reply: str) -> GatewayError:
+    return GatewayError(
+        f"The host answered {what} with {excerpt(reply)!r}, which is no shape that the gateway "
+        "knows. `hdl-gateway probe` records how this host behaves; vcc_eval still works."
+    )
+
+
+def parse_simtime(reply: str) -> Simtime:
+    """Reads `{8 ns} {0   } .tb 0 0`, or a time alone."""
+    match = _TIME.match(reply)
+    if not match or match[2] not in UNITS:
+        raise unexpected("simtime", reply)
+    scope = re.search(r"[./]([^\s./{}]+)", reply[match.end() :])
+    time = parse_time(match[1].replace(",", "") + match[2])
+    return Simtime(time, UNITS[match[2]], scope[1] if scope else None)
+
+
+def parse_stamp(item: str) -> int | None:
+    """A list item that is a time with its unit; None for any other."""
+    match = _TIME.fullmatch(item)
+    if not match or match[2] not in UNITS:
+        return None
+    return parse_time(match[1].replace(",", "") + match[2])
+
+
+def is_running(status: str) -> bool:
+    return status.strip("{ ").lower().startswith("running")
+
+
+def stop_reason(status: str) -> str:
+    return next((reason for word, reason in _STOP_REASONS if word in status.lower()), "unknown")
+
+
+def unwrap(reply: str) -> str:
+    """The item of a list of one, such as `{1}`; any other text as it is."""
+    text = reply.strip()
+    while text.startswith("{") and len(items := items_of(text)) == 1:
+        text = items[0].strip()
+    return text
+
+
+def items_of(text: str) -> list[str]:
+    """None at all if it is no list, as a string or a character may not be."""
+    try:
+        return split_list(text)
+    except GatewayError:
+        return []
+
+
+def bare_value(reply: str, radix: Radix, depth: int = 0) -> str:
+    """A value without braces, size or base, in the radix that was asked for.
+
+    >>> [bare_value(each, "decimal") for each in ("1", "32'h00000001", "{1}", "4'hX")]
+    ['1', '1', '1', 'X']
+    """
+    text = unwrap(reply)
+    if sized := _SIZED.fullmatch(text):
+        try:
+            return format_bits(literal_bits(text, int(sized[1])), radix)
+        except GatewayError:
+            raise unexpected("examine", reply) from None
+    if depth < _MAX_NESTING and _SIZED.search(text) and len(items := items_of(text)) > 1:
+        return " ".join(quote(bare_value(item, radix, depth + 1)) for item in items)
+    return text

@@ -1,0 +1,120 @@
+"""When a signal had a value, or what values it had."""
+
+from fractions import Fraction
+
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.literals import literal_bits, literal_integer
+from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.time import MAX_TIME, format_time, parse_time
+from hdl_gateway.hdl.types import Array, Integer, Physical, Real, ValueType
+from hdl_gateway.jobs import Reply
+from hdl_gateway.sim import design
+from hdl_gateway.sim.history import read_trace
+from hdl_gateway.sim.simulator import Simulator
+from hdl_gateway.vcc.tcl import command
+from hdl_gateway.waves.condition import (
+    Bits,
+    Call,
+    Comparison,
+    Condition,
+    Name,
+    Node,
+    Number,
+    Quoted,
+    parse_condition,
+)
+from hdl_gateway.waves.evaluate import evaluate
+from hdl_gateway.waves.history import History, logic_values
+from hdl_gateway.waves.values import format_value, signedness
+
+_VALUES_BUDGET = 6000
+
+
+async def scan(
+    simulator: Simulator,
+    signal: str,
+    find_value: str | None,
+    from_time: str | None,
+    to_time: str | None,
+    radix: Radix,
+    limit: int,
+) -> Reply:
+    start = parse_time(from_time or "0")
+    end = MAX_TIME if to_time is None else parse_time(to_time)
+    if start > end:
+        raise GatewayError(f"from_time {from_time} is after to_time {to_time}.")
+    await simulator.idle()
+    probe = await design.locate(simulator, signal)
+    end = min(end, await simulator.require_reached(start))
+    trace = await read_trace(simulator, probe, start, end)
+    history = trace.history
+    values = _first_values(history, radix, limit)
+
+    if find_value is None:
+        total, labels = len(history.times), history.times[: len(values) + 1].tolist()
+        spans = list(zip(labels, [*labels[1:], MAX_TIME], strict=True))
+        shown = len(values)
+    else:
+        condition = Condition(find_value, _equals(probe.path, history.type, find_value, radix))
+        found = evaluate(condition, {probe.path: history}, 0, MAX_TIME)
+        total, shown = len(found), limit
+        starts, ends = found.starts[: limit + 1].tolist(), found.ends[: limit + 1].tolist()
+        spans = list(zip(starts, ends, strict=True))
+
+    labels = sorted({label for span in spans for label in span} - {MAX_TIME})
+    times = dict(zip(labels, await trace.times_of(labels), strict=True)) | {MAX_TIME: end}
+    intervals = [
+        {"start": format_time(times[first]), "end": format_time(times[last])}
+        for first, last in spans[:shown]
+    ]
+    if find_value is None:
+        reply: Reply = {}
+        for interval, value in zip(intervals, values, strict=True):
+            interval["value"] = value
+    else:
+        reply = {"found": total > 0, "match_count": total, "find_value": excerpt(find_value)}
+    reply["intervals"] = intervals
+    if total > shown:
+        reply["omitted"] = total - shown
+        reply["next_from_time"] = format_time(times[spans[shown][0]])
+    rest = ["..."] if len(history.times) > len(values) else []
+    return reply | {
+        "signal": probe.path,
+        "range": {"start": format_time(start), "end": format_time(end)},
+        "value_count": len(history.times),
+        "result": command(*values, *rest),
+    }
+
+
+def _first_values(history: History, radix: Radix, limit: int) -> list[str]:
+    values: list[str] = []
+    size = 0
+    for row in history.values[:limit]:
+        text = excerpt(format_value(history.type, row, radix), _VALUES_BUDGET)
+        if (size := size + len(text)) > _VALUES_BUDGET and values:
+            break
+        values.append(text)
+    return values
+
+
+def _equals(path: str, kind: ValueType, value: str, radix: Radix) -> Node:
+    name = Name(path)
+    if isinstance(kind, Integer):
+        number = literal_integer(value, radix)
+        # That is how these radixes show a negative integer.
+        if radix != "decimal" and 2**31 <= number < 2**32 and kind.high < 2**31:
+            number -= 2**32
+        return Comparison(name, "=", Number(Fraction(number)))
+    if isinstance(kind, Real | Physical):
+        tree = parse_condition(f"s = {value}").tree
+        if not isinstance(tree, Comparison) or not isinstance(tree.right, Number):
+            raise GatewayError(f"{excerpt(value)!r} is not a value of type {kind.name}.")
+        return Comparison(name, "=", tree.right)
+    if not logic_values(kind):
+        return Comparison(name, "=", Quoted(value.strip() or value))
+    if isinstance(kind, Array) and value.strip().upper() == "X":
+        return Call("is_x", name)
+    bits = literal_bits(value, kind.scalar_count, radix)
+    if radix == "decimal" and signedness(kind) and value.strip().isdigit() and bits[0] == "1":
+        raise GatewayError(f"{excerpt(value)} does not fit in {len(bits)} signed bits.")
+    return Comparison(name, "=", Quoted(bits) if bits.strip("01") else Bits(bits))

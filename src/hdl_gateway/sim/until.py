@@ -1,0 +1,127 @@
+"""Running until a condition holds, with nothing but the host's `when`.
+
+A `when` is too weak for the whole condition, so it only watches for something that must happen
+first. At each stop the condition is checked here, and the run goes on if it is false.
+"""
+
+from contextlib import suppress
+from typing import Self
+
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.time import format_time
+from hdl_gateway.hdl.types import Array, Enumeration, Integer, ValueType
+from hdl_gateway.sim import design
+from hdl_gateway.sim.history import parse_changes
+from hdl_gateway.sim.signals import host_literal
+from hdl_gateway.sim.simulator import Simulator
+from hdl_gateway.waves.condition import (
+    And,
+    Bits,
+    Call,
+    Comparison,
+    Condition,
+    Name,
+    Node,
+    Number,
+    Quoted,
+    leaves,
+    parse_condition,
+)
+from hdl_gateway.waves.evaluate import evaluate, other_signals
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History
+from hdl_gateway.waves.signals import NoSuchSignalError
+
+_EVENTS = ("rising_edge", "falling_edge", "changed")
+
+
+class Until:
+    def __init__(self, simulator: Simulator, condition: Condition) -> None:
+        self._simulator = simulator
+        self._condition = condition
+        self._tick: int | None = None
+        self._probes: dict[str, design.Probe] = {}
+        self._histories: dict[str, History] = {}
+        self._now = 0
+
+    @classmethod
+    async def prepare(cls, simulator: Simulator, text: str, now: int) -> Self:
+        until = cls(simulator, parse_condition(text))
+        for name in until._condition.signals:
+            until._probes[name] = await design.locate(simulator, name)
+        await until._sample(now, with_edges=False)
+        for word in other_signals(until._condition, until._histories):
+            with suppress(NoSuchSignalError):
+                until._probes[word] = await design.locate(simulator, word)
+        return until
+
+    async def holds(self, now: int, *, with_edges: bool) -> bool:
+        """An edge at the time where a run starts is the previous run's, and does not count."""
+        await self._sample(now, with_edges=with_edges and _has_event(self._condition.tree))
+        return self._is_true(self._condition.tree)
+
+    def trigger(self) -> str:
+        """A `when` condition that must be met before ours can hold, as things stand."""
+        tree = self._condition.tree
+        parts = tree.operands if isinstance(tree, And) else (tree,)
+        unmet = [part for part in parts if not _has_event(part) and not self._is_true(part)]
+        for part in unmet:
+            if equality := self._equality(part):
+                return equality
+        events = [part for part in parts if isinstance(part, Call) and _has_event(part)]
+        names = [name for leaf in leaves([*unmet, *events, tree][0]) for name in _names(leaf)]
+        paths = [self._probes[name].path for name in names if name in self._probes]
+        return " or ".join(dict.fromkeys(paths))
+
+    async def _sample(self, now: int, *, with_edges: bool) -> None:
+        moments: dict[int, tuple[str, ...]] = {now: ()}
+        probes = list(self._probes.values())
+        if with_edges and now:
+            self._tick = self._tick or await self._simulator.grain(probes[0].path)
+            moments = {now - self._tick: ("-time", format_time(now - self._tick)), **moments}
+        commands = [probe.examine(*options) for probe in probes for options in moments.values()]
+        texts = iter(await self._simulator.read_all(commands))
+        self._now = now
+        self._histories = {
+            name: parse_changes(probe, [(time, next(texts)) for time in moments])
+            for name, probe in self._probes.items()
+        }
+
+    def _is_true(self, node: Node) -> bool:
+        condition = Condition(self._condition.text, node)
+        return len(evaluate(condition, self._histories, self._now, self._now + 1)) > 0
+
+    def _equality(self, node: Node) -> str | None:
+        """`count = 1000` as the host can test it, which saves stopping at each change."""
+        if not isinstance(node, Comparison) or node.relation != "=":
+            return None
+        probe, right = self._probes[node.left.text], node.right
+        if isinstance(right, Name) and right.text in self._probes:
+            return None
+        with suppress(GatewayError):
+            if text := _literal_text(self._histories[node.left.text].type, node):
+                return f"{probe.path} == {host_literal(probe, text)}"
+        return None
+
+
+def _literal_text(kind: ValueType, node: Comparison) -> str | None:
+    """None where the host's equality could be stricter than ours, as it is for '1' and 'H'."""
+    right = node.right
+    is_vector = isinstance(kind, Array) and kind.logic_values and "fixed" not in kind.name
+    if isinstance(right, Number) and (is_vector or isinstance(kind, Integer)):
+        return f"10#{right.value}"
+    if isinstance(right, Bits | Quoted) and is_vector:
+        return f"2#{right.bits if isinstance(right, Bits) else right.text}"
+    is_named = isinstance(kind, Enumeration) and not kind.logic_values
+    # If the host listed no literals, it is the one to refuse a misspelt one.
+    if isinstance(right, Name) and (is_named or kind.name == OPEN_ENUMERATION):
+        return right.text
+    return None
+
+
+def _has_event(node: Node) -> bool:
+    return any(isinstance(leaf, Call) and leaf.function in _EVENTS for leaf in leaves(node))
+
+
+def _names(leaf: Comparison | Call) -> list[str]:
+    operands = [leaf.signal] if isinstance(leaf, Call) else [leaf.left, leaf.right]
+    return [operand.text for operand in operands if isinstance(operand, Name)]
