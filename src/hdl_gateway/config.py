@@ -37,6 +37,9 @@ class GatewaySettings(Settings):
     port: Annotated[
         int, Field(ge=0, le=65535, description="The port on which clients reach HTTP.")
     ] = 8765
+    command: Annotated[
+        str, Field(description="How a person runs hdl-gateway here, for the hints it prints.")
+    ] = "hdl-gateway"
     allowed_hosts: Annotated[
         str, Field(description="Host names, beside loopback, that HTTP answers to: `a,b`.")
     ] = ""

@@ -58,9 +58,11 @@ async def serve_http(gateway: Gateway, host: str, port: int | None) -> None:
         raise SetupError(f"Cannot listen: {error}. Choose another port with --port.") from None
     # Accepted sockets inherit this; without it every reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    address = f"{'127.0.0.1' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
     print(
-        f"hdl-gateway serves MCP at http://{host}:{listener.getsockname()[1]}/mcp\n"
-        "`hdl-gateway client-config --http` prints what to paste into a client.",
+        f"hdl-gateway serves MCP at http://{address}/mcp\n"
+        "For the settings to paste into a client, with the token, run:\n"
+        f"  {settings.command} client-config --http",
         file=sys.stderr,
         flush=True,
     )

@@ -6,6 +6,7 @@ enumeration's position, an integer, a count of a physical type's base unit, or a
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from hdl_gateway.errors import GatewayError, did_you_mean
 from hdl_gateway.hdl.logic import LOGIC_VALUES
@@ -104,6 +105,26 @@ STD_LOGIC = Enumeration("std_logic", tuple(f"'{value}'" for value in LOGIC_VALUE
 def type_text(kind: ValueType) -> str:
     """A type as it would be declared: `unsigned(7 downto 0)`."""
     return kind.name + kind.bounds if isinstance(kind, Array) else kind.name
+
+
+def to_json(kind: ValueType) -> dict[str, Any]:
+    data = {name: getattr(kind, name) for name in kind.__dataclass_fields__}
+    if isinstance(kind, Array):
+        data["element"] = to_json(kind.element)
+    elif isinstance(kind, Record):
+        data["fields"] = [(name, to_json(field)) for name, field in kind.fields]
+    return {"kind": type(kind).__name__, **data}
+
+
+def from_json(data: dict[str, Any]) -> ValueType:
+    given = {name: tuple(each) if isinstance(each, list) else each for name, each in data.items()}
+    if "element" in given:
+        given["element"] = from_json(data["element"])
+    if "fields" in given:
+        given["fields"] = tuple((name, from_json(field)) for name, field in data["fields"])
+    kinds = {each.__name__: each for each in (Enumeration, Integer, Real, Physical, Array, Record)}
+    kind: ValueType = kinds[given.pop("kind")](**given)
+    return kind
 
 
 def select(kind: ValueType, step: Step, owner: str) -> tuple[ValueType, int]:

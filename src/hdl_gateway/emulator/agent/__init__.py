@@ -1,0 +1,26 @@
+"""Runs inside GHDL, whose process cocotb's VPI library gives a Python.
+
+GHDL's VPI cannot reach records, array elements, single bits, reals or times, and silently ignores
+some writes. So the agent uses VPI for callbacks only, and reads GHDL's own run-time structures.
+Their layouts are those of `src/grt` in GHDL 5 and 6, on 64-bit Linux.
+"""
+
+import atexit
+import mmap
+import os
+import socket
+
+from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, Channel, SharedPage
+
+
+def start() -> None:
+    """Called once the design is elaborated, before any process has run."""
+    from hdl_gateway.emulator.agent.control import Control
+
+    connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
+    control = Control(
+        Channel(socket.socket(fileno=connection)), SharedPage.from_buffer(mmap.mmap(page, 0))
+    )
+    # Signals stay readable here. A cbEndOfSimulation of our own would come after Python has gone.
+    atexit.register(control.pause, "ended")
+    control.pause("done")

@@ -1,0 +1,165 @@
+"""Runs and pauses GHDL, and answers the emulator while it is paused.
+
+A pause is a VPI callback that does not return. It is `cbReadWriteSynch`, after a time step's last
+delta cycle. `cbReadOnlySynch` cannot be used: after it GHDL applies the next pending transaction
+at once, so an edge due at 5 ns would fire at 3 ns.
+"""
+
+import ctypes
+import os
+from functools import partial
+
+from hdl_gateway.emulator.agent import vpi
+from hdl_gateway.emulator.agent.design import Design
+from hdl_gateway.emulator.agent.forces import Forces
+from hdl_gateway.emulator.agent.watches import Watch
+from hdl_gateway.emulator.wire import (
+    HORIZON,
+    Channel,
+    Condition,
+    ForceRequest,
+    Part,
+    PauseReason,
+    SharedPage,
+)
+from hdl_gateway.errors import GatewayError
+
+
+class Control:
+    def __init__(self, channel: Channel, page: SharedPage) -> None:
+        self._channel = channel
+        self._page = page
+        self._design = Design()
+        self._forces = Forces(self._design)
+        self._watches: dict[int, Watch] = {}
+        self._removed_watches: list[Watch] = []
+        self._requests = {
+            "declarations": self._design.declarations,
+            "read": self._design.read,
+            "recording_ids": self._recording_ids,
+            "force": self._force,
+            "release": self._forces.release,
+            "watch": self._watch,
+            "unwatch": self._unwatch,
+            "leave_after_time_step": self._leave_after_time_step,
+        }
+
+        self._until = HORIZON
+        self._deltas_left = 0
+        self._leaves_time: int | None = None
+        self._pausing: PauseReason | None = None
+        self._timer: int | None = None
+
+        self._on_timer = vpi.Callback(self._timer_expired)
+        self._on_last_delta = vpi.Callback(self._time_step_ended)
+        self._on_leaving = vpi.Callback(lambda: self.pause("ended"))
+        self._clock = vpi.TimePublisher(page.time)
+        stop_signal = ctypes.addressof(page) + SharedPage.signal_head.offset
+        self._stop = vpi.Trigger(self._stop_requested, stop_signal)
+        self._each_delta = vpi.Trigger(self._signals_updated)
+
+    def pause(self, reason: PauseReason) -> None:
+        self._removed_watches.clear()
+        self._until, self._deltas_left, to_next_time = self._serve("paused", reason)
+        self._leaves_time = vpi.now() if to_next_time else None
+        self._each_delta.flag.value = True
+        self._arm()
+
+    def _serve(self, *announcement: object) -> tuple[int, int, bool]:
+        """Answers requests until one says to go on, and returns that one's arguments."""
+        vpi.flush_files()
+        try:
+            self._channel.send(*announcement, vpi.now())
+            while True:
+                name, *arguments = self._channel.receive()
+                if name == "resume":
+                    return tuple(arguments)
+                try:
+                    self._channel.send("reply", self._requests[name](*arguments))  # type: ignore[operator]
+                except GatewayError as error:
+                    self._channel.send("error", str(error))
+        except (EOFError, OSError):
+            os._exit(0)
+
+    def _recording_ids(self, part: Part) -> list[int]:
+        return [signal.recording_id for signal in self._design.signals(part)]
+
+    def _leave_after_time_step(self) -> None:
+        self._on_leaving.once(vpi.NEXT_TIME)
+
+    def _force(self, request: ForceRequest) -> None:
+        self._forces.schedule(request, vpi.now())
+
+    def _watch(self, number: int, condition: Condition) -> None:
+        self._watches[number] = Watch(self._design, condition, partial(self._hit, number))
+
+    def _unwatch(self, number: int) -> None:
+        # Kept until the next pause, as its own callback may be the one that is running.
+        self._removed_watches.append(self._watches.pop(number))
+        self._removed_watches[-1].remove()
+
+    def _hit(self, number: int) -> None:
+        self._serve("when", number)
+        self._arm()
+        if self._page.stop:
+            self._stop_requested()
+
+    def _arm(self) -> None:
+        """Keeps one timer, for the next moment at which we have something to do."""
+        now = vpi.now()
+        moments = [HORIZON if self._pausing else self._until]
+        if (force_time := self._forces.next_time(now)) is not None:
+            moments.append(force_time)
+        for watch in self._watches.values():
+            moments += (time for time in watch.times if time >= now)
+        if self._timer is not None:
+            vpi.remove(self._timer)
+        self._timer = self._on_timer.once(vpi.AFTER_DELAY, min(moments) - now)
+
+    def _timer_expired(self) -> None:
+        self._timer = None
+        now = vpi.now()
+        if now == HORIZON:
+            # The page still holds the time of the last cycle before this one.
+            now = self._page.time.femtoseconds
+            vpi.rewind(now)
+            self._pause_after_time_step("starved")
+        elif now == self._until:
+            self._pause_after_time_step("done")
+        self._forces.before_update(now)
+        self._each_delta.flag.value |= self._forces.needs_every_delta
+        for watch in self._watches.values():
+            if now in watch.times:
+                watch.times.remove(now)
+                watch.wake()
+        self._arm()
+
+    def _signals_updated(self) -> None:
+        if self._forces.needs_every_delta:
+            self._forces.after_update()
+            if self._forces.next_time(now := vpi.now()) == now:
+                self._arm()
+        if self._leaves_time is not None and vpi.now() > self._leaves_time:
+            self._leaves_time = None
+            self._pause_after_time_step("done")
+        self._each_delta.flag.value = (
+            self._forces.needs_every_delta or self._deltas_left > 1 or self._leaves_time is not None
+        )
+        if self._deltas_left:
+            self._deltas_left -= 1
+            if not self._deltas_left and not self._pausing:
+                self.pause("done")
+
+    def _stop_requested(self) -> None:
+        self._page.stop = False
+        self._pause_after_time_step("stopped")
+
+    def _pause_after_time_step(self, reason: PauseReason) -> None:
+        if self._pausing is None:
+            self._on_last_delta.once(vpi.READ_WRITE_SYNCH)
+        if self._pausing != "stopped":
+            self._pausing = reason
+
+    def _time_step_ended(self) -> None:
+        reason, self._pausing = self._pausing or "done", None
+        self.pause(reason)

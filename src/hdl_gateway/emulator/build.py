@@ -1,0 +1,231 @@
+"""Keeps GHDL's own libraries in step with the ones that scripts see.
+
+GHDL cannot mix standards, so all files are analysed as VHDL-2008 as soon as one needs it.
+"""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count, groupby
+from pathlib import Path
+
+from hdl_gateway.emulator.libraries import Libraries, Library, Target
+from hdl_gateway.emulator.sources import Source, escape_identifiers
+from hdl_gateway.errors import GatewayError, did_you_mean
+from hdl_gateway.hdl.diagnostics import parse_diagnostics
+from hdl_gateway.toolchain.ghdl import find_ghdl
+from hdl_gateway.toolchain.process import child_options
+
+ANALYSIS_TIMEOUT_S = 600
+# What Questa accepts by default.
+_LENIENT = (
+    *("-frelaxed", "-fsynopsys", "-fexplicit", "--mb-comments", "-fno-caret-diagnostics"),
+    *("-Wno-library", "-Wno-hide", "-Wno-shared", "-Wno-specs", "-Wno-pure"),
+)
+_IS_OUTDATED = re.compile(r"is obsoleted by|must be reanaly[sz]ed")
+_TOP_UNIT = re.compile(r"^ +(?:entity|configuration) (\S+) ", re.MULTILINE)
+
+
+class CompileError(GatewayError):
+    """The message is GHDL's output."""
+
+
+class Build:
+    def __init__(self, libraries: Libraries, folder: Path) -> None:
+        self._libraries = libraries
+        self._folder = folder
+        self._copy = re.compile(rf"(?:{re.escape(str(folder))}/)?\bunit_(\d+)\.vhd")
+        self._numbers = count()
+        self._origins: dict[int, str] = {}
+        self._latest_copies: dict[tuple[str, str], str] = {}
+        # What GHDL's libraries now hold.
+        self._names: dict[Library, str] | None = None
+        self._is_2008 = False
+        # The errors of files that compiled once, but no longer do.
+        self.leftover_errors = ""
+
+    def with_origins(self, output: str) -> str:
+        """GHDL's text, with the user's file names in place of those of our copies."""
+        return self._copy.sub(lambda match: self._origins.get(int(match[1]), match[0]), output)
+
+    def invalidate(self) -> None:
+        self._names = None
+
+    def compile(self, library: Library, sources: list[Source], *, may_be_2008: bool) -> str:
+        """Returns the warnings. The files before one that fails stay compiled."""
+        library.create()
+        name = self._synchronise(library, needs_2008=sources[0].needs_2008)
+        if may_be_2008 and self._is_2008:
+            sources = [replace(source, needs_2008=True) for source in sources]
+        is_good, output = self._analyse(name, sources)
+        if is_good:
+            for source in sources:
+                library.add(source)
+        elif len(sources) > 1:
+            return "".join(
+                self.compile(library, [source], may_be_2008=may_be_2008) for source in sources
+            )
+        else:
+            output = self._second_chances(library, sources[0], output, may_be_2008=may_be_2008)
+        self._drop_superseded(library, name)
+        return output
+
+    def _second_chances(
+        self, library: Library, source: Source, output: str, *, may_be_2008: bool
+    ) -> str:
+        if _IS_OUTDATED.search(output):
+            self.invalidate()
+        name = self._synchronise(library, needs_2008=source.needs_2008)
+        is_good, output = self._analyse_one(name, source, may_be_93=may_be_2008)
+        if not is_good and may_be_2008 and not self._is_2008:
+            # The standard may come from a modelsim.ini, which we do not read.
+            self._synchronise(library, needs_2008=True)
+            is_good, as_2008 = self._analyse(name, [source])
+            if is_good or _first_error_line(as_2008) > _first_error_line(output):
+                source, output = replace(source, needs_2008=True), as_2008
+        elif not is_good and self._is_2008 and not source.needs_2008:
+            output += "It was analysed as VHDL-2008, since another compiled file needs that.\n"
+        if not is_good:
+            raise CompileError(output + self.leftover_errors)
+        library.add(source)
+        return output
+
+    def command(self, target: Target, *, afresh: bool = False) -> list[str]:
+        """The GHDL command that elaborates and runs a design."""
+        if afresh:
+            self.invalidate()
+        library = self.home_of(target)
+        name = self._synchronise(library, needs_2008=False)
+        words = self._ghdl("--elab-run", name)
+        # The other back ends link a program.
+        if "mcode" not in find_ghdl("Live simulation").banner:
+            words += ["-o", str(self._folder / "design")]
+        generics = (f"-g{generic}={value}" for generic, value in target.generics.items())
+        return [*words, target.unit, *filter(None, [target.architecture]), *generics]
+
+    def home_of(self, target: Target) -> Library:
+        for library in self._reachable([target.library, *target.searched]):
+            if target.unit in self.units(library):
+                return library
+        units = self.units(self._libraries.get(target.library))
+        raise GatewayError(
+            f"There is no entity or configuration {target.unit} in the library {target.library}."
+            + (did_you_mean(target.unit, units) or " Compile it with vcom first.")
+            + (f"\n{self.leftover_errors}" if self.leftover_errors else "")
+        )
+
+    def holds_entity(self, names: list[str], entity: str) -> bool:
+        return any(entity in self.units(library) for library in self._reachable(names))
+
+    def _reachable(self, names: list[str]) -> Iterable[Library]:
+        """Scripts list vendor libraries whether or not they are there."""
+        for name in names:
+            try:
+                if (library := self._libraries.get(name)).sources:
+                    yield library
+            except GatewayError:
+                continue
+
+    def units(self, library: Library) -> list[str]:
+        return _TOP_UNIT.findall(self._index(self._synchronise(library, needs_2008=False)))
+
+    @staticmethod
+    def is_outdated(output: str) -> bool:
+        return bool(_IS_OUTDATED.search(output))
+
+    def _synchronise(self, library: Library, *, needs_2008: bool) -> str:
+        """Rebuilds if the standard or a library's name has changed. Returns this one's name."""
+        names = self._libraries.names(library)
+        is_2008 = needs_2008 or any(
+            source.needs_2008 for each in names for source in each.sources.values()
+        )
+        if self._names is None or is_2008 != self._is_2008 or _used(names) != _used(self._names):
+            self._is_2008 = is_2008
+            self._rebuild(names)
+        for name in names.values():
+            if not self._index_file(name).exists():
+                self._index_file(name).write_text("v 4\n")
+        self._names = names
+        return names[library]
+
+    def _rebuild(self, names: dict[Library, str]) -> None:
+        for old in self._folder.glob("*.cf"):
+            old.unlink()
+        for name in names.values():
+            self._index_file(name).write_text("v 4\n")
+        pending = [(name, each) for lib, name in names.items() for each in lib.sources.values()]
+        pending.sort(key=lambda entry: entry[1].compiled_ns)
+        errors: list[str] = []
+        # A package that was compiled again now comes after the files that use it.
+        while pending:
+            failed, errors = [], []
+            for name, entries in groupby(pending, key=lambda entry: entry[0]):
+                sources = [source for _, source in entries]
+                for source in [] if self._analyse(name, sources)[0] else sources:
+                    is_good, output = self._analyse_one(name, source, may_be_93=True)
+                    if not is_good:
+                        failed.append((name, source))
+                        errors.append(output)
+            pending = failed if len(failed) < len(pending) else []
+        self.leftover_errors = errors[0] if errors else ""
+
+    def _analyse_one(self, name: str, source: Source, *, may_be_93: bool) -> tuple[bool, str]:
+        is_good, output = self._analyse(name, [source])
+        if not is_good and self._is_2008 and (may_be_93 or not source.needs_2008):
+            escaped = replace(source, text=escape_identifiers(source.text))
+            if escaped != source and (second := self._analyse(name, [escaped]))[0]:
+                return second
+        return is_good, output
+
+    def _analyse(self, name: str, sources: list[Source]) -> tuple[bool, str]:
+        copies = []
+        for source in sources:
+            number = next(self._numbers)
+            self._origins[number] = source.origin
+            copies.append(self._folder / f"unit_{number}.vhd")
+            copies[-1].write_bytes(source.text.encode("latin-1"))
+        try:
+            result = subprocess.run(
+                [*self._ghdl("-a", name), *map(str, copies)],
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=ANALYSIS_TIMEOUT_S,
+                **child_options(),
+            )
+        except subprocess.TimeoutExpired:
+            return False, f"GHDL did not finish analysing within {ANALYSIS_TIMEOUT_S} s.\n"
+        for source, copy in zip(sources, copies, strict=True):
+            if result.returncode:
+                copy.unlink()
+            else:
+                self._latest_copies[name, source.origin] = copy.name
+        return not result.returncode, self.with_origins(result.stdout.decode(errors="replace"))
+
+    def _drop_superseded(self, library: Library, name: str) -> None:
+        """Forgets files whose units all come from other files now, lest a rebuild revive them."""
+        in_use = set(re.findall(r"unit_\d+\.vhd", self._index(name)))
+        for source in [] if self.leftover_errors else list(library.sources.values()):
+            if self._latest_copies.get((name, source.origin)) not in in_use:
+                library.discard(source)
+
+    def _ghdl(self, verb: str, name: str) -> list[str]:
+        standard = "--std=08" if self._is_2008 else "--std=93c"
+        where = (f"--work={name}", f"--workdir={self._folder}", f"-P{self._folder}")
+        return [find_ghdl("Live simulation").path, verb, standard, *_LENIENT, *where]
+
+    def _index_file(self, name: str) -> Path:
+        return self._folder / f"{name}-obj{'08' if self._is_2008 else '93'}.cf"
+
+    def _index(self, name: str) -> str:
+        return self._index_file(name).read_text("latin-1")
+
+
+def _used(names: dict[Library, str]) -> dict[Library, str]:
+    return {library: name for library, name in names.items() if library.sources}
+
+
+def _first_error_line(output: str) -> int:
+    return next((each.line for each in parse_diagnostics(output) if each.severity == "error"), 0)

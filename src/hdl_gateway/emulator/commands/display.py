@@ -1,0 +1,79 @@
+"""Commands that only change what a window shows. They succeed, and do nothing."""
+
+from hdl_gateway.emulator.commands.table import command
+from hdl_gateway.emulator.hierarchy import Found
+from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.session import Session
+from hdl_gateway.errors import GatewayError
+
+# The options of `add wave` and `wave add` that take a value.
+_VALUED = (
+    *("radix", "label", "group", "position", "format", "height", "color", "itemcolor", "tag"),
+    *("childformat", "subitemconfig", "max", "min", "offset", "scale", "window", "depth"),
+    *("representation", "foregroundcolor", "backgroundcolor", "display", "clampanalog", "width"),
+    *("radixshowbase", "radixenum", "filter", "nofilter"),
+)
+_RECURSIVE = ("-r", "-rec", "-recurse", "-recursive")
+
+
+@command(
+    *("view", "noview", "configure", "config", "update", "TreeUpdate", "SetDefaultTree", "see"),
+    *("WaveActivateNextPane", "WaveRestoreCursors", "WaveRestoreZoom", "WaveCollapseAll", "tb"),
+    *("log", "nolog", "delete", "layout", "property", "virtual", "bookmark", "seetime", "destroy"),
+    *(".main", ".wave.tree", "wm", "formatTime", "suppress", "simstats", "status", "dataset"),
+)
+def nothing(session: Session, words: list[str]) -> None:
+    pass
+
+
+@command("vcd", "coverage", "write", "toggle", "power", "profile", "wlf2vcd")
+def no_output(session: Session, words: list[str]) -> None:
+    if words[:1] == ["attribute"]:
+        raise GatewayError("The emulator collects no coverage. Use its exit status as the verdict.")
+    session.transcript.write(
+        f"** Warning: the emulator writes no coverage, VCD or report; skipped `{' '.join(words)}`."
+    )
+
+
+def _patterns(words: list[str]) -> list[str]:
+    patterns = []
+    rest = iter(words)
+    for word in rest:
+        if word in ("-divider", "-div"):
+            return []
+        if word[1:] in _VALUED:
+            if next(rest, "") == "analogzoom":
+                next(rest, ""), next(rest, "")
+        elif not word.startswith("-"):
+            patterns.append(word)
+    return patterns
+
+
+def _matches(session: Session, pattern: str, *, recursive: bool) -> list[Found]:
+    hierarchy = session.design.hierarchy
+    try:
+        return hierarchy.match(pattern, recursive=recursive) or [hierarchy.find(pattern)]
+    except GatewayError:
+        return []
+
+
+@command("add")
+def add(session: Session, words: list[str]) -> None:
+    """Questa fails on a name that is not there; but GHDL hides aliases and much else."""
+    if not words[:1] or not "wave".startswith(words[0]):
+        return
+    for pattern in _patterns(words[1:]):
+        if not _matches(session, pattern, recursive=not set(_RECURSIVE).isdisjoint(words)):
+            error = session.design.hierarchy.miss(pattern)
+            if session.is_strict:
+                raise error
+            session.transcript.write(f"** Warning: {error}")
+
+
+@command("wave")
+def wave(session: Session, words: list[str]) -> Result:
+    if words[:1] == ["index"]:
+        return 0
+    if words[:1] == ["add"] and not session.is_strict:
+        add(session, ["wave", *words[1:]])
+    return None

@@ -1,0 +1,161 @@
+"""Values, names and types."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from hdl_gateway.emulator.commands.table import command, usage
+from hdl_gateway.emulator.hierarchy import Found
+from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.values import RADIXES, Style, describe, parse_radix, show
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.paths import format_path
+from hdl_gateway.waves.history import History
+
+MAX_CHANGES = 1_000_000
+MAX_SCALARS_IN_REPLY = 2**23
+
+_STYLE_FLAGS = f"{' '.join(RADIXES)} signed showbase noshowbase"
+_DIRECTIONS = {
+    "in": {"in"},
+    "out": {"out", "buffer"},
+    "inout": {"inout"},
+    "internal": {"signal"},
+    "ports": {"in", "out", "inout", "buffer", "linkage"},
+}
+
+
+def _style(session: Session, options: Options, radix: str | None) -> Style:
+    style = session.style
+    if radix := radix or options.among((*RADIXES, "signed")):
+        style = replace(style, radix=parse_radix(radix))
+    if base := options.among(("showbase", "noshowbase")):
+        style = replace(style, shows_base=base == "showbase")
+    numeric = ("radixenumnumeric", "enumnumeric")
+    if choice := options.among((*numeric, "radixenumsymbolic", "enumsymbolic")):
+        style = replace(style, numbers_enumerations=choice in numeric)
+    return style
+
+
+def _directed(found: list[Found], options: Options) -> list[Found]:
+    kinds = {kind for name, some in _DIRECTIONS.items() if name in options for kind in some}
+    return [
+        each
+        for each in found
+        if each.node.is_signal and (not kinds or each.node.declaration.kind in kinds)
+    ]
+
+
+def bounded_history(session: Session, found: Found, start: int, end: int) -> History:
+    history = session.settle().history(found, start, min(end, session.now))
+    if len(history.times) > MAX_CHANGES or history.values.size > MAX_SCALARS_IN_REPLY:
+        raise GatewayError(
+            f"{found.name} has too many changes in that range for one reply "
+            f"({len(history.times)}). Ask for a shorter range."
+        )
+    return history
+
+
+@command("examine")
+def examine(session: Session, words: list[str]) -> Result:
+    flags = f"{_STYLE_FLAGS} name value describe {' '.join(_DIRECTIONS)}"
+    words = ["-radix" if word in ("-r", "-rad") else word for word in join_units(words)]
+    options = Options(words, f"{flags} radixenumnumeric radixenumsymbolic", "time radix from to")
+    if not options.positional:
+        raise usage("examine [-time T | -from T -to T] [-radix R] SIGNAL...")
+    if options.positional == [session.tcl.get("now")]:
+        return session.format_time(session.now)
+    style = _style(session, options, options.get("radix"))
+    hierarchy = session.design.hierarchy
+    targets: list[Found] = []
+    for name in options.positional:
+        matches = _directed(hierarchy.match(name), options) if "*" in name or "?" in name else []
+        targets += matches or [hierarchy.find(name)]
+    if "describe" in options:
+        return "\n".join(describe(each.type) for each in targets)
+    results = [_examine(session, each, options, style) for each in targets]
+    if "name" in options:
+        return tuple(
+            (each.classic_name, value) for each, value in zip(targets, results, strict=True)
+        )
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _examine(session: Session, found: Found, options: Options, style: Style) -> Result:
+    times = {
+        name: session.parse_time(options.get(name).removeprefix("@"))
+        for name in ("time", "from", "to")
+        if name in options
+    }
+    if "from" not in times and "to" not in times:
+        return show(found.type, session.settle().value(found, times.get("time")), style)
+    history = bounded_history(session, found, times.get("from", 0), times.get("to", session.now))
+    values = [show(found.type, row, style) for row in history.values.tolist()]
+    if session.is_strict:
+        return tuple(values)
+    pairs = zip(map(session.format_time, history.times.tolist()), values, strict=True)
+    return tuple(item for pair in pairs for item in pair)
+
+
+@command("radix")
+def radix(session: Session, words: list[str]) -> Result:
+    if words[:1] in (["signal"], ["define"]):
+        return None
+    options = Options(words, f"{_STYLE_FLAGS} enumnumeric enumsymbolic")
+    session.style = _style(session, options, next(iter(options.positional), None))
+    return session.style.radix
+
+
+@command("describe")
+def describe_(session: Session, words: list[str]) -> Result:
+    if not words:
+        raise usage("describe SIGNAL...")
+    return "\n".join(describe(session.design.hierarchy.find(name).type) for name in words)
+
+
+@command("find")
+def find(session: Session, words: list[str]) -> Result:
+    options = Options(words, f"recursive nodu bydu {' '.join(_DIRECTIONS)}")
+    what, *patterns = options.positional or [""]
+    kinds = [each for each in ("signals", "nets", "instances", "blocks") if each.startswith(what)]
+    if len(kinds) != 1 or not patterns:
+        raise usage("find signals|nets|instances|blocks [-recursive] PATTERN...")
+    hierarchy = session.design.hierarchy
+    if "bydu" in options:
+        units = [pattern.lower().rpartition(".")[2] for pattern in patterns]
+        found = [
+            Found(node)
+            for node in hierarchy.root.descendants()
+            for names in [(node.declaration.unit, node.declaration.unit.partition("(")[0])]
+            if any(fnmatchcase(name, unit) for name in names for unit in units)
+        ]
+    else:
+        is_deep = "recursive" in options
+        found = [each for text in patterns for each in hierarchy.match(text, recursive=is_deep)]
+    if kinds[0] in ("signals", "nets"):
+        return tuple(each.classic_name for each in _directed(found, options))
+    scopes = ("instance",) if kinds[0] == "instances" else ("instance", "block")
+    return tuple(
+        each.classic_name + ("" if "nodu" in options else f" ({_unit(each)})")
+        for each in found
+        if each.node.declaration.kind in scopes
+    )
+
+
+def _unit(scope: Found) -> str:
+    return scope.node.declaration.unit.partition("(")[0] or format_path(scope.node.steps)
+
+
+@command("env", "environment")
+def environment(session: Session, words: list[str]) -> Result:
+    hierarchy = session.design.hierarchy
+    if words:
+        parent = hierarchy.scope.parent
+        if words[0] in ("..", "/", "sim:/"):
+            scope = parent if words[0] == ".." and parent and parent.parent else hierarchy.top
+        elif not (scope := hierarchy.find(words[0]).node).is_scope:
+            raise GatewayError(f"{words[0]} is not a scope.")
+        hierarchy.scope = scope
+        session.publish("vHierarchyChange", format_path(scope.path))
+    return "sim:" + Found(hierarchy.scope).classic_name

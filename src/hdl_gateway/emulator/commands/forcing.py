@@ -1,0 +1,86 @@
+"""`force` and `noforce`."""
+
+import re
+from typing import cast
+
+from hdl_gateway.emulator.commands.running import moment
+from hdl_gateway.emulator.commands.table import command, usage
+from hdl_gateway.emulator.design import bounded_part
+from hdl_gateway.emulator.hierarchy import Found
+from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.values import parse_value
+from hdl_gateway.emulator.wire import ForceKind, ForceRequest
+from hdl_gateway.errors import GatewayError
+
+_USAGE = "force [-freeze|-drive|-deposit] [-repeat P] [-cancel T] SIGNAL VALUE [TIME] [, ...]"
+# A value such as `-XX1` or `-LH0` looks like an option.
+_LOGIC_WITH_DASH = re.compile(r"-[UXZWLH01-]+")
+
+
+def _signal(session: Session, name: str) -> Found:
+    design = session.design
+    if design.simulation.has_ended:
+        raise GatewayError("The simulation has ended, so a force would do nothing. Restart it.")
+    found = design.hierarchy.find(name)
+    if not found.node.is_signal:
+        kind = found.node.declaration.kind
+        raise GatewayError(f"Only a signal can be forced, and {found.name} is a {kind}.")
+    return found
+
+
+def _groups(words: list[str]) -> list[list[str]]:
+    """Splits `1 0, 0 {50 ps}` into a value and perhaps a time for each step."""
+    groups: list[list[str]] = [[]]
+    for word in words:
+        is_one_value = word[:1] in ("(", '"', "'") or " " in word.rstrip(", ")
+        pieces = re.split(r",$" if is_one_value else ",", word)
+        for position, piece in enumerate(pieces):
+            if position:
+                groups.append([])
+            if piece or len(pieces) == 1:
+                groups[-1].append(piece)
+    return groups
+
+
+@command("force")
+def force(session: Session, words: list[str]) -> None:
+    words = [
+        f'"{word}"' if _LOGIC_WITH_DASH.fullmatch(word) and word[1].isalpha() else word
+        for word in words
+    ]
+    options = Options(join_units(words), "freeze drive deposit", "repeat cancel")
+    groups = _groups(options.positional[1:])
+    if len(groups) > 1 and not groups[-1]:
+        groups.pop()
+    if not all(len(group) in (1, 2) for group in groups):
+        raise usage(_USAGE)
+    found = _signal(session, options.positional[0])
+    try:
+        values = [
+            (moment(session, "".join(time) or "0"), parse_value(found.type, value, session.style))
+            for value, *time in groups
+        ]
+        period = session.parse_time(options.get("repeat")) if "repeat" in options else None
+        if period == 0:
+            raise GatewayError("The period of -repeat must be more than 0.")
+        cancel_at = moment(session, options.get("cancel")) if "cancel" in options else None
+        kind = cast(ForceKind | None, options.among(("freeze", "drive", "deposit")))
+        request = ForceRequest(bounded_part(found), kind, values, period, cancel_at)
+        session.design.simulation.request("force", request)
+    except GatewayError as error:
+        raise GatewayError(f"Cannot force {found.name}: {error}") from None
+    session.design.is_settled = False
+
+
+@command("noforce")
+def noforce(session: Session, words: list[str]) -> None:
+    if not words:
+        raise usage("noforce SIGNAL...")
+    for name in words:
+        matches = [
+            each.name for each in session.design.hierarchy.match(name) if each.node.is_signal
+        ]
+        for each in matches if "*" in name and matches else [name]:
+            session.design.simulation.request("release", bounded_part(_signal(session, each)))
+    session.design.is_settled = False

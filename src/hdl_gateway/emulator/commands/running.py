@@ -1,0 +1,115 @@
+"""Moving through time, and breakpoints."""
+
+from hdl_gateway.emulator.commands.table import command, usage
+from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.session import Breakpoint, Session
+from hdl_gateway.emulator.wire import HORIZON
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.paths import format_path
+
+MAX_BREAKPOINTS = 1000
+
+
+def moment(session: Session, text: str) -> int:
+    """A time that counts from now, or from 0 if it starts with `@`."""
+    is_absolute = text.startswith("@")
+    time = session.parse_time(text.removeprefix("@")) + (0 if is_absolute else session.now)
+    if time < session.now:
+        raise GatewayError(f"{text} is in the past: it is {session.format_time(session.now)}.")
+    if time >= HORIZON:
+        raise GatewayError(f"{text} is past the end of simulation time (9223 sec).")
+    return time
+
+
+@command("run")
+def run(session: Session, words: list[str]) -> None:
+    options = Options(join_units(words), "all continue step over next init")
+    if len(options.positional) > 1:
+        raise usage("run [TIME | @TIME | -all | -continue | -next | -step]")
+    if "step" in options or "over" in options:
+        session.run(deltas=1)
+    elif "next" in options:
+        session.run(to_next_time=True)
+    elif "continue" in options:
+        session.run(max(session.run_target, session.now))
+    else:
+        default = "0" if "init" in options else session.tcl.get("RunLength") or "100"
+        length = options.positional[0] if options.positional else default
+        session.run_target = HORIZON if "all" in options else moment(session, length)
+        session.run(session.run_target)
+
+
+@command("step")
+def step(session: Session, words: list[str]) -> None:
+    count = "".join(Options(words, "over current inst out").positional) or "1"
+    if not (count.isdecimal() and len(count) < 10 and int(count)):
+        raise usage("step [COUNT]")
+    session.run(deltas=int(count))
+
+
+@command("restart")
+def restart(session: Session, words: list[str]) -> None:
+    flags = "force nowave nolist nolog nobreakpoint noassertions nofcovers nokill"
+    options = Options(words, flags)
+    if session.is_running:
+        raise GatewayError("The body of a `when` cannot restart the simulation.")
+    if "nobreakpoint" in options:
+        session.breakpoints.clear()
+    session.restart()
+
+
+@command("stop")
+def stop(session: Session, words: list[str]) -> None:
+    if session.is_running:
+        session.design.simulation.stop()
+
+
+@command("runStatus")
+def run_status(session: Session, words: list[str]) -> str:
+    return session.status if "full" in Options(words, "full") else session.status.split()[0]
+
+
+@command("simtime")
+def simtime(session: Session, words: list[str]) -> str:
+    design = session.loaded
+    scope = "." + format_path(design.hierarchy.scope.path) if design else "{}"
+    return f"{{{session.format_time(session.now)}}} {{0       }} {scope} 0 0"
+
+
+@command("when")
+def when(session: Session, words: list[str]) -> Result:
+    options = Options(words, "fast", "label id")
+    if not options.positional:
+        return "\n".join(
+            f"when -label {point.label} {{{point.condition}}} {{{point.body}}}"
+            for point in session.breakpoints.values()
+        )
+    if len(options.positional) != 2 or not options.get("id", "1").isdecimal():
+        raise usage("when [-label LABEL] [-id NUMBER] {CONDITION} {COMMANDS}")
+    if len(session.breakpoints) >= MAX_BREAKPOINTS:
+        raise GatewayError(f"There are {MAX_BREAKPOINTS} breakpoints; remove some with nowhen.")
+    condition, body = options.positional
+    label = options.get("label", options.get("id", condition))
+    replaced = _labelled(session, label)
+    session.add_breakpoint(
+        max(session.breakpoints, default=0) + 1, Breakpoint(label, condition, body)
+    )
+    for number in replaced:
+        session.remove_breakpoint(number)
+    return None
+
+
+@command("nowhen")
+def nowhen(session: Session, words: list[str]) -> None:
+    if len(words) != 1:
+        raise usage("nowhen LABEL | *")
+    numbers = list(session.breakpoints) if words == ["*"] else _labelled(session, words[0])
+    if not numbers and words != ["*"]:
+        raise GatewayError(f"No `when` has the label {excerpt(words[0])!r}.")
+    for number in numbers:
+        session.remove_breakpoint(number)
+
+
+def _labelled(session: Session, label: str) -> list[int]:
+    return [number for number, point in session.breakpoints.items() if point.label == label]

@@ -1,0 +1,111 @@
+"""A loaded design: its simulation, its names, and its values now and in the past."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from hdl_gateway.emulator.hierarchy import Found, Hierarchy
+from hdl_gateway.emulator.simulation import Simulation
+from hdl_gateway.emulator.wire import Part, Scalars
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.time import format_time
+from hdl_gateway.hdl.types import ValueType
+from hdl_gateway.waves.ghw.reader import GhwReader
+from hdl_gateway.waves.history import History, storage
+
+MAX_SCALARS = 2**20
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    limit_bytes: int
+
+    @property
+    def is_full(self) -> bool:
+        return self.path.stat().st_size >= self.limit_bytes
+
+
+class Design:
+    def __init__(self, simulation: Simulation, recording: Recording | None) -> None:
+        self.simulation = simulation
+        self.recording = recording
+        self.hierarchy = Hierarchy(lambda *what: simulation.request("declarations", *what))
+        # False while time 0 has not run, or a force waits for the next delta cycle.
+        self.is_settled = False
+        self._recording_ids = lru_cache(maxsize=256)(self._fetch_recording_ids)
+
+    def close(self) -> None:
+        self.simulation.close()
+        if "_reader" in vars(self):
+            self._reader.close()
+        if self.recording:
+            self.recording.path.unlink(missing_ok=True)
+
+    def value(self, found: Found, time: int | None = None) -> Scalars:
+        is_constant = found.node.declaration.kind in ("constant", "generic")
+        if time is None or self._checked(time) == self.simulation.now or is_constant:
+            scalars: Scalars = self.simulation.request("read", bounded_part(found))
+            return scalars
+        return self._past(found).scalars_at(self._recording_ids(bounded_part(found)), time)
+
+    def history(self, found: Found, start: int, end: int) -> History:
+        """The value at `start`, and each change up to and including `end`."""
+        now = self.simulation.now
+        if self._checked(start) > self._checked(end):
+            raise GatewayError(f"{format_time(start)} is after {format_time(end)}.")
+        times, rows = [], []
+        if start < now:
+            ids = self._recording_ids(bounded_part(found))
+            past = self._past(found).history(found.type, ids, start, min(end, now - 1))
+            times, rows = [past.times], [past.values]
+        # GHDL records a time step only as it leaves it.
+        if end == now:
+            times.append(np.array([now], np.int64))
+            rows.append(as_row(found.type, self.value(found))[None])
+        return History.of(found.type, np.concatenate(times), np.concatenate(rows))
+
+    def _checked(self, time: int) -> int:
+        if time > self.simulation.now:
+            raise GatewayError(
+                f"{format_time(time)} is in the future: the simulation is at "
+                f"{format_time(self.simulation.now)}."
+            )
+        return time
+
+    def _past(self, found: Found) -> GhwReader:
+        if not found.node.is_signal:
+            raise GatewayError(f"{found.name} is not a signal, so its past is not recorded.")
+        self._reader.refresh()
+        return self._reader
+
+    @cached_property
+    def _reader(self) -> GhwReader:
+        if not self.recording:
+            raise GatewayError("This design runs without a recording, so it has no past values.")
+        return GhwReader(self.recording.path)
+
+    def _fetch_recording_ids(self, part: Part) -> "np.ndarray[tuple[int], np.dtype[np.int64]]":
+        ids = np.array(self.simulation.request("recording_ids", part), np.int64)
+        if not ids.all():
+            raise GatewayError("GHDL does not record this signal, so it has no past values.")
+        return ids
+
+
+def bounded_part(found: Found) -> Part:
+    if found.type.scalar_count > MAX_SCALARS:
+        raise GatewayError(
+            f"{found.name} has {found.type.scalar_count} scalars; the limit is {MAX_SCALARS}. "
+            "Name an element or a slice."
+        )
+    return found.part
+
+
+def as_row(kind: ValueType, scalars: Scalars) -> "np.ndarray[tuple[int], np.dtype[np.integer]]":
+    """Scalars as a history stores them."""
+    bits = [
+        np.float64(each).view(np.int64) if isinstance(each, float) else each for each in scalars
+    ]
+    return np.array(bits, storage(kind))

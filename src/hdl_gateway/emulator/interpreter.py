@@ -1,0 +1,132 @@
+"""A safe child interpreter of a real Tcl, whose commands may be Python functions."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hdl_gateway.errors import GatewayError, SetupError
+
+OK, ERROR, RETURN = 0, 1, 2
+_UNWIND = 7
+_LIMIT_PERIOD_MS = 100
+
+# A tuple becomes a Tcl list.
+Result = str | int | tuple["Result", ...] | None
+Command = Callable[[list[str]], Result]
+
+# Python's exceptions lose their text on the way into Tcl, so a code and a value are returned.
+_SETUP = """
+interp create -safe user
+proc bridge {name args} {
+    lassign [python $name {*}$args] code value
+    return -code $code $value
+}
+# tkinter turns a list or a number into a Python one, which would lose its exact text.
+proc text_of {args} {
+    string range " [{*}$args]" 1 end
+}
+proc evaluate {script} {
+    set guarded [list ::catch [list ::uplevel #0 $script] ::_result]
+    if {[catch {interp eval user $guarded} outcome]} {return [list 1 $outcome]}
+    list $outcome [text_of interp eval user {::set ::_result}]
+}
+proc global_text {name} {
+    if {![catch {text_of interp eval user [list ::set ::$name]} value]} {return $value}
+}
+"""
+
+
+class UnwindError(Exception):
+    """Leaves the running script without being an error of that script."""
+
+
+class Interpreter:
+    """Make, use and drop it on one thread: Tcl aborts the process otherwise."""
+
+    def __init__(self, is_interrupted: Callable[[], bool]) -> None:
+        try:
+            import tkinter
+        except ImportError:
+            raise SetupError(
+                "The emulator needs Python's tkinter module for Tcl. Install python3-tk, "
+                "or use our image with `hdl-gateway serve --docker`."
+            ) from None
+
+        self._error = tkinter.TclError
+        # Not tkinter.Tcl(), which runs start-up files from the home folder.
+        self._tcl: Any = tkinter._tkinter.create(None, "hdl-gateway", "Tk", False, True, False)  # type: ignore[attr-defined]
+        self._is_interrupted = is_interrupted
+        self._commands: dict[str, Command] = {}
+        self._tcl.createcommand("python", self._dispatch)
+        self._tcl.createcommand("extend_limit", self._extend_limit)
+        self._tcl.eval(_SETUP)
+        self._tcl.call("interp", "limit", "user", "time", "-command", "extend_limit")
+        self._extend_limit()
+
+    def define(self, name: str, command: Command) -> None:
+        self._commands[name] = command
+        self._tcl.call("interp", "alias", "user", name, "", "bridge", name)
+
+    def evaluate(self, script: str) -> tuple[int, str]:
+        """Tcl's completion code and result, at the global level."""
+        code, result = self._tcl.splitlist(self._tcl.call("evaluate", script))
+        if int(code) == _UNWIND:
+            raise UnwindError
+        return int(code), str(result)
+
+    def rearm(self) -> None:
+        """Lets scripts run again after an interruption."""
+        self._set_limit()
+
+    def trusted(self, *words: Result) -> str:
+        """A command of the parent interpreter, which can do anything."""
+        try:
+            return str(self._tcl.call("text_of", *words))
+        except self._error as error:
+            raise GatewayError(str(error)) from None
+
+    def call(self, *words: Result) -> str:
+        """One command in the script's interpreter and present frame; no word is substituted."""
+        return self.trusted("interp", "eval", "user", words)
+
+    def hidden(self, *words: Result) -> str:
+        return self.trusted("interp", "invokehidden", "user", *words)
+
+    def get(self, variable: str) -> str:
+        """A global variable; empty if it is unset."""
+        return str(self._tcl.call("global_text", variable))
+
+    def set(self, variable: str, value: Result) -> None:
+        self._tcl.call("interp", "eval", "user", ("::set", f"::{variable}", value))
+
+    def split(self, text: str) -> Sequence[str]:
+        try:
+            return [str(item) for item in self._tcl.splitlist(text)]
+        except self._error as error:
+            raise GatewayError(str(error)) from None
+
+    def is_complete(self, script: str) -> bool:
+        return bool(int(self._tcl.call("info", "complete", script)))
+
+    def _dispatch(self, name: str, *words: str) -> tuple[int, Result]:
+        try:
+            result = self._commands[name](list(words))
+        except UnwindError:
+            return _UNWIND, ""
+        except (GatewayError, OSError) as error:
+            return ERROR, str(error)
+        except Exception as error:
+            logging.getLogger(__name__).exception("%s failed", name)
+            return ERROR, f"A fault in the emulator; please report it: {error!r}"
+        return OK, "" if result is None else result
+
+    def _extend_limit(self) -> None:
+        """Tcl calls this as time runs out, which is our chance to break an endless loop."""
+        if not self._is_interrupted():
+            self._set_limit()
+
+    def _set_limit(self) -> None:
+        seconds, milliseconds = divmod(int(time.time() * 1000) + _LIMIT_PERIOD_MS, 1000)
+        limit = ("-seconds", seconds, "-milliseconds", milliseconds)
+        self._tcl.call("interp", "limit", "user", "time", *limit)

@@ -1,0 +1,107 @@
+"""What the emulator and its agent inside GHDL say to each other."""
+
+import ctypes
+import pickle
+import socket
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from hdl_gateway.hdl.paths import SignalPath
+from hdl_gateway.hdl.types import ValueType
+
+CHANNEL_VARIABLE = "HDL_GATEWAY_AGENT"
+ROOT = 0
+# The agent keeps a timer here, and learns from reaching it that nothing else is left to happen.
+HORIZON = 2**63 - 2
+
+Scalars = list[int | float]
+ForceKind = Literal["freeze", "drive", "deposit"]
+PauseReason = Literal["done", "starved", "stopped", "ended"]
+SIGNAL_KINDS = ("signal", "in", "out", "inout", "buffer", "linkage")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A scope, which has no type, or an object in one."""
+
+    id: int
+    # A name, followed by an index for an iteration of a generate statement.
+    steps: SignalPath
+    # One of SIGNAL_KINDS, generic, constant, variable, instance, block, process or package.
+    kind: str
+    type: ValueType | None = None
+    # `entity(architecture)`, for an instance.
+    unit: str = ""
+
+
+class Part(NamedTuple):
+    """A run of an object's scalars."""
+
+    object: int
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True)
+class ForceRequest:
+    part: Part
+    # None picks as Questa does: drive on a resolved signal, else freeze.
+    kind: ForceKind | None
+    # Absolute times.
+    values: list[tuple[int, Scalars]]
+    period: int | None = None
+    cancel_at: int | None = None
+
+
+# ("and" | "or", left, right), ("event", part), ("==" | "!=", part, scalars)
+# or ("now", operator, time).
+Condition = tuple[Any, ...]
+
+
+class VpiTime(ctypes.Structure):
+    _fields_ = (
+        ("type", ctypes.c_int),
+        ("high", ctypes.c_uint),
+        ("low", ctypes.c_uint),
+        ("real", ctypes.c_double),
+    )
+
+    @property
+    def femtoseconds(self) -> int:
+        return int(self.high << 32 | self.low)
+
+
+class SharedPage(ctypes.Structure):
+    """Memory that both processes map, so that a running GHDL needs no Python to be watched."""
+
+    _fields_ = (
+        # GHDL writes the time of every delta cycle here.
+        ("time", VpiTime),
+        # The agent lays a dummy signal over these; its event flag asks for a stop.
+        ("signal_head", ctypes.c_byte * 40),
+        ("stop", ctypes.c_bool),
+        ("signal_tail", ctypes.c_byte * 127),
+    )
+
+
+class Channel:
+    """Pickles over a socket pair that only the two processes hold."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+
+    def send(self, *message: object) -> None:
+        data = pickle.dumps(message)
+        self.socket.sendall(len(data).to_bytes(4) + data)
+
+    def receive(self) -> tuple[Any, ...]:
+        message: tuple[Any, ...] = pickle.loads(self._exactly(int.from_bytes(self._exactly(4))))
+        return message
+
+    def _exactly(self, count: int) -> bytes:
+        data = b""
+        while len(data) < count:
+            if not (more := self.socket.recv(count - len(data), socket.MSG_WAITALL)):
+                raise EOFError
+            data += more
+        return data
