@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,7 +86,7 @@ def _runtime_error(lines: Sequence[str]) -> Failure | None:
     errors = [
         (line, match["text"])
         for line in lines
-        if ":error:" in line and not parse_report(line) and (match := _GHDL_ERROR.match(line))
+        if ":error:" in line and not _report(line) and (match := _GHDL_ERROR.match(line))
     ]
     causes = [(line, text) for line, text in errors if not _GHDL_AFTERMATH.match(text)]
     if not causes or any(text in ("report failed", "assertion failed") for _, text in errors):
@@ -109,9 +108,7 @@ def _runtime_error(lines: Sequence[str]) -> Failure | None:
 
 
 def _reported(lines: Sequence[str]) -> Failure | None:
-    reports = [
-        (number, report) for number, line in enumerate(lines) if (report := parse_report(line))
-    ]
+    reports = [(number, report) for number, line in enumerate(lines) if (report := _report(line))]
     is_fatal = any(re.search(r":error: ?(psl )?(report|assertion) failed", line) for line in lines)
     if not (reports and is_fatal):
         entries = _entries(lines)
@@ -159,15 +156,14 @@ def _entries(lines: Sequence[str]) -> list[Failure]:
         if place := _LOCATION.search(text):
             failure.message = text[: place.start()] + text[place.end() :]
             failure.file, failure.line = Path(place["file"]), int(place["line"])
-        with suppress(GatewayError):
-            failure.time = parse_time((match["time"] or "").replace(",", "."))
+        failure.time = _time((match["time"] or "").replace(",", "."))
         entries.append(failure)
     return entries
 
 
 def _ended(lines: Sequence[str], ending: Ending) -> Failure:
     ends = [match for line in lines if (match := _GHDL_END.search(line))]
-    time = parse_time(ends[-1]["time"]) if ends else None
+    time = _time(ends[-1]["time"]) if ends else None
     if ends and "--stop-delta" in ends[-1]["cause"]:
         message = f"Signals kept changing with no time passing; stopped{ends[-1]['cause']}."
         return Failure(kind="delta_loop", message=message, time=time)
@@ -181,3 +177,18 @@ def _ended(lines: Sequence[str], ending: Ending) -> Failure:
         -1:
     ]
     return Failure(kind="runtime_error", message="".join(said) or "The simulator said nothing.")
+
+
+def _time(text: str) -> int | None:
+    """A testbench can print anything, also what only looks like a time."""
+    try:
+        return parse_time(text)
+    except GatewayError:
+        return None
+
+
+def _report(line: str) -> Report | None:
+    try:
+        return parse_report(line)
+    except GatewayError:
+        return None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.worker import observing
-from hdl_gateway.regression.worker.observing import CONTENT, LISTING, MISSING, MODULES
+from hdl_gateway.regression.worker.observing import CONTENT, LINK, LISTING, MISSING, MODULES
 
 SETTINGS = "(settings or environment)"
 _SOURCE_SUFFIXES = (".vhd", ".vhdl", ".vho", ".v", ".sv", ".vh", ".svh", ".py")
@@ -21,7 +21,7 @@ class Observation:
     content: str
 
     def changed_content(self) -> str | None:
-        if observing.stamp(self.path) == self.stamp:
+        if self.kind != LINK and observing.stamp(self.path) == self.stamp:
             return None
         stamp = observing.settled_stamp(self.path)
         if (content := observing.observe(self.kind, self.path)) != self.content:

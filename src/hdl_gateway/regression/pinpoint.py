@@ -15,14 +15,18 @@ from pathlib import Path
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
-from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.hdl.time import MAX_TIME, parse_time
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.locating import bare_code, read_source
 from hdl_gateway.regression.model import Model, SourceFile
 from hdl_gateway.regression.results import Launch, TestResult
 from hdl_gateway.toolchain import process
 
-_CALL = re.compile(r"\b(?:check(?:_\w+)?|error(?:_if)?|failure(?:_if)?)\s*\(", re.IGNORECASE)
+_CHECKS = (
+    "true|false|failed|equal|match|relation|implication|stable|next|sequence|not_unknown|"
+    "one_hot|zero_one_hot"
+)
+_CALL = re.compile(rf"\b(?:check(?:_(?:{_CHECKS}))?|(?:error|failure)(?:_if)?)\s*\(", re.IGNORECASE)
 _BRACKET = re.compile(r"[()]")
 _STATEMENT_END = re.compile(r"\s*;")
 _DECLARED = re.compile(r"\b(?:procedure|function)\s+$", re.IGNORECASE)
@@ -136,8 +140,12 @@ class _Replays:
         if again.message.replace(str(copy), str(real)) != failure.message:
             return
         if failure.kind != "check":
-            times = _NOW.findall(done.output[-LOG_WINDOW_BYTES:])
-            failure.time = parse_time(times[-1]) if times else 0
+            is_whole = len(done.output) <= LOG_WINDOW_BYTES
+            times = map(parse_time, reversed(_NOW.findall(done.output[-LOG_WINDOW_BYTES:])))
+            # With no event left, GHDL jumps to the end of time.
+            failure.time = next(
+                (time for time in times if time < MAX_TIME), 0 if is_whole else None
+            )
         elif str(again.file).startswith(_TAG):
             failure.file = own[int(str(again.file).removeprefix(_TAG))].path
             failure.line, failure.located = again.line, "statement"
@@ -161,7 +169,7 @@ class _Replays:
             analyse = [launch.command[0], "-a", f"--std={_option(launch, '--std=')}"]
             analyse += [f"--work={library}", f"--workdir={root / library}", *search, *flags]
             paths = {number: folder / f"{_TAG}{number}.vhd" for number in group}
-            # A user's own procedure may be named like a check, and take no line.
+            # A user's own procedure may overload a check, and take no line.
             refused: dict[str, set[int]] = {str(path): set() for path in paths.values()}
             for _ in range(_MAX_ATTEMPTS):
                 for number, path in paths.items():

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -130,15 +130,13 @@ class Project:
         store, build = self.store(site), site.build_folder(request.output_dir)
         async with self._alone(site, progress):
             executor = executor or LocalExecutor(site, self.workers, build)
-            run = Run(request, site, store, build, executor, progress)
+            run = Run(
+                request, site, store, build, executor, progress, partial(self._remember, site)
+            )
             if request.clean and build.exists():
                 await asyncio.to_thread(shutil.rmtree, build)
             listed = self._known_model(site)
-            try:
-                record = await run.perform(listed.script_seed if listed else None)
-            finally:
-                if run.model:
-                    self._remember(site, run.model)
+            record = await run.perform(listed.script_seed if listed else None)
             return await asyncio.to_thread(_report, record, store, site)
 
     async def report(self) -> Report:

@@ -1,6 +1,7 @@
 """Results as the tools give them: the verdict first, and within a reader's budget."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ MAX_INLINE_EXPORT = 8000
 _SIDE_LIST_BYTES = 1500
 
 _T = TypeVar("_T")
+_relative = lru_cache(2**14)(Workspace.relative)
 
 
 def fitting(items: Iterable[_T], max_bytes: int = MAX_LIST_BYTES) -> list[_T]:
@@ -137,13 +139,20 @@ def waveform_of(recorded: TestResult, latest: TestResult | None, workspace: Work
 
 def files_of(files: Sequence[SourceFile], workspace: Workspace, offset: int) -> Reply:
     """Runs of files in one library, so that the compile order survives the grouping."""
-    own = [(file.library, workspace.relative(file.path)) for file in files if not file.is_builtin]
-    shown = page("files", own, offset)
-    shown["files"] = [
-        {"library": library, "files": [path for _, path in group]}
-        for library, group in groupby(shown["files"], lambda each: each[0])
-    ]
-    return {"total": len(own), "builtin_files": len(files) - len(own), **shown}
+    own = [file for file in files if not file.is_builtin]
+    shown = fitting(
+        ((f.library, _relative(workspace, f.path)) for f in own[offset:]), MAX_LIST_BYTES
+    )
+    end = offset + len(shown)
+    return {
+        "total": len(own),
+        "builtin_files": len(files) - len(own),
+        "files": [
+            {"library": library, "files": [path for _, path in group]}
+            for library, group in groupby(shown, lambda each: each[0])
+        ],
+        **_given(next_offset=end < len(own) and end),
+    }
 
 
 def export_of(model: Model) -> dict[str, Any]:

@@ -68,6 +68,7 @@ class Run:
         build: Path,
         executor: Executor,
         progress: OnProgress,
+        on_model: Callable[[Model], object],
     ) -> None:
         self._request = request
         self._site = site
@@ -75,6 +76,7 @@ class Run:
         self._build = build
         self._executor = executor
         self._progress = progress
+        self._on_model = on_model
         self._seed = _valid_seed(request.seed)
         self._history = store.results()
         self._report = Report(run_id=secrets.token_hex(4), started=time.time())
@@ -87,7 +89,7 @@ class Run:
             waveform_format=request.waveform_format,
             verbose=request.verbose,
         )
-        self.model: Model | None = None
+        self._model: Model | None = None
 
     async def perform(self, listed_seed: str | None) -> RunRecord:
         """`listed_seed` is the script's seed behind the test names that were last listed."""
@@ -152,15 +154,19 @@ class Run:
 
     async def _round(self, script_seed: str | None, among: set[str] | None = None) -> None:
         async def choose(model: Model) -> Choice:
-            self.model = model
-            tests = await asyncio.to_thread(self._select, model, among)
+            self._model = model
+            try:
+                tests = await asyncio.to_thread(self._select, model, among)
+            finally:
+                # Once the worker has its answer, so that writing takes none of the run's time.
+                asyncio.get_running_loop().call_soon(self._on_model, model)
             self._record.selected += [test.name for test in tests]
             self._record.inputs = model.inputs
             if note := selection.ignored_note(model):
                 self._report.warnings = [note.strip()]
             if tests:
-                self._store.save_run(self._record)
                 self._tell("Compiling")
+                asyncio.get_running_loop().call_soon(self._store.save_run, self._record)
             return Choice(selection.longest_first(tests, self._history), self._seeds(tests))
 
         await self._execute(choose, replace(self._options, script_seed=script_seed or new_seed()))
@@ -248,19 +254,19 @@ class Run:
     async def _pinpoint(self) -> None:
         failed = [each for each in self._results.values() if each.status == "failed"]
         quick = [each for each in failed if each.seconds < PINPOINT_BUDGET_S][:MAX_PINPOINTED]
-        if self.model:
+        if self._model:
             threads = min(self._options.threads, all_cores())
-            await pinpoint(quick, self.model, threads=threads, timeout_s=PINPOINT_BUDGET_S)
+            await pinpoint(quick, self._model, threads=threads, timeout_s=PINPOINT_BUDGET_S)
 
     def _time_out(self, timeout_s: float) -> None:
         stopped = f"The run was stopped after its timeout, {timeout_s:g} s."
-        if not (self.model and (self._results or self._running)):
+        if not (self._model and (self._results or self._running)):
             raise GatewayError(f"{stopped} No test had started. Give it a longer timeout.")
         self._report.stopped = stopped
         for result in self._running.values():
             failure = Failure(kind="timeout", message=f"{stopped} This test was still running.")
             result.status = "failed"
-            result.failure = locate(failure, self.model.by_name[result.name], self.model)
+            result.failure = locate(failure, self._model.by_name[result.name], self._model)
 
     def _conclude(self) -> None:
         for result in self._running.values():
@@ -274,9 +280,9 @@ class Run:
 
     def _worth_keeping(self, results: dict[str, TestResult]) -> list[TestResult]:
         """Forgets tests that are gone, but for failures that their seed can bring back."""
-        if not self.model or self._record.error or not self._results:
+        if not self._model or self._record.error or not self._results:
             return list(results.values())
-        gone = results.keys() - self.model.by_name.keys() - self._results.keys()
+        gone = results.keys() - self._model.by_name.keys() - self._results.keys()
         failed = [results[n] for n in gone if results[n].script_seed and results[n].failure]
         failed.sort(key=lambda result: -result.started)
         gone -= {result.name for result in failed[:MAX_VANISHED_KEPT]}

@@ -10,6 +10,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from platformdirs import user_cache_path
+
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
 from hdl_gateway.regression.logs import raw_end, read_end
@@ -160,7 +162,8 @@ class Session:
             arguments=[*site.arguments, "--output-path", self._build, *flags],
             output=self._build,
             console=self._console,
-            parse_cache=site.state / "parsed.pickle",
+            state=site.state,
+            shared_cache=user_cache_path("hdl-gateway") / "vunit",
         )
         event, fields = await self.next_event()
         if event == "outdated":

@@ -1,4 +1,8 @@
-"""Keeps compiled libraries true to their sources, where VUnit's own bookkeeping would not."""
+"""Keeps compiled libraries true to their sources, where VUnit's own bookkeeping would not.
+
+VUnit leaves the units of a removed file in their library, where they still bind. Nor does it notice
+another simulator version, or an edit that keeps a file's time or changes only its line ends.
+"""
 
 from __future__ import annotations
 
@@ -10,41 +14,67 @@ from pathlib import Path
 from typing import Any
 
 
-def forget_outdated(project: Any, model: dict[str, Any], ledger: Path) -> None:
-    """Makes VUnit compile again all that differs from what the ledger says was compiled.
+class Ledger:
+    """What the libraries were last compiled from."""
 
-    VUnit leaves the units of a removed file in their library, where they still bind. Nor does it
-    notice another simulator version, or an edit that keeps the file's time or only its line ends.
-    """
-    files = {f"{file['library']} {file['compiled_path']}": file for file in model["files"]}
-    now: dict[str, Any] = {
-        "toolchain": [model["toolchain"], os.environ.get("GHDL_BACKEND")],
-        "digests": {key: file["digest"] for key, file in files.items()},
-        "units": sorted(
-            f"{source.library.name} {source.name} {unit.unit_type} {unit.name}"
+    def __init__(self, path: Path, project: Any, model: dict[str, Any]) -> None:
+        self._path = path
+        self._project = project
+        self._sources = {
+            f"{source.library.name} {source.name}": source
             for source in project.get_source_files_in_order()
-            for unit in source.design_units
-        ),
-    }
-    before = None
-    with suppress(OSError, ValueError):
-        before = json.loads(ledger.read_bytes())
-    if before == now:
-        return
-    if before and _only_grew(before, now):
-        hash_file_of = getattr(project, "hash_file_name_of", None) or project._hash_file_name_of
-        for source in project.get_source_files_in_order():
-            key = f"{source.library.name} {source.name}"
-            if before["digests"].get(key) != now["digests"][key]:
-                Path(hash_file_of(source)).unlink(missing_ok=True)
-    else:
-        for library in project.get_libraries():
-            if not library.is_external and ledger.parent in Path(library.directory).parents:
-                shutil.rmtree(library.directory, ignore_errors=True)
-    ledger.write_text(json.dumps(now))
+        }
+        self._now: dict[str, Any] = {
+            "toolchain": [model["toolchain"], os.environ.get("GHDL_BACKEND")],
+            "digests": {
+                f"{f['library']} {f['compiled_path']}": f["digest"] for f in model["files"]
+            },
+            "units": sorted(
+                f"{key} {unit.unit_type} {unit.name}"
+                for key, source in self._sources.items()
+                for unit in source.design_units
+            ),
+            "is_compiled": True,
+        }
+        self._before: dict[str, Any] = {}
+        with suppress(OSError, ValueError):
+            self._before = json.loads(path.read_bytes())
 
+    def forget_outdated(self) -> list[Any] | None:
+        """Makes VUnit compile again what has changed. Returns just those files, unless an earlier
+        compilation has left others undone."""
+        before, now, project = self._before, self._now, self._project
+        libraries = {source.library.directory for source in self._sources.values()}
+        changed: list[Any] | None
+        if self._has_only_grown() and all(map(os.path.isdir, libraries)):
+            changed = [
+                source
+                for key, source in self._sources.items()
+                if before["digests"].get(key) != now["digests"][key]
+            ]
+            hash_file = getattr(project, "hash_file_name_of", None) or project._hash_file_name_of
+            for source in changed:
+                Path(hash_file(source)).unlink(missing_ok=True)
+            if not before["is_compiled"]:
+                changed = None
+        else:
+            changed = list(self._sources.values())
+            for library in project.get_libraries():
+                if not library.is_external and self._path.parent in Path(library.directory).parents:
+                    shutil.rmtree(library.directory, ignore_errors=True)
+        if changed != []:
+            self._write({**now, "is_compiled": False})
+        return changed
 
-def _only_grew(before: dict[str, Any], now: dict[str, Any]) -> bool:
-    return before["toolchain"] == now["toolchain"] and all(
-        set(before[part]) <= set(now[part]) for part in ("digests", "units")
-    )
+    def note_compiled(self) -> None:
+        self._write(self._now)
+
+    def _write(self, state: dict[str, Any]) -> None:
+        if state != self._before:
+            self._path.write_text(json.dumps(state))
+            self._before = state
+
+    def _has_only_grown(self) -> bool:
+        return self._before.get("toolchain") == self._now["toolchain"] and all(
+            set(self._before[part]) <= set(self._now[part]) for part in ("digests", "units")
+        )

@@ -29,8 +29,7 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any) -> dict[str, Any
     units = _Units(sources)
     files = []
     for source in sources:
-        seen = watcher.seen.get((CONTENT, source.name))
-        content = seen[1] if seen else observe(CONTENT, source.name)
+        content = watcher.content_of(source.name)
         is_builtin = str(source.original_name).startswith(_BUILTINS)
         needs = set(graph.get_direct_dependencies(source)) | units.bodies(source)
         reads_files = not source.is_vhdl

@@ -19,6 +19,10 @@ from .simulation import current, detach
 # Windows allows a command line 32767 characters.
 _LONGEST_COMMAND = 30_000
 _CHUNK_BYTES = 2**16
+# GHDL's heap grows to some 30 MB for each test, by default in steps of 4 kB.
+_FEWER_PAGE_FAULTS = (
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304:glibc.malloc.mmap_threshold=33554432"
+)
 
 
 def install() -> None:
@@ -27,7 +31,7 @@ def install() -> None:
     ghdl.Process = _Process
 
 
-def compile_in_batches(graph: Any) -> None:
+def compile_in_batches(graph: Any, changed: list[Any] | None) -> None:
     """One `ghdl -a` for each run of files with the same options, in VUnit's own order."""
 
     @around(ghdl.GHDLInterface, "compile_source_files")
@@ -36,7 +40,9 @@ def compile_in_batches(graph: Any) -> None:
     ) -> None:
         files = project.get_source_files_in_order()
         if kwargs.get("target_files") is None and all(map(_can_be_batched, files)):
-            outdated = graph.get_dependent(project._get_files_to_recompile(files, graph, True))
+            outdated = graph.get_dependent(
+                project._get_files_to_recompile(files, graph, True) if changed is None else changed
+            )
             ordered = [file for file in graph.toposort() if file in outdated] if outdated else []
             if all(_analyse(project, *batch) for batch in _batches(simulator, ordered)):
                 return
@@ -79,7 +85,7 @@ class _Process:
 
     def __init__(self, command: list[str], env: dict[str, str]) -> None:
         self._command = command
-        self._env = env
+        self._env = {"GLIBC_TUNABLES": _FEWER_PAGE_FAULTS, **env}
 
     def consume_output(self) -> None:
         command = self._command

@@ -1,6 +1,6 @@
 """What a path holds, in a form that can be compared later. The gateway uses this too."""
 # pathlib is too slow for this, and must not be imported before the watcher is in place.
-# ruff: noqa: PTH114, PTH115, PTH116, PTH123, PTH208
+# ruff: noqa: PTH115, PTH116, PTH123, PTH208
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import time
 
 # The ways in which a run script can depend on a path.
 CONTENT = "content"
+LINK = "link"
 LISTING = "listing"
 MODULES = "modules"
 PRESENCE = "presence"
@@ -55,10 +56,11 @@ def observe(kind: str, path: str) -> str:
         if kind in (LISTING, MODULES):
             names = [name for name in sorted(os.listdir(path)) if name not in _LEFTOVERS]
             return "/".join(name for name in names if kind == LISTING or _is_importable(name))
+        if kind == LINK:
+            return os.readlink(path)
         status = os.stat(path)
         if kind == PRESENCE:
-            target = os.readlink(path) if os.path.islink(path) else ""
-            return f"{stat.S_IFMT(status.st_mode)}{target}"
+            return presence(status)
         if not stat.S_ISREG(status.st_mode):
             return "special"
         if kind == PROGRAM or status.st_size > _LARGEST_HASHED:
@@ -67,6 +69,10 @@ def observe(kind: str, path: str) -> str:
             return digest(file.read())
     except OSError:
         return MISSING
+
+
+def presence(status: os.stat_result) -> str:
+    return "folder" if stat.S_ISDIR(status.st_mode) else "file"
 
 
 def _is_importable(name: str) -> bool:

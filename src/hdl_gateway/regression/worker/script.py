@@ -8,25 +8,25 @@ import os
 import runpy
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from .chance import Chance
 from .channel import Channel, redirect
+from .importing import VUnitFinder
 from .observing import CONTENT, stamp
-from .watching import Watcher, is_standard
+from .watching import Watcher
 
 
 def main(watcher: Watcher) -> None:
     channel = Channel()
     installation = _installation()
+    finder = VUnitFinder()
     if "--spare" in sys.argv:
-        _warm_up()
+        watcher.start()
+        finder.preload()
+        watcher.stop()
     request = channel.receive()
-    if _installation() != installation:
+    if _installation() != installation or watcher.has_seen_changes():
         channel.send("outdated")
         return
     request["environment"] = dict(os.environ)
@@ -48,8 +48,9 @@ def main(watcher: Watcher) -> None:
 
         Steering(request, channel, watcher, chance)
 
-    sys.meta_path.insert(0, _AfterImport("vunit", steer))
-    watcher.start(request["output"], str(Path(request["parse_cache"]).parent))
+    finder.on_import = steer
+    sys.meta_path.insert(0, finder)
+    watcher.start(request["output"], request["state"], request["shared_cache"])
     watcher.note(CONTENT, script)
     try:
         runpy.run_path(script, run_name="__main__")
@@ -71,47 +72,3 @@ def main(watcher: Watcher) -> None:
 
 def _installation() -> list[str]:
     return [stamp(path) for path in (sys.executable, *sys.path)]
-
-
-def _warm_up() -> None:
-    """Loads the standard modules and compiles the patterns that VUnit needs.
-
-    VUnit itself is dropped again: the script may change `sys.path` or the environment first.
-    """
-    before = set(sys.modules)
-    with suppress(Exception):
-        importlib.import_module(f"{__package__}.steering")
-    for name in set(sys.modules) - before:
-        path = getattr(sys.modules[name], "__file__", None)
-        if name.partition(".")[0] == "vunit" or (path and not is_standard(path)):
-            module = sys.modules.pop(name)
-            if module.__package__ == __package__:
-                delattr(sys.modules[__package__], name.rpartition(".")[2])
-    gc.freeze()
-
-
-class _AfterImport:
-    """A finder that calls back once a package has been imported, from wherever it was."""
-
-    def __init__(self, name: str, callback: Callable[[], None]) -> None:
-        self._name = name
-        self._callback = callback
-        self._is_searching = False
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        if name != self._name or self._is_searching:
-            return None
-        self._is_searching = True
-        try:
-            spec: Any = find_spec(name)
-        finally:
-            self._is_searching = False
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_call(module: Any) -> None:
-                execute(module)
-                self._callback()
-
-            spec.loader.exec_module = execute_and_call
-        return spec

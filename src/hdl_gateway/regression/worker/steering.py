@@ -5,14 +5,17 @@ from __future__ import annotations
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import vunit
+from vunit import cached
 from vunit.dependency_graph import CircularDependencyException
 from vunit.exceptions import CompileError
 
-from . import building, describing, fast_ghdl, running
+from . import describing, fast_ghdl, running
+from .building import Ledger
 from .chance import Chance
 from .channel import Channel
 from .parse_cache import ParseCache
@@ -34,14 +37,17 @@ class Steering:
         self._is_tested = vunit.__version__ in TESTED_VERSIONS
         self._has_started = False
         versions = f"{request['format']} {vunit.__file__} {vunit.__version__} {sys.version}"
-        self._cache = ParseCache(Path(request["parse_cache"]), versions)
+        self._cache = ParseCache(
+            Path(request["state"], "parsed.pickle"), Path(request["shared_cache"]), versions
+        )
 
         around(vunit.VUnit, "__init__")(self._create)
         around(vunit.VUnit, "_main")(self._main)
         around(vunit.VUnit, "_create_simulator_if")(self._create_simulator)
-        around(vunit.VUnit, "_compile")(self._compile)
         if self._is_tested:
             vunit.VUnit._create_database = lambda ui: self._cache
+            # VUnit's own trusts a file whose time is unchanged.
+            cached._file_content_hash = lambda name, *_, **__: (None, watcher.content_of(str(name)))
             fast_ghdl.install()
             running.skip_idle_work()
 
@@ -84,9 +90,11 @@ class Steering:
             )
         if mode != "compile":
             self._choose(ui)
-        building.forget_outdated(ui._project, model, Path(self._request["output"], "ledger.json"))
+        ledger = Ledger(Path(self._request["output"], "ledger.json"), ui._project, model)
+        changed = ledger.forget_outdated()
         if self._is_tested:
-            fast_ghdl.compile_in_batches(graph)
+            fast_ghdl.compile_in_batches(graph, changed)
+        around(ui, "_compile")(partial(self._compile, ui, ledger))
         # A test that runs aside is not the regression that `post_run` sums up.
         is_ok = original(ui, None if self._request["test_output"] else post_run)
         self._cache.save()
@@ -135,7 +143,7 @@ class Steering:
                 f"{cause}. Check that it is installed, and that this VUnit supports its version."
             ) from None
 
-    def _compile(self, original: Original, ui: Any, simulator: Any) -> None:
+    def _compile(self, ui: Any, ledger: Ledger, original: Original, simulator: Any) -> None:
         compiled = []
 
         @around(ui._project, "update")
@@ -144,9 +152,11 @@ class Steering:
             update(source)
 
         try:
-            original(ui, simulator)
+            original(simulator)
         except CompileError:
             self._channel.send("compile_failed")
             raise
+        if not ui._args.minimal:
+            ledger.note_compiled()
         sys.stdout.flush()
         self._channel.send("compiled", count=len(compiled), is_whole=not ui._args.minimal)

@@ -1,6 +1,6 @@
 """Notes all that the run script looks at, so that the gateway can tell when its answer is old."""
 # pathlib must not be imported before the watcher is in place.
-# ruff: noqa: PTH109, PTH114, PTH117, PTH118, PTH120, PTH204
+# ruff: noqa: PTH109, PTH117, PTH118, PTH120, PTH204
 
 from __future__ import annotations
 
@@ -10,11 +10,22 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from importlib.machinery import SourceFileLoader
 from importlib.util import source_from_cache
 from typing import Any
 
-from .observing import CONTENT, LISTING, MODULES, PRESENCE, observe, settled_stamp
+from .observing import (
+    CONTENT,
+    LINK,
+    LISTING,
+    MODULES,
+    PRESENCE,
+    observe,
+    presence,
+    settled_stamp,
+    stamp,
+)
 from .patching import around
 
 ALL_VARIABLES = "*"
@@ -56,21 +67,35 @@ class Watcher:
 
     def observations(self) -> list[dict[str, str]]:
         return [
-            {"kind": kind, "path": path, "stamp": stamp, "content": content}
-            for (kind, path), (stamp, content) in self.seen.items()
-            if kind != PRESENCE or (CONTENT, path) not in self.seen or os.path.islink(path)
+            {"kind": kind, "path": path, "stamp": when, "content": content}
+            for (kind, path), (when, content) in self.seen.items()
+            if kind != PRESENCE or (CONTENT, path) not in self.seen
         ]
 
-    def note(self, kind: str, given: Any) -> None:
+    def has_seen_changes(self) -> bool:
+        return any(
+            stamp(path) != old_stamp and observe(kind, path) != content
+            for (kind, path), (old_stamp, content) in self.seen.items()
+        )
+
+    def content_of(self, path: str) -> str:
+        self.note(CONTENT, path)
+        seen = self.seen.get((CONTENT, path))
+        return seen[1] if seen else observe(CONTENT, path)
+
+    def note(self, kind: str, given: Any, content: str = "") -> None:
         if isinstance(given, int):
             return
         path = _absolute(given)
         if (kind, path) in self.seen or (path + os.sep).startswith(self._ignored):
             return
+        if is_standard(path + os.sep):
+            return
         was_on, self._is_on = self._is_on, False
         try:
-            if not is_standard(path + os.sep):
-                self.seen[kind, path] = (settled_stamp(path), observe(kind, path))
+            self.seen[kind, path] = (
+                ("", content) if content else (settled_stamp(path), observe(kind, path))
+            )
         finally:
             self._is_on = was_on
 
@@ -99,28 +124,30 @@ class Watcher:
         if not flags & os.O_WRONLY:
             self.note(CONTENT, path)
 
+    def _probing(self, probe: Callable[..., Any], with_folders: bool) -> Callable[..., Any]:
+        @wraps(probe)
+        def watched(path: Any, **options: Any) -> Any:
+            if not self._is_on or options.get("dir_fd") is not None:
+                return probe(path, **options)
+            try:
+                status = probe(path, **options)
+            except OSError:
+                self.note(PRESENCE, path)
+                raise
+            if stat.S_ISLNK(status.st_mode):
+                self.note(LINK, path)
+            elif with_folders or not stat.S_ISDIR(status.st_mode):
+                self.note(PRESENCE, path, presence(status))
+            return status
+
+        return watched
+
     def _install(self) -> None:
         sys.addaudithook(self._audit)
 
         # Python audits neither of these, and they are behind every `exists()` and `resolve()`.
-        @around(os, "stat")
-        def watched_stat(original: Callable[..., Any], path: Any, **options: Any) -> Any:
-            if self._is_on and options.get("dir_fd") is None:
-                self.note(PRESENCE, path)
-            return original(path, **options)
-
-        @around(os, "lstat")
-        def watched_lstat(original: Callable[..., Any], path: Any, **options: Any) -> Any:
-            if not self._is_on or options.get("dir_fd") is not None:
-                return original(path, **options)
-            status = None
-            try:
-                status = original(path)
-                return status
-            finally:
-                if status is None or not stat.S_ISDIR(status.st_mode):
-                    self.note(PRESENCE, path)
-
+        for name in ("stat", "lstat"):
+            setattr(os, name, self._probing(getattr(os, name), with_folders=name == "stat"))
         for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             if os.stat.__wrapped__ in supported:  # type: ignore[attr-defined]
                 supported.add(os.stat)
