@@ -67,6 +67,7 @@ class _Diagram:
     ) -> None:
         self._start, self._end, self._radix = start, end, radix
         self._font = ImageFont.load_default(14)
+        self._labels: list[tuple[tuple[int, int], str, str, str]] = []
         names = [name for name, _ in traces]
         scope = _shared_scope(names)
         labels = [name.removeprefix(f"{scope}.") for name in names]
@@ -97,6 +98,10 @@ class _Diagram:
             for dash in range(self._top, y, 7):
                 self._pen.line((x, dash, x, min(dash + 3, y)), MARKER)
             self._write(left, y + 1, format_time(time), MARKER, "lt")
+        # Last, and on a patch of their own, so that no marker hides a sign or a point.
+        for place, text, colour, ground in self._labels:
+            self._pen.rectangle(self._pen.textbbox(place, text, self._font, "mm"), ground)
+            self._write(*place, text, colour, "mm")
 
     def _x(self, time: int) -> int:
         return self._left + (time - self._start) * WAVE_WIDTH // (self._end - self._start)
@@ -177,7 +182,7 @@ class _Diagram:
             text = format_value(history.type, history.values[stretch.row].tolist())
             if stretch.is_unknown:
                 self._pen.rectangle((left, top, right, bottom), UNKNOWN_FILL, UNKNOWN)
-                self._label(text, left, right, middle, UNKNOWN)
+                self._label(text, left, right, middle, UNKNOWN, UNKNOWN_FILL)
                 previous = None
                 continue
             level = top if high[stretch.row] else bottom
@@ -187,7 +192,9 @@ class _Diagram:
                 self._pen.line((left, previous, left, level), KNOWN)
             self._pen.line((left, level, right, level), KNOWN, 2)
             if logic_values(history.type) and text in "LH":
-                self._label(text, left, right, middle, FAINT)
+                self._label(
+                    text, left, right, middle, FAINT, KNOWN_FILL if level == top else "white"
+                )
             previous = level
 
     def _draw_bus(self, history: History, middle: int) -> None:
@@ -208,9 +215,11 @@ class _Diagram:
                 text = format_value(history.type, history.values[stretch.row].tolist(), self._radix)
                 if stretch.is_unknown and logic_values(history.type) and len(set(text)) == 1:
                     text = text[0]
-                self._label(text, left, right, middle, UNKNOWN if stretch.is_unknown else INK)
+                self._label(text, left, right, middle, UNKNOWN if stretch.is_unknown else INK, fill)
 
-    def _label(self, text: str, left: int, right: int, middle: int, colour: str) -> None:
+    def _label(
+        self, text: str, left: int, right: int, middle: int, colour: str, ground: str
+    ) -> None:
         """A text that does not fit ends in dots, so that it is not taken for another value."""
         room = right - left - 5
         text = " ".join(text.split())
@@ -220,4 +229,4 @@ class _Diagram:
             if (kept := kept - 1) < 3:
                 return
             shown = text[:kept] + "…"
-        self._write((left + right) / 2 + 0.5, middle, shown, colour, "mm")
+        self._labels.append((((left + right + 1) // 2, middle), shown, colour, ground))

@@ -1,21 +1,22 @@
 """A save file that opens GTKWave on some signals and a range of time."""
 
 import math
-import os
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 from hdl_gateway.hdl.time import UNITS
+from hdl_gateway.hdl.types import Integer
 from hdl_gateway.waves.files import FileSource
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Window
+from hdl_gateway.waves.values import signedness
 
 _MAX_TRACES_PER_SIGNAL = 64
 _NAMED_MARKERS = 26
-_HEXADECIMAL = "@22"
-# At zoom z, a pixel is 2 ** -z / 200 units, by its frame of 200 pixels.
-_FRAMES_SHOWN = 5
+_HEXADECIMAL, _SIGNED_DECIMAL = "@22", "@420"
+# At zoom z, a frame of 200 pixels shows 2 ** -z units of time.
+_FRAMES_SHOWN = 4.5
 
 
 def save_view(
@@ -31,17 +32,20 @@ def save_view(
         for each in ("s", "ms", "us", "ns", "ps", "fs")
         if source.file.tick % UNITS[each] == 0
     )
-    zoom = -math.log2(max((window.end - window.start) / unit / 200 / _FRAMES_SHOWN, 2**-8)) - 1
+    zoom = -math.log2(max((window.end - window.start) / unit / _FRAMES_SHOWN, 1))
     times = [time // unit for time in markers[:_NAMED_MARKERS]]
     # The main marker comes before the named ones.
     places = [*(times[:1] or [-1]), *times, *[-1] * (_NAMED_MARKERS - len(times))]
     lines = [
-        f'[dumpfile] "{os.path.relpath(source.identity.path, path.parent)}"',
+        f'[dumpfile] "{source.identity.path}"',
+        # By this, GTKWave finds the dump after the workspace has moved, as out of a container.
+        f'[savefile] "{path}"',
         f"[timestart] {window.start // unit}",
         "[size] 1400 800",
         f"*{zoom:.6f} {' '.join(map(str, places))}",
-        _HEXADECIMAL,
     ]
     for signal in signals:
+        is_signed = isinstance(signal.type, Integer) or (signal.type and signedness(signal.type))
+        lines.append(_SIGNED_DECIMAL if is_signed else _HEXADECIMAL)
         lines += islice(source.file.viewer_names(signal), _MAX_TRACES_PER_SIGNAL)
     path.write_text("".join(" ".join(line.splitlines()) + "\n" for line in lines), "utf-8")

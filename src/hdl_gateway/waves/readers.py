@@ -19,7 +19,12 @@ MAX_READERS = 3
 _PATIENCE_S = 0.5
 # For a reader to finish writing its cache.
 _CLOSING_S = 3
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # By default, glibc hands each passing array back to the kernel, which then zeroes it anew.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
+}
 
 _Reader = asyncio.subprocess.Process
 

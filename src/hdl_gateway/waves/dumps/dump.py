@@ -83,7 +83,7 @@ class Dump(ABC):
         ]
 
     def viewer_names(self, selection: Selection) -> list[str]:
-        return [".".join(variable.spelling) for variable, _, _ in _overlaps(selection)]
+        return [_viewer_name(variable) for variable, _, _ in _overlaps(selection)]
 
 
 def logic_positions(letters: Bytes) -> Bytes:
@@ -102,6 +102,14 @@ def femtoseconds(ticks: Times, tick: int) -> Times:
     if int(ticks.max(initial=0)) > MAX_TIME // tick or ticks.min(initial=0) < 0:
         raise ValueError(f"it has a time past {format_time(MAX_TIME // 10**15 * 10**15)}")
     return ticks * tick
+
+
+def _viewer_name(variable: Variable) -> str:
+    name = ".".join(variable.spelling).replace(" [", "[")
+    has_bits = isinstance(variable.type, Array | Enumeration) and variable.form == "bits"
+    if has_bits and variable.width > 1 and not name.endswith("]"):
+        return f"{name}[{variable.width - 1}:0]"
+    return name
 
 
 def _overlaps(selection: Selection) -> Iterator[tuple[Variable, int, int]]:
