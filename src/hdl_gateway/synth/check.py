@@ -8,6 +8,7 @@ from itertools import islice
 from hdl_gateway.errors import excerpt
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.jobs import Reply
+from hdl_gateway.synth.design import Design
 from hdl_gateway.synth.loops import MUXES, find_loops
 from hdl_gateway.synth.netlist import (
     INOUTS,
@@ -20,6 +21,7 @@ from hdl_gateway.synth.netlist import (
     Net,
     Place,
 )
+from hdl_gateway.synth.vhdl_text import is_assigned
 
 MAX_SHOWN = 40
 # Each takes a search of its own.
@@ -66,8 +68,8 @@ def from_messages(messages: list[Diagnostic], flat: Module | None) -> list[Findi
     return findings
 
 
-def from_netlist(flat: Module) -> list[Finding]:
-    return [*_loops(flat), *_conflicts(flat), *_double_edges(flat)]
+def from_netlist(flat: Module, design: Design) -> list[Finding]:
+    return [*_undriven(flat, design), *_loops(flat), *_conflicts(flat), *_double_edges(flat)]
 
 
 def summarise(findings: list[Finding]) -> Reply:
@@ -100,6 +102,18 @@ def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
         or low - flat.widths[reader.outputs[0]] < reader.parameters[0] <= high
         for reader in flat.readers[net]
     )
+
+
+def _undriven(flat: Module, design: Design) -> Iterator[Finding]:
+    """GHDL overlooks a signal without a driver if it is only copied to another."""
+    texts = {source.name: source.text for source in design.sources}
+    for gate in flat.of_kind("signal"):
+        driver, name = flat.drivers.get(gate.inputs[0]), gate.name[-1]
+        is_unknown = driver and driver.kind == "const_X" and flat.widths[gate.outputs[0]]
+        # An assignment of 'X' or '-' gives the same gates.
+        if is_unknown and gate.place and not is_assigned(texts.get(gate.place.file, ""), name):
+            message = f'signal "{name}" is never assigned and has no default value'
+            yield Finding(*gate.place, "error", message, "missing_driver")
 
 
 def _loops(flat: Module) -> Iterator[Finding]:

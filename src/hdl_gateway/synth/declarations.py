@@ -36,7 +36,7 @@ class Scopes:
         gates = (gate for module in top.modules() for gate in module.gates if gate.is_named)
         if not any(step.startswith("%") for gate in gates for step in gate.name):
             return Scopes({})
-        tree = await frontend.elaborate("--disp-tree=inst", "--no-run")
+        tree = await frontend.elaborate("--disp-tree=inst")
         passes = defaultdict(list)
         open_scopes: list[tuple[int, SignalPath]] = [(-1, ())]
         for indent, name, index, kind in _TREE_LINE.findall(tree):
@@ -79,7 +79,7 @@ class Types:
         from hdl_gateway.waves.ghw.header import Header
 
         path = frontend.scratch.folder / "start.ghw"
-        await frontend.elaborate(f"--wave={path}", "--stop-time=0fs", "--assert-level=none")
+        await frontend.elaborate(f"--wave={path}")
         try:
             header = await asyncio.to_thread(lambda: Header(path.read_bytes()))
         except (OSError, IndexError, ValueError):

@@ -8,14 +8,20 @@ from pathlib import Path
 
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
-from hdl_gateway.synth.design import Design
+from hdl_gateway.synth import numeric_fixes
+from hdl_gateway.synth.design import Design, Source
 from hdl_gateway.synth.netlist import Module, parse_dump
 from hdl_gateway.synth.scratch import Scratch
-from hdl_gateway.synth.vhdl_text import reports_as_assertions
+from hdl_gateway.synth.vhdl_text import has_matching_case, reports_as_assertions, sensitivity_at
 from hdl_gateway.toolchain.ghdl import find_ghdl
 from hdl_gateway.toolchain.process import Completed
 
 MAX_NETLIST_BYTES = 512 * 2**20
+
+MATCHING_CASE = (
+    "GHDL 5 leaves out a choice with '-' in `case?` or `select?`, so its netlist is wrong. "
+    "Write the choices as `if` with `?=` or std_match."
+)
 
 _OPTIONS = ["-frelaxed", "-fsynopsys", "--mb-comments", "-fno-caret-diagnostics"]
 # With -dm2 memories stay registers, so a proof does not rest on GHDL's reading of their ports.
@@ -42,16 +48,18 @@ class Frontend:
         self._generics = [f"-g{name}={value}" for name, value in design.generics]
         self._unit = [design.top, *filter(None, [design.architecture])]
         self._is_made = False
+        sources = design.sources
+        if formal:
+            sources = tuple(_for_proof(each, design.standard) for each in sources)
+            package = numeric_fixes.package_text(design.standard)
+            sources += (Source("numeric_std.vhd", numeric_fixes.LIBRARY, design.standard, package),)
         self._synthesised: dict[str, Completed] = {}
         self._copies = {
             str(scratch.folder / f"{index}{Path(each.name).suffix.lower()}"): each
-            for index, each in enumerate(design.sources)
+            for index, each in enumerate(sources)
         }
-
-    def copy_sources(self) -> None:
         for path, source in self._copies.items():
-            text = reports_as_assertions(source.text) if self._formal else source.text
-            Path(path).write_bytes(text.encode("latin-1"))
+            Path(path).write_bytes(source.text.encode("latin-1"))
 
     async def fingerprint(self) -> str:
         """All that GHDL makes of the design, whatever files it read for that."""
@@ -61,16 +69,22 @@ class Frontend:
 
     async def netlist(self) -> Synthesised:
         done, path = await self._synthesise("dump")
-        messages = [self._restate(each) for each in parse_diagnostics(done.output)]
+        said = parse_diagnostics(done.output)
+        messages = [self._restate(each) for each in said if not self._is_false_alarm(each)]
         if not done.status:
             text = await asyncio.to_thread(path.read_text, "latin-1")
             return Synthesised(messages, await asyncio.to_thread(parse_dump, text, self._file_name))
         if any(each.severity == "error" for each in messages):
             return Synthesised(messages, None)
-        said = [line for line in done.output.splitlines() if not parse_diagnostics(line)]
-        cause = "crashed on" if "GHDL Bug" in done.output or done.status < 0 else "rejected"
-        text = excerpt(self._own_names(" ".join(said)), 1000)
-        raise GatewayError(f"GHDL {cause} {self.design.top}: {text}")
+        if "GHDL Bug" in done.output or done.status < 0:
+            raised = re.findall(r"(?m)^raised .*", done.output) or [f"status {done.status}"]
+            raise GatewayError(
+                f"GHDL crashed on {self.design.top} ({excerpt(raised[0])}), which says nothing "
+                "about the design. To find the construct, check its entities one by one."
+            )
+        rest = " ".join(line for line in done.output.splitlines() if not parse_diagnostics(line))
+        text = excerpt(self._own_names(rest.replace(f"{self._ghdl}:", "")), 1000)
+        raise GatewayError(f"GHDL rejected {self.design.top}: {text}")
 
     async def verilog(self) -> str | None:
         """GHDL's own Verilog, if it can write any, less the comments that name our copies."""
@@ -79,7 +93,7 @@ class Frontend:
             return None
         return re.sub(r"(?m)^  /\* .* \*/$", "", await asyncio.to_thread(path.read_text, "latin-1"))
 
-    async def elaborate(self, *run_options: str) -> str:
+    async def elaborate(self, option: str) -> str:
         """What the simulator prints, which knows the names and types that a netlist has lost."""
         work = f"--work={self.design.library}"
         if not self._is_made:
@@ -87,7 +101,8 @@ class Frontend:
                 await self._run("-i", f"--work={library}", *paths)
             await self._run("-m", work, *self._unit)
             self._is_made = True
-        return (await self._run("-r", work, *self._unit, *self._generics, *run_options)).output
+        options = [*self._generics, option, "--stop-time=0fs", "--assert-level=none"]
+        return (await self._run("-r", work, *self._unit, *options)).output
 
     async def _synthesise(self, form: str) -> tuple[Completed, Path]:
         path = self.scratch.folder / f"netlist.{form}"
@@ -123,13 +138,32 @@ class Frontend:
         copy = rf"{re.escape(str(self.scratch.folder))}[/\\]\d+\.\w+"
         return re.sub(copy, lambda match: self._file_name(match[0]), text)
 
+    def _is_false_alarm(self, diagnostic: Diagnostic) -> bool:
+        """GHDL misses a signal in a sensitivity list that names its fields or elements."""
+        if not diagnostic.message.endswith("[-Wsensitivity]"):
+            return False
+        missing = re.search(r'signal "(.*)" is missing', diagnostic.message)
+        source = self._copies.get(diagnostic.file)
+        return not (missing and source) or missing[1] in sensitivity_at(
+            source.text, diagnostic.line
+        )
+
     def _restate(self, diagnostic: Diagnostic) -> Diagnostic:
         severity = diagnostic.severity
+        message = self._own_names(diagnostic.message)
+        source = self._copies.get(diagnostic.file)
+        if source and "meta-value is ignored" in message and has_matching_case(source.text):
+            message = MATCHING_CASE
         if report := _STATIC_REPORT.match(diagnostic.message):
             severity = report[1].replace("failure", "error")
         return replace(
             diagnostic,
             file=self._file_name(diagnostic.file),
             severity=severity,
-            message=self._own_names(diagnostic.message),
+            message=message,
         )
+
+
+def _for_proof(source: Source, standard: str) -> Source:
+    text = numeric_fixes.with_numeric_fixes(reports_as_assertions(source.text), standard)
+    return replace(source, text=text)

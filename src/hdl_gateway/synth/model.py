@@ -5,18 +5,20 @@ initial value, an X or Z, a signal without a driver, a division by zero.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.types import Enumeration, Integer
-from hdl_gateway.synth.declarations import Types
+from hdl_gateway.synth.declarations import Part, Scopes, Types
 from hdl_gateway.synth.loops import find_loops
 from hdl_gateway.synth.netlist import EDGES, PROPERTIES, REGISTERS, WIRING, Gate, Module, Net
 from hdl_gateway.synth.verilog import GateWriter, binary, is_expression
 
 _DIVISIONS = ("udiv", "sdiv", "umod", "smod", "srem")
+_COMPARISONS = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
 _FREE = ("anyconst", "anyseq")
 
 
@@ -28,8 +30,8 @@ class Clock:
 
 
 class Model:
-    def __init__(self, flat: Module, types: Types) -> None:
-        self.flat, self._types = flat, types
+    def __init__(self, flat: Module, scopes: Scopes, types: Types) -> None:
+        self.flat, self._scopes, self._types = flat, scopes, types
         self.assertions, self.assumptions, self.covers = (
             flat.of_kind(kind) for kind in ("assert", "assume", "cover")
         )
@@ -66,8 +68,10 @@ class Model:
         return [bit for bit in range(self.flat.widths[net]) if self.flat.origin(net, bit) == clock]
 
     def verilog(self, goals: Sequence[Gate], shown: Sequence[Net] = ()) -> str:
-        """Its outputs are `assumed`, and those of these that have any bits:
+        """Its outputs, as far as they apply:
 
+        `assumed`  whether the assumptions hold, and inputs and initial values fit their types
+        `legal`    whether each register of an enumeration holds one of its literals
         `goals`    the condition of each goal, the first in bit 0
         `all_true` whether all the goals hold
         `reached`  for each goal, whether it has held in this step or before
@@ -80,13 +84,29 @@ class Model:
         """An input takes only the values of its type, though its bits could hold more."""
         for name, net in zip(self.flat.input_names, self.flat.inputs, strict=True):
             for part in self._types.parts(name, self.flat.widths[net]):
-                bits, kind = f"w{net}[{part.offset} +: {part.width}]", part.type
-                if isinstance(kind, Enumeration) and not kind.logic_values:
-                    yield f"{bits} < {len(kind.literals)}"
-                elif isinstance(kind, Integer):
-                    value = f"$signed({bits})" if kind.low < 0 else f"$signed({{1'b0, {bits}}})"
-                    low, high = (f"66'sh{bound % 2**66:x}" for bound in (kind.low, kind.high))
-                    yield f"{value} >= {low} && {value} <= {high}"
+                if _value_count(part) < 2**part.width:
+                    yield _in_range(f"w{net}", part)
+
+    @cached_property
+    def stored_parts(self) -> list[tuple[Gate, Part]]:
+        """Each enumeration or integer that a register holds, with its offset in that register."""
+        flat = self.flat
+        # Not instances' ports, which may have a narrower range than the register behind them.
+        named = [(gate.name, gate.outputs[0]) for gate in flat.of_kind("signal", "isignal")]
+        found: dict[tuple[Gate, int], list[Part]] = defaultdict(list)
+        for name, net in [*named, *flat.ports]:
+            for part in self._types.parts(self._scopes.path(name), flat.widths[net]):
+                if not isinstance(part.type, Enumeration | Integer):
+                    continue
+                bits = [flat.origin(net, part.offset + bit) for bit in range(part.width)]
+                source, offset = bits[0]
+                register = flat.drivers.get(source)
+                is_whole = bits == [(source, offset + bit) for bit in range(part.width)]
+                if register and register.kind in REGISTERS and is_whole:
+                    found[register, offset].append(replace(part, offset=offset))
+        # Of several names for the same bits, the widest range is the safe one.
+        widest = [(gate, max(parts, key=_value_count)) for (gate, _), parts in found.items()]
+        return [(gate, part) for gate, part in widest if _value_count(part) < 2**part.width]
 
     def _clock_of(self, register: Gate) -> Clock | None:
         """None if logic makes the clock."""
@@ -108,7 +128,8 @@ class Model:
         found = set(nets)
         for net in nets:
             for gate in self.flat.readers[net]:
-                is_clocking = gate.kind in EDGES
+                is_clocking = gate.kind in REGISTERS and net not in gate.inputs[1:]
+                is_clocking |= gate.kind in EDGES
                 if not is_clocking and (through is None or gate.kind in through):
                     nets += [each for each in gate.outputs if each not in found]
                     found.update(gate.outputs)
@@ -135,12 +156,40 @@ class Model:
         return reasons
 
 
+def _bounds(part: Part) -> tuple[int, int]:
+    if isinstance(part.type, Integer):
+        return part.type.low, part.type.high
+    if isinstance(part.type, Enumeration) and not part.type.logic_values:
+        return 0, len(part.type.literals) - 1
+    return 0, 2**part.width - 1
+
+
+def _value_count(part: Part) -> int:
+    low, high = _bounds(part)
+    return high - low + 1
+
+
+def _in_range(wire: str, part: Part) -> str:
+    bits, bounds = f"{wire}[{part.offset} +: {part.width}]", _bounds(part)
+    value = f"$signed({bits})" if bounds[0] < 0 else f"$signed({{1'b0, {bits}}})"
+    low, high = (f"66'sh{bound % 2**66:x}" for bound in bounds)
+    return f"{value} >= {low} && {value} <= {high}"
+
+
 def _refusal(reason: str, gate: Gate) -> GatewayError:
     where = f" ({gate.place.file}:{gate.place.line})" if gate.place else ""
     return GatewayError(
         f"Nothing was proved: the properties depend on {reason}{where}. Proofs cover logic that "
         "runs on one edge of one clock input. Take such a part of the design as the top."
     )
+
+
+def _all(conditions: Iterable[str]) -> str:
+    return f"(&{{{', '.join(['!0', *conditions])}}})"
+
+
+def _all_in_range(stored: Iterable[tuple[Gate, Part]]) -> str:
+    return _all(_in_range(f"state{gate.outputs[0]}", part) for gate, part in stored)
 
 
 class _ModelWriter(GateWriter):
@@ -159,7 +208,15 @@ class _ModelWriter(GateWriter):
         body = [f"{self.declare('wire', gate.outputs[0])};" for gate in gates]
         body += [line for gate in gates for line in self._statements(gate)]
         limits = [*model.input_limits(), *map(self._condition, model.assumptions)]
-        body += [self._output("assumed", 1, f"&{{{', '.join(['!0', *limits])}}}")]
+        present = set(gates)
+        stored = [(gate, part) for gate, part in model.stored_parts if gate in present]
+        starts = _all_in_range(each for each in stored if each[0].kind in ("dff", "adff"))
+        states = _all_in_range(each for each in stored if isinstance(each[1].type, Enumeration))
+        body += [
+            "reg is_first = 1; always @(posedge step) is_first <= 0;",
+            self._output("assumed", 1, _all([*limits, f"!is_first || {starts}"])),
+            self._output("legal", 1, states),
+        ]
         body += self._goal_outputs() if self._goals else self._repeats()
         if self._shown:
             width = sum(widths[net] for net in self._shown)
@@ -181,7 +238,8 @@ class _ModelWriter(GateWriter):
             self._states.append((value, self.module.widths[net]))
             yield f"{self.declare('reg', net, value)};"
             if gate.kind.startswith("i"):
-                yield f"initial {value} = {binary(self.literal(gate.inputs[-1]).replace('z', 'x'))};"
+                bits = self.literal(gate.inputs[-1]).replace("z", "x")
+                yield f"initial {value} = {binary(bits)};"
             following = value if gate.kind == "anyconst" else self._next(gate)
             yield f"always @(posedge step) {value} <= {following};"
             value = self._under_reset(gate, value)
@@ -190,12 +248,37 @@ class _ModelWriter(GateWriter):
         elif gate.is_constant and re.search("[xz]", bits := self.module.constant_bits(gate)):
             ones, unknown = (bits.translate(str.maketrans("01xz", to)) for to in ("0100", "0011"))
             value = f"{binary(ones)} | {binary(unknown)} & {self._free(net)}"
-        elif gate.kind in _DIVISIONS:
-            yield f"{self.declare('wire', net, f'divided{net}')} = {self.expression(gate)};"
-            value = f"{self.wire(gate.inputs[1])} ? divided{net} : {self._free(net)}"
+        elif doubt := self._doubt(gate):
+            yield f"{self.declare('wire', net, f'doubted{net}')} = {self.expression(gate)};"
+            value = f"{doubt} ? {self._free(net)} : doubted{net}"
         else:
             value = self.expression(gate)
         yield f"assign {self.wire(net)} = {value};"
+
+    def _doubt(self, gate: Gate) -> str:
+        """When GHDL's gate may differ from the simulator, where `numeric_fixes` does not reach.
+
+        That is when it cuts a number to fit a comparison, or the result of a signed division.
+        """
+        if gate.kind in _DIVISIONS:
+            return f"!{self.wire(gate.inputs[1])}"
+        drivers = (self.module.drivers.get(net) for net in gate.inputs)
+        own = [each for each in drivers if each and each.place == gate.place]
+        if gate.kind == "strunc" and any(each.kind in _DIVISIONS for each in own):
+            return self._loses_bits(gate)
+        if gate.kind in _COMPARISONS:
+            return " || ".join(filter(None, map(self._loses_bits, own)))
+        return ""
+
+    def _loses_bits(self, gate: Gate) -> str:
+        width = self.module.widths[gate.outputs[0]]
+        if gate.kind in ("utrunc", "strunc"):
+            whole, read = self.wire(gate.inputs[0]), "$signed" if gate.kind == "strunc" else ""
+            return f"{read}({whole}) != {read}({whole}[{width - 1}:0])"
+        if gate.kind in ("const_UB32", "const_SB32") and width < 32:
+            shifted = gate.parameters[0] + (2 ** (width - 1) if gate.kind == "const_SB32" else 0)
+            return "1" if shifted % 2**32 >> width else ""
+        return ""
 
     def _next(self, register: Gate) -> str:
         return self._under_reset(register, self.wire(register.inputs[1]))

@@ -12,12 +12,17 @@ from hdl_gateway.synth.design import Design
 from hdl_gateway.synth.frontend import Frontend
 from hdl_gateway.synth.model import Model
 from hdl_gateway.synth.netlist import PROPERTIES, Gate, Module, Net
-from hdl_gateway.synth.vhdl_text import hidden_assertion_lines, strong_operator_line
+from hdl_gateway.synth.vhdl_text import (
+    hidden_assertion_lines,
+    logic_position_line,
+    strong_operator_line,
+)
 
 COUNTEREXAMPLE = "counterexample.vcd"
 MAX_LISTED = 20
 # Cycles in which to look for a run that goes on for ever, if the depth is less.
 _MIN_SEARCH = 20
+_FAILED = "model found for base case: FAIL!"
 
 
 async def prove(flat: Module, frontend: Frontend, depth: int) -> Reply:
@@ -35,9 +40,9 @@ async def prove(flat: Module, frontend: Frontend, depth: int) -> Reply:
             "outside any translate_off region.",
             **unchecked,
         )
-    _refuse_liveness(flat, design)
+    _refuse_misread_code(flat, design)
     scopes, types = await Scopes.of(flat, frontend), await Types.of(flat, frontend)
-    model = await asyncio.to_thread(Model, flat, types)
+    model = await asyncio.to_thread(Model, flat, scopes, types)
     await asyncio.to_thread(model.require_faithful)
     prover = _Prover(model, frontend, scopes, depth)
     return {
@@ -50,10 +55,15 @@ async def prove(flat: Module, frontend: Frontend, depth: int) -> Reply:
     }
 
 
-def _refuse_liveness(flat: Module, design: Design) -> None:
-    """GHDL makes a check of `eventually!` that nothing can fail."""
+def _refuse_misread_code(flat: Module, design: Design) -> None:
     files = {gate.place.file for gate in flat.of_kind(*PROPERTIES) if gate.place}
     for source in design.sources:
+        if line := logic_position_line(source.text):
+            raise GatewayError(
+                f"Nothing was proved: {source.name}:{line} uses the position of a std_logic "
+                "value, which GHDL synthesises as 0 or 1 and simulates as 2 or 3."
+            )
+        # GHDL makes a check of `eventually!` that nothing can fail.
         if source.name in files and (line := strong_operator_line(source.text)):
             raise GatewayError(
                 f"Nothing was proved: {source.name}:{line} has a strong PSL operator, and no "
@@ -69,10 +79,13 @@ class _Prover:
 
     async def verdict(self, types: Types) -> Reply:
         model, depth = self._model, self._depth
-        [log] = await self._solve(
-            model.assertions, f"-tempinduct -prove all_true 1 -maxsteps {depth}"
-        )
-        if "model found for base case: FAIL!" in log:
+        question = f"-tempinduct -maxsteps {depth} -prove all_true 1"
+        # Induction may start a state machine on a code that it does not use. Proving as well that
+        # it never gets there rules that out.
+        [log] = await self._solve(model.assertions, f"{question} -prove legal 1")
+        if _FAILED in log and model.stored_parts:
+            [log] = await self._solve(model.assertions, question)
+        if _FAILED in log:
             cycles = int(re.findall(r"\[base case (\d+)\]", log)[-1])
             return await self._failure(cycles, types)
         is_inductive = "Induction step proven: SUCCESS!" in log
@@ -141,13 +154,14 @@ class _Prover:
         shown = "goals,shown" if trace.nets else "goals"
         question = f"-seq {cycles} -set-at {cycles} all_true 0 -show {shown}"
         [log] = await self._solve(model.assertions, question, shown=trace.nets)
-        rows = re.findall(r"(?m)^ +\d+ .* ([01]+)$", log)
-        if len(rows) != cycles:
+        goals, values = (
+            re.findall(rf"(?m)^ +\d+ \\{name} .* ([01]+)$", log) for name in ("goals", "shown")
+        )
+        if len(goals) != cycles:
             raise _unexpected(log)
-        count = len(model.assertions)
-        text = await asyncio.to_thread(trace.vcd, [row[count:] for row in rows])
+        text = await asyncio.to_thread(trace.vcd, values or [""] * cycles)
         (self._scratch.folder / COUNTEREXAMPLE).write_text(text, "utf-8")
-        last = reversed(rows[-1][:count])
+        last = reversed(goals[-1])
         failed = [gate for gate, bit in zip(model.assertions, last, strict=True) if bit == "0"]
         reply: Reply = {
             "verdict": "failed",

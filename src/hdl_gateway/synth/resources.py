@@ -15,7 +15,7 @@ from hdl_gateway.synth.netlist import REGISTERS, WIRING, Module, Name
 from hdl_gateway.synth.scratch import Scratch, YosysError
 from hdl_gateway.synth.verilog import design_verilog, escaped_label, ghdl_prints_it_right, label
 
-_GATE_WIRE = re.compile(r"(?:(.*)\.)?(?:\w+_)?n(\d+)_\w+")
+_GATE_WIRE = re.compile(r"(?:\w+_)?n(\d+)_\w+")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ async def map_design(
         text = await asyncio.to_thread((scratch.folder / "mapped.json").read_text, "latin-1")
         return await asyncio.to_thread(_count, text, top_name, top, is_ghdls)
 
-    if ghdl_verilog and await asyncio.to_thread(ghdl_prints_it_right, top):
+    is_right = await asyncio.to_thread(ghdl_prints_it_right, top)
+    if ghdl_verilog and is_right:
         try:
             return await run(ghdl_verilog, top.name, is_ghdls=True)
         except YosysError as error:
@@ -127,9 +128,12 @@ def _owners(
     }
     claims = defaultdict(list)
     for name, wire in wires.items():
-        match = _GATE_WIRE.fullmatch(name)
-        if match and (kind := kinds.get(f"%{match[2]}")) and (match[1] or "") in instances:
-            path = instances[match[1] or ""][0]
+        prefix, _, own = name.rpartition(".")
+        match = _GATE_WIRE.fullmatch(own)
+        # A memory that became flip-flops has a wire for each word.
+        kind = "dff" if own.endswith("]") else match and kinds.get(f"%{match[1]}")
+        if kind and prefix in instances:
+            path = instances[prefix][0]
             for bit in wire["bits"]:
                 if bit in drivers:
                     claims[drivers[bit]].append((kind in REGISTERS, len(path), path))

@@ -32,11 +32,9 @@ MAX_WIRES = 200
 # Viewers shrink a larger picture until its text cannot be read.
 MAX_PIXELS = 3200
 
-_SYMBOLS = {
-    **{"add": "+", "sub": "−", "neg": "−", "mul": "×", "div": "÷", "eq": "=", "ne": "≠"},
-    **{"lt": "<", "le": "≤", "gt": ">", "ge": "≥", "lsl": "<<", "lsr": ">>", "asr": ">>>"},
-    **{"mux2": "mux", "mux4": "mux", "pmux": "case", "mod": "mod", "rem": "rem"},
-}
+_SYMBOLS = {"add": "+", "sub": "−", "neg": "−", "mul": "×", "div": "÷", "mod": "mod", "rem": "rem"}
+_SYMBOLS |= {"eq": "=", "ne": "≠", "lt": "<", "le": "≤", "gt": ">", "ge": "≥"}
+_SYMBOLS |= {"lsl": "<<", "lsr": ">>", "asr": ">>>", "mux2": "mux", "mux4": "mux", "pmux": "case"}
 _STYLES = {
     "port": 'shape=cds fillcolor="#eeeeee" margin="0.2,0.12"',
     "instance": 'shape=box fillcolor="#cfe2f3" penwidth=2 margin="0.2,0.2"',
@@ -125,8 +123,10 @@ class _Drawing:
         found = defaultdict(list)
         for box in self.boxes:
             for net in box.inputs:
-                for source, *rest in self._trace(net):
-                    found[source, box].append(rest)
+                for source, name, bits, is_direct in self._trace(net):
+                    # Nearly every register can keep its value; that is not worth a wire.
+                    if source is not box or is_direct:
+                        found[source, box].append((name, bits, is_direct))
         wires = {}
         for (source, box), strands in found.items():
             names = list(dict.fromkeys(name for name, _, _ in strands if name))

@@ -46,7 +46,8 @@ class Scratch:
 
     async def yosys(self, *commands: str) -> None:
         """Commands hold only our own names: a user's text reaches Yosys in Verilog alone."""
-        done = await self.run([find_yosys().path, "-q", "-q", "-p", "; ".join(commands)])
+        (self.folder / "script.ys").write_text("\n".join(commands) + "\n")
+        done = await self.run([find_yosys().path, "-q", "-q", "-s", "script.ys"])
         if done.status:
             said = done.output.strip()[-1000:] or "it printed nothing"
             raise YosysError(f"Yosys failed with status {done.status}: {said}")

@@ -14,7 +14,7 @@ from hdl_gateway.synth import check, proof, resources, schematic
 from hdl_gateway.synth.cache import Entry
 from hdl_gateway.synth.declarations import Scopes
 from hdl_gateway.synth.design import Design, Request, load_design
-from hdl_gateway.synth.frontend import Frontend
+from hdl_gateway.synth.frontend import MATCHING_CASE, Frontend
 from hdl_gateway.synth.netlist import Module, flatten
 from hdl_gateway.synth.scratch import Scratch
 from hdl_gateway.synth.settings import SynthSettings
@@ -39,6 +39,7 @@ class _Checked:
         """Missing drivers pass: such a signal costs nothing, and is free in a proof."""
         errors = [each for each in self.findings if each.severity == "error"]
         faults = [each for each in errors if each.kind != "missing_driver"]
+        faults += [each for each in self.findings if each.message == MATCHING_CASE]
         if faults or not (self.top and self.flat):
             raise _refusal(purpose, self.findings, (faults or errors)[0])
         return self.top, self.flat
@@ -131,11 +132,12 @@ class Synthesis:
         async with self._slots:
             with TemporaryDirectory(prefix="hdl-gateway-synth-") as name:
                 scratch = Scratch(Path(name), self._settings)
-                frontend = Frontend(design, scratch, self._workspace.root, formal=formal)
+                frontend = await asyncio.to_thread(
+                    Frontend, design, scratch, self._workspace.root, formal=formal
+                )
                 progress(Progress(0, 2, f"GHDL is synthesising {design.top}"))
                 try:
                     async with asyncio.timeout(self._settings.timeout):
-                        await asyncio.to_thread(frontend.copy_sources)
                         if design.may_read_files:
                             # Only GHDL knows which files, but what it read shows in its netlist.
                             entry = self._entry(design, [*question, await frontend.fingerprint()])
@@ -167,7 +169,8 @@ async def _checked(frontend: Frontend) -> _Checked:
     def examine() -> _Checked:
         flat = flatten(made.top) if made.top else None
         findings = check.from_messages(made.messages, flat)
-        return _Checked(findings + (check.from_netlist(flat) if flat else []), made.top, flat)
+        findings += check.from_netlist(flat, frontend.design) if flat else []
+        return _Checked(findings, made.top, flat)
 
     made = await frontend.netlist()
     return await asyncio.to_thread(examine)
@@ -175,7 +178,7 @@ async def _checked(frontend: Frontend) -> _Checked:
 
 def _refusal(purpose: str, findings: list[check.Finding], first: check.Finding) -> GatewayError:
     return GatewayError(
-        f"{purpose}, as the design is not hardware yet. {first.file}:{first.line}: {first.message}",
+        f"{purpose}. {first.file}:{first.line}: {first.message}",
         **check.summarise(findings),
     )
 

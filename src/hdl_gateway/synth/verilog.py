@@ -1,6 +1,7 @@
 """Our own Verilog for GHDL's netlist, since GHDL 5's is wrong for several kinds of gate."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from hdl_gateway.errors import GatewayError
@@ -84,7 +85,37 @@ def _is_right(module: Module, gate: Gate) -> bool:
     if gate.kind == "const_SB32":
         # The sign is not extended past 32 bits.
         return module.widths[gate.outputs[0]] <= 32 or gate.parameters[0] < 2**31
+    if gate.kind == "iadff":
+        # The initial value is dropped, which matters to the count unless a reset gives it too.
+        reset, initial = (module.drivers.get(net) for net in gate.inputs[3:])
+        values = {module.constant_bits(g) if g and g.is_constant else g for g in (reset, initial)}
+        return len(values) == 1
+    if gate.kind in MEMORIES:
+        ports = _ports(module, gate)
+        return not any(_earlier_writes(module, ports, port) for port in ports)
     return gate.is_constant or gate.kind in _RIGHT_IN_GHDL
+
+
+def _ports(module: Module, memory: Gate) -> list[Gate]:
+    """In the order in which they act."""
+    ports = [module.readers[memory.outputs[0]][0]]
+    while (following := module.readers[ports[-1].outputs[0]][0]) is not memory:
+        ports.append(following)
+    return ports
+
+
+def _earlier_writes(module: Module, ports: list[Gate], port: Gate) -> list[Gate]:
+    """The writes that a port sees, or overrides, within one clock edge. GHDL's Verilog has none."""
+
+    def clock(each: Gate) -> tuple[str, tuple[Net, int]]:
+        edge = module.drivers[each.inputs[2]]
+        return edge.kind, module.origin(edge.inputs[0])
+
+    return [
+        each
+        for each in ports[: ports.index(port)]
+        if each.kind == "mem_wr_sync" and (port.kind == "mem_rd" or clock(each) == clock(port))
+    ]
 
 
 def _has_distinct_names(module: Module) -> bool:
@@ -135,6 +166,12 @@ class GateWriter:
             return self.module.constant_bits(gate)
         if gate and gate.kind in SIGNALS:
             return self.literal(gate.inputs[-1])
+        if gate and gate.kind in CONCATS:
+            return "".join(self.literal(each) for each in gate.inputs if self.module.widths[each])
+        if gate and gate.kind == "extract":
+            whole = self.literal(gate.inputs[0])
+            end = len(whole) - gate.parameters[0]
+            return whole[end - self.module.widths[net] : end]
         raise unsupported(gate, "an initial value that is not constant")
 
     def expression(self, gate: Gate) -> str:
@@ -152,7 +189,7 @@ class GateWriter:
             return f"{inputs[0]}[{gate.parameters[0]} +: {width}]"
         if gate.kind == "pmux":
             select, default, *choices = inputs
-            chosen = [f"{select}[{bit}] ? {each} : 0" for bit, each in enumerate(choices[::-1])]
+            chosen = [f"{select}[{bit}] ? {each} : 0" for bit, each in enumerate(choices)]
             return _any_of([f"{select} ? 0 : {default}", *chosen])
         if gate.kind not in _EXPRESSIONS:
             raise unsupported(gate, f"GHDL's {gate.kind!r} gate")
@@ -241,7 +278,7 @@ class _ModuleWriter(GateWriter):
                 yield f"initial {target} = {binary(self.literal(gate.inputs[-1]))};"
         elif gate.kind == "pmux":
             yield "always @* (* parallel_case *) case (1'b1)"
-            for bit, choice in enumerate(reversed(inputs[2:])):
+            for bit, choice in enumerate(inputs[2:]):
                 yield f"{inputs[0]}[{bit}]: {outputs[0]} = {choice};"
             yield f"default: {outputs[0]} = {inputs[1]}; endcase"
         elif gate.kind in INOUTS:
@@ -261,9 +298,7 @@ class _ModuleWriter(GateWriter):
 
     def _memory(self, memory: Gate) -> Iterator[str]:
         module, name = self.module, f"memory{memory.outputs[0]}"
-        ports = [module.readers[memory.outputs[0]][0]]
-        while (following := module.readers[ports[-1].outputs[0]][0]) is not memory:
-            ports.append(following)
+        ports = _ports(module, memory)
         data = ports[0].inputs[4] if ports[0].kind == "mem_wr_sync" else ports[0].outputs[1]
         width = module.widths[data]
         depth = module.widths[memory.outputs[0]] // width
@@ -273,13 +308,21 @@ class _ModuleWriter(GateWriter):
             for index in range(depth):
                 word = bits[(depth - 1 - index) * width : (depth - index) * width]
                 yield f"initial {name}[{index}] = {binary(word)};"
+        processes = defaultdict(list)
         for port in ports:
-            word = f"{name}[{self.wire(port.inputs[1])}]"
-            if port.kind == "mem_rd":
-                yield f"assign {self.wire(port.outputs[1])} = {word};"
-                continue
-            yield f"always @({self._edge(port.inputs[2])}) if ({self.wire(port.inputs[3])})"
+            address = self.wire(port.inputs[1])
+            word = f"{name}[{address}]"
             if port.kind == "mem_wr_sync":
-                yield f"{word} <= {self.wire(port.inputs[4])};"
+                statement = f"{word} <= {self.wire(port.inputs[4])};"
             else:
-                yield f"{self.wire(port.outputs[1])} <= {word};"
+                for write in _earlier_writes(module, ports, port):
+                    _, target, _, enable, value = map(self.wire, write.inputs)
+                    word = f"{enable} && {target} == {address} ? {value} : {word}"
+                if port.kind == "mem_rd":
+                    yield f"assign {self.wire(port.outputs[1])} = {word};"
+                    continue
+                statement = f"{self.wire(port.outputs[1])} <= {word};"
+            enable = self.wire(port.inputs[3])
+            processes[self._edge(port.inputs[2])].append(f"if ({enable}) {statement}")
+        for edge, statements in processes.items():
+            yield f"always @({edge}) begin {' '.join(statements)} end"

@@ -74,6 +74,29 @@ def strong_operator_line(text: str) -> int | None:
     return _line(text, match.start()) if match else None
 
 
+def logic_position_line(text: str) -> int | None:
+    """Where `std_logic'pos` or `'val` is first used."""
+    match = re.search(r"\bstd_u?logic\s*'\s*(?:pos|val)\b", code_of(text))
+    return _line(text, match.start()) if match else None
+
+
+def is_assigned(text: str, signal: str) -> bool:
+    """Whether a signal is the target of an assignment."""
+    name = re.escape(signal)
+    return bool(re.search(rf"\b{name}\s*<=", code_of(text)))
+
+
+def has_matching_case(text: str) -> bool:
+    return bool(re.search(r"\b(?:case|select)\s*\?", code_of(text)))
+
+
+def sensitivity_at(text: str, line: int) -> list[str]:
+    """The words in the sensitivity list of the process that holds a line."""
+    above = code_of("\n".join(text.split("\n")[:line]))
+    lists = re.findall(r"\bprocess\s*\(((?:[^()]|\([^()]*\))*)\)", above)
+    return re.findall(r"\w+", lists[-1]) if lists else []
+
+
 def _code_with_psl(text: str) -> str:
     """As `code_of`, but PSL in comments counts as code."""
     return code_of(_PSL_COMMENT.sub(lambda match: match[0].replace("--", "  "), text))

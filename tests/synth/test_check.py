@@ -1,0 +1,168 @@
+import pytest
+
+from tests.synth.designs import IEEE, WIRE, entity, line_of
+
+pytestmark = pytest.mark.anyio
+
+VECTOR = "signal v : unsigned(3 downto 0);"
+FAULTS = {
+    "latch": ("latch", entity("y <= a when b = '1'; -- here")),
+    "latch in a case": (
+        "latch",
+        entity(
+            "process (all) begin -- here\n"
+            'case n is when x"0" => y <= a; when others => null; end case; end process;'
+        ),
+    ),
+    "latch on part of a vector": (
+        "latch",
+        entity(
+            "process (all) begin v(3 downto 1) <= n(3 downto 1);\n"
+            "if b = '1' then v <= n; end if; -- here\nend process; y <= xor v;",
+            VECTOR,
+        ),
+    ),
+    "loop": (
+        "combinational_loop",
+        entity("s <= t and a; -- here\nt <= s or b; y <= t;", "signal s, t : std_logic;"),
+    ),
+    "loop through an instance": (
+        "combinational_loop",
+        WIRE
+        + entity(
+            "u : entity work.buffer_cell port map (s, y);\ns <= y xor a; -- here",
+            "signal s : std_logic;",
+        ),
+    ),
+    "loop through an adder": (
+        "combinational_loop",
+        entity("v <= v + n; -- here\ny <= v(3);", VECTOR),
+    ),
+    "two processes": (
+        "multiple_drivers",
+        entity("s <= a; s <= b; y <= s;", "signal s : std_logic; -- here"),
+    ),
+    "two instances": (
+        "multiple_drivers",
+        WIRE
+        + entity(
+            "u : entity work.buffer_cell port map (a, y); "
+            "v : entity work.buffer_cell port map (b, y); -- here"
+        ),
+    ),
+    "undriven output": (
+        "missing_driver",
+        entity("").replace("y : out std_logic)", "y : out std_logic -- here\n)"),
+    ),
+    "undriven signal": ("missing_driver", entity("y <= s;", "signal s : std_logic; -- here")),
+    "undriven operand": (
+        "missing_driver",
+        entity("y <= s and a;", "signal s : std_logic; -- here"),
+    ),
+    "undriven bit": (
+        "missing_driver",
+        entity("v(0) <= a; y <= v(0) and v(2);", f"{VECTOR} -- here"),
+    ),
+    "unbound component": (
+        "unbound_component",
+        entity(
+            "u : absent port map (a, y); -- here",
+            "component absent port (a : in std_logic; y : out std_logic); end component;",
+        ),
+    ),
+    "wait for": (
+        "unsynthesisable",
+        entity("y <= a; process begin\nwait for 1 ns; -- here\nend process;"),
+    ),
+    "both clock edges": (
+        "unsynthesisable",
+        entity(
+            "process (clk) begin if rising_edge(clk) then y <= a; "
+            "elsif falling_edge(clk) then y <= b; end if; -- here\nend process;"
+        ),
+    ),
+    "failed static assertion": ("unsynthesisable", entity("y <= a;\nassert 1 > 2; -- here")),
+    "unknown name": ("unsynthesisable", entity("y <= nope; -- here")),
+}
+CLEAN = {
+    "carry chain in one vector": entity(
+        "v <= (v(2 downto 0) and n(2 downto 0)) & a; y <= v(3);", VECTOR
+    ),
+    "record that goes both ways through an instance": f"{IEEE} package p is type pair is record "
+    "there, back : std_logic; end record; end;"
+    + entity("o <= i;", name="pass", ports="i : in pair; o : out pair", uses="use work.p.all;")
+    + entity(
+        "u : entity work.pass port map (i, o); i <= (a, not o.there); y <= o.back;",
+        "signal i, o : pair;",
+        uses="use work.p.all;",
+    ),
+    "tri-state bus": entity(
+        "y <= a when b = '1' else 'Z';", name="pad", ports="a, b : in std_logic; y : out std_logic"
+    )
+    + entity("u : entity work.pad port map (a, b, y); v : entity work.pad port map (rst, clk, y);"),
+    "don't-care values": entity(
+        "v <= (others => '-'); w <= (others => 'X'); s <= 'X'; y <= (or v) or (or w) or s;",
+        f"{VECTOR} signal w : unsigned(99 downto 0); signal s : std_logic;",
+    ),
+    "register with feedback": entity("y <= not y when rising_edge(clk);"),
+    "sensitivity to one element": entity("process (n(0)) begin y <= n(0); end process;"),
+    "simulation code that is switched off": entity(
+        "y <= a;\n-- pragma translate_off\nprocess begin wait for 1 ns; end process;\n"
+        "-- pragma translate_on"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+async def test_a_fault_is_named_with_its_line(bench, name):
+    kind, text = FAULTS[name]
+    reply = await bench.ok("check", text)
+    assert not reply["passed"]
+    found = [(d["kind"], d["severity"], d["file"], d["line"]) for d in reply["diagnostics"]]
+    assert found == [(kind, "error", "top.vhd", line_of(text))], reply
+
+
+@pytest.mark.parametrize("name", CLEAN)
+async def test_a_clean_design_has_no_diagnostics(bench, name):
+    reply = await bench.ok("check", CLEAN[name])
+    assert (reply["passed"], reply["diagnostics"]) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("missing_driver", entity("v(0) <= a; y <= v(0);", VECTOR)),
+        ("missing_driver", entity("y <= s and a;", "signal s : std_logic := '1';")),
+        ("sensitivity_list", entity("process (a) begin y <= a and b; end process;")),
+    ],
+    ids=["unread bits", "constant signal", "sensitivity"],
+)
+async def test_what_still_makes_hardware_is_a_warning(bench, kind, text):
+    reply = await bench.ok("check", text)
+    assert reply["passed"]
+    assert [(d["kind"], d["severity"]) for d in reply["diagnostics"]] == [(kind, "warning")]
+
+
+async def test_a_loop_names_its_signals(bench):
+    reply = await bench.ok("check", FAULTS["loop through an instance"][1])
+    names = reply["diagnostics"][0]["message"].partition("through ")[2].split(", ")
+    assert set(names) == {"s", "u.a", "u.y"}
+
+
+async def test_counts_are_exact_where_the_list_is_cut(bench):
+    latches = "\n".join(f"s{k} <= a when b = '1'; o({k}) <= s{k};" for k in range(45))
+    signals = "".join(f"signal s{k} : std_logic;" for k in range(45))
+    ports = "a, b : in std_logic; o : out unsigned(0 to 44)"
+    reply = await bench.ok("check", entity(latches, signals, ports=ports))
+    assert (reply["errors"], len(reply["diagnostics"])) == (45, 40)
+    assert reply["omitted"].startswith("5 more")
+
+
+async def test_a_crash_of_ghdl_is_not_a_verdict(bench):
+    text = entity(
+        "process (all) begin v <= n; "
+        'v(to_integer(n(0 downto 0)) + 1 downto to_integer(n(0 downto 0))) <= "10"; '
+        "end process; y <= v(1);",
+        VECTOR,
+    )
+    assert "GHDL crashed on top" in await bench.error("check", text)
