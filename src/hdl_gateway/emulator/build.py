@@ -11,7 +11,7 @@ from itertools import count, groupby
 from pathlib import Path
 
 from hdl_gateway.emulator.libraries import Libraries, Library, Target
-from hdl_gateway.emulator.sources import Source, escape_identifiers
+from hdl_gateway.emulator.sources import Adjustments, Source, escape_identifiers
 from hdl_gateway.errors import GatewayError, did_you_mean
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
 from hdl_gateway.toolchain.ghdl import find_ghdl
@@ -42,6 +42,7 @@ class Build:
         # What GHDL's libraries now hold.
         self._names: dict[Library, str] | None = None
         self._is_2008 = False
+        self._adjustments = Adjustments()
         # The errors of files that compiled once, but no longer do.
         self.leftover_errors = ""
 
@@ -91,9 +92,10 @@ class Build:
         library.add(source)
         return output
 
-    def command(self, target: Target, *, afresh: bool = False) -> list[str]:
+    def command(self, target: Target, adjustments: Adjustments) -> list[str]:
         """The GHDL command that elaborates and runs a design."""
-        if afresh:
+        if adjustments != self._adjustments:
+            self._adjustments = adjustments
             self.invalidate()
         library = self.home_of(target)
         name = self._synchronise(library, needs_2008=False)
@@ -101,7 +103,8 @@ class Build:
         # The other back ends link a program.
         if "mcode" not in find_ghdl("Live simulation").banner:
             words += ["-o", str(self._folder / "design")]
-        generics = (f"-g{generic}={value}" for generic, value in target.generics.items())
+        overridden = target.generics.keys() - dict(adjustments.defaults)
+        generics = (f"-g{generic}={target.generics[generic]}" for generic in overridden)
         return [*words, target.unit, *filter(None, [target.architecture]), *generics]
 
     def home_of(self, target: Target) -> Library:
@@ -115,8 +118,10 @@ class Build:
             + (f"\n{self.leftover_errors}" if self.leftover_errors else "")
         )
 
-    def holds_entity(self, names: list[str], entity: str) -> bool:
-        return any(entity in self.units(library) for library in self._reachable(names))
+    def library_holding(self, entity: str, names: list[str]) -> str | None:
+        """GHDL's name for the first of these libraries that has the entity."""
+        holders = (each for each in self._reachable(names) if entity in self.units(each))
+        return next((self._synchronise(each, needs_2008=False) for each in holders), None)
 
     def _reachable(self, names: list[str]) -> Iterable[Library]:
         """Scripts list vendor libraries whether or not they are there."""
@@ -184,7 +189,7 @@ class Build:
             number = next(self._numbers)
             self._origins[number] = source.origin
             copies.append(self._folder / f"unit_{number}.vhd")
-            copies[-1].write_bytes(source.text.encode("latin-1"))
+            copies[-1].write_bytes(self._adjustments.apply(source.text).encode("latin-1"))
         try:
             result = subprocess.run(
                 [*self._ghdl("-a", name), *map(str, copies)],

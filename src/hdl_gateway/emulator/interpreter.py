@@ -27,9 +27,10 @@ proc text_of {args} {
     string range " [{*}$args]" 1 end
 }
 proc evaluate {script} {
-    set guarded [list ::catch [list ::uplevel #0 $script] ::_result]
-    if {[catch {interp eval user $guarded} outcome]} {return [list 1 $outcome]}
-    list $outcome [text_of interp eval user {::set ::_result}]
+    set guarded {script {list [catch {uplevel #0 $script} result] $result}}
+    # Only an interruption gets past the inner catch.
+    if {[catch {interp eval user [list ::apply $guarded $script]} outcome]} {return {7 {}}}
+    list [lindex $outcome 0] [text_of lindex $outcome 1]
 }
 proc global_text {name} {
     if {![catch {text_of interp eval user [list ::set ::$name]} value]} {return $value}
@@ -57,6 +58,7 @@ class Interpreter:
         # Not tkinter.Tcl(), which runs start-up files from the home folder.
         self._tcl: Any = tkinter._tkinter.create(None, "hdl-gateway", "Tk", False, True, False)  # type: ignore[attr-defined]
         self._is_interrupted = is_interrupted
+        self._is_warned = False
         self._commands: dict[str, Command] = {}
         self._tcl.createcommand("python", self._dispatch)
         self._tcl.createcommand("extend_limit", self._extend_limit)
@@ -77,6 +79,7 @@ class Interpreter:
 
     def rearm(self) -> None:
         """Lets scripts run again after an interruption."""
+        self._is_warned = False
         self._set_limit()
 
     def trusted(self, *words: Result) -> str:
@@ -123,7 +126,9 @@ class Interpreter:
 
     def _extend_limit(self) -> None:
         """Tcl calls this as time runs out, which is our chance to break an endless loop."""
-        if not self._is_interrupted():
+        # One more period first, in which a command that was stopped can give its own reply.
+        if not self._is_warned:
+            self._is_warned = self._is_interrupted()
             self._set_limit()
 
     def _set_limit(self) -> None:

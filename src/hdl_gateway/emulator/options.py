@@ -14,7 +14,7 @@ def join_units(words: Iterable[str]) -> list[str]:
     """Makes one word of a number and its unit, as in `run 8 us`."""
     joined: list[str] = []
     for word in words:
-        if joined and joined[-1][-1:].isdigit() and word.lower().rstrip(",") in _UNITS:
+        if joined and joined[-1][-1:].isdigit() and word.lower() in _UNITS:
             joined[-1] += f" {word}"
         else:
             joined.append(word)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hdl_gateway.emulator.interpreter import ERROR, OK, RETURN, Interpreter, UnwindError
+from hdl_gateway.emulator.interpreter import OK, RETURN, Interpreter, UnwindError
 from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.errors import GatewayError
 
@@ -57,8 +57,6 @@ class Scripts:
 
     def evaluate(self, script: str) -> str:
         code, result = self._tcl.evaluate(script)
-        if code == ERROR and self._is_interrupted():
-            raise UnwindError
         if code not in (OK, RETURN):
             raise GatewayError(result or "break or continue outside a loop")
         return result
@@ -101,9 +99,7 @@ class Scripts:
                 self._transcript.write(result)
 
     def _on_error(self, message: str) -> None:
-        if self._is_interrupted():
-            raise UnwindError
-        if not self.handlers.get("onerror"):
+        if self._is_interrupted() or not self.handlers.get("onerror"):
             raise GatewayError(message)
         self._transcript.error(message)
         if not self._resumes("onerror"):
@@ -160,7 +156,10 @@ class Scripts:
             if len(lines) > _LONG_COMMAND_LINES and depth > 0 and number < len(all_lines):
                 continue
             command = "".join(lines)
-            if number == len(all_lines) or self._tcl.is_complete(command):
+            # Questa takes VHDL's and Verilog's comments too, whatever quotes they hold.
+            if len(lines) == 1 and line.lstrip().startswith(("--", "//")):
+                lines, depth = [], 0
+            elif number == len(all_lines) or self._tcl.is_complete(command):
                 if command.strip() and not command.lstrip().startswith("#"):
                     yield number - len(lines) + 1, command
                 lines, depth = [], 0

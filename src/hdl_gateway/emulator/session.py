@@ -1,6 +1,5 @@
 """The state that Tcl commands act on, and the life of a loaded design."""
 
-import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,19 +11,17 @@ from hdl_gateway.emulator.conditions import parse_condition
 from hdl_gateway.emulator.design import Design, Recording
 from hdl_gateway.emulator.interpreter import Interpreter, UnwindError
 from hdl_gateway.emulator.libraries import Libraries, Target
+from hdl_gateway.emulator.loader import Loader
 from hdl_gateway.emulator.scripts import Scripts
 from hdl_gateway.emulator.settings import EmulatorSettings
-from hdl_gateway.emulator.simulation import Launch, Simulation, SimulatorGoneError
-from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
+from hdl_gateway.emulator.simulation import Launch, SimulatorGoneError
+from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.emulator.values import Style
 from hdl_gateway.emulator.wire import HORIZON, PauseReason
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.diagnostics import SEVERITIES
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import UNITS, format_time, parse_time
 from hdl_gateway.workspace import Workspace
-
-_UNBOUND = re.compile(r'instance "[^"]*" of component "([^"]*)" is not bound')
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,6 @@ class Session:
         self.id = secrets.token_hex(8)
         self.workspace = workspace
         self.is_strict = is_strict
-        self._folder = folder
         self._recording_limit = int(EmulatorSettings.load().recording_limit_mb * 2**20)
 
         # The server sets these two.
@@ -54,6 +50,13 @@ class Session:
         self.scripts = Scripts(self.tcl, self.transcript, self.is_interrupted)
         self.libraries = Libraries(workspace)
         self.build = Build(self.libraries, folder)
+        recording = Recording(folder / "recording.ghw", self._recording_limit)
+        self._loader = Loader(
+            self.build,
+            self.transcript,
+            recording if recording.limit_bytes else None,
+            self._should_stop,
+        )
 
         self.style = Style("hexadecimal", shows_base=True) if is_strict else Style("symbolic")
         self.resolution = "1ns"
@@ -115,7 +118,7 @@ class Session:
         self.unload()
         self._origin, self.breakpoints, self.status = origin, {}, "loading"
         try:
-            self._loaded = self._elaborate(origin)
+            self._loaded = self._loader.load(origin, self.tcl.get("BreakOnAssertion"))
         except GatewayError:
             self.transcript.has_failed = True
             self.status = "nodesign"
@@ -154,61 +157,6 @@ class Session:
             with suppress(SimulatorGoneError):
                 simulation.request("leave_after_time_step")
                 simulation.run(lambda number: None)
-
-    def _elaborate(self, origin: Target | Launch, *, afresh: bool = False) -> Design:
-        if isinstance(origin, Target):
-            launch = Launch(self.build.command(origin, afresh=afresh), Path.cwd())
-        else:
-            launch = origin
-        recording = Recording(self._folder / "recording.ghw", self._recording_limit)
-        design, output = self._start(launch, recording if self._recording_limit else None)
-        if not design and not afresh and self.build.is_outdated(output):
-            return self._elaborate(origin, afresh=True)
-        if not design and self._recording_limit and not self.is_interrupted():
-            design, output = self._start(launch, None)
-            if design:
-                output += "** Warning: GHDL cannot record this design, so it has no past values.\n"
-        self.transcript.compiler_output(output)
-        if not design:
-            raise GatewayError(f"Error loading design.\n{output}{self.build.leftover_errors}")
-        if isinstance(origin, Target) and (problem := self._unbound_problem(origin, output)):
-            design.close()
-            raise GatewayError(problem)
-        if output:
-            self.transcript.write(output)
-        return design
-
-    def _unbound_problem(self, target: Target, output: str) -> str | None:
-        """Questa would have bound these components, so running without them gives wrong values."""
-        for component in _UNBOUND.findall(output):
-            if self.build.leftover_errors:
-                return f"The component {component} is not bound.\n{self.build.leftover_errors}"
-            if self.build.holds_entity([target.library, *target.searched], component):
-                return (
-                    f"The component {component} is not bound: GHDL does not search other libraries "
-                    f"for it. Add `use LIBRARY.{component};` to the unit that instantiates it."
-                )
-        return None
-
-    def _start(self, launch: Launch, recording: Recording | None) -> tuple[Design | None, str]:
-        """The design, unless GHDL refused it, and what GHDL said while elaborating."""
-        early: list[str] = []
-        design: Design | None = None
-
-        def on_output(line: str) -> None:
-            line = self.build.with_origins(line)
-            if design:
-                self.transcript.simulator_line(line, design.simulation.now)
-            elif not is_bridge_noise(line):
-                early.append(line + "\n")
-
-        options = [f"--wave={recording.path}"] if recording else []
-        if (level := self.tcl.get("BreakOnAssertion")).isdigit():
-            options.append(f"--assert-level={(*SEVERITIES, 'none')[min(int(level), 4)]}")
-        self.transcript.ending = "error fatal_error"
-        with suppress(SimulatorGoneError):
-            design = Design(Simulation(launch, options, on_output, self._should_stop), recording)
-        return design, self.transcript.take_reports(early) if design else "".join(early)
 
     def _should_stop(self) -> bool:
         self.transcript.flush()

@@ -10,6 +10,8 @@ _RESERVED_SINCE_93 = {
     *("sequence", "strong", "vmode", "vprop", "vunit"),
 }
 _TOKEN = re.compile(r"""--[^\n]*|"[^"\n]*"|'.'|\\[^\\\n]*\\|\w+""")
+_NOT_CODE = re.compile(r"""--[^\n]*|/\*.*?\*/|"[^"\n]*"|'[^\n]'""", re.DOTALL)
+_ARCHITECTURE = re.compile(r"(?=\barchitecture\s+\w+\s+of\s+\w+\s+is\b)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,50 @@ class Source:
     text: str
     needs_2008: bool
     compiled_ns: int
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """Edits to our copies, for two things that Questa does at load and GHDL cannot."""
+
+    top: str = ""
+    # GHDL overrides no generic of a real or physical type, so its default is replaced.
+    defaults: tuple[tuple[str, str], ...] = ()
+    # Each component, and the library of its entity: GHDL has no -L.
+    bindings: tuple[tuple[str, str], ...] = ()
+
+    def apply(self, text: str) -> str:
+        """Keeps every line where it is."""
+        for generic, value in self.defaults:
+            text = _with_default(text, self.top, generic, value)
+        for component, library in self.bindings:
+            if re.search(rf"\bcomponent\s+{re.escape(component)}\b", text, re.IGNORECASE):
+                text = _ARCHITECTURE.sub(f"library {library}; use {library}.{component}; ", text)
+        return text
+
+
+def _with_default(text: str, entity: str, generic: str, value: str) -> str:
+    code = _NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), text)
+    clause = re.search(rf"\bentity\s+{entity}\s+is\s+generic\s*\(", code, re.IGNORECASE)
+    start, depth = clause.end() if clause else len(code), 0
+    for mark in re.compile(r"[();]").finditer(code, start):
+        depth += (mark[0] == "(") - (mark[0] == ")")
+        if depth > 0 or (mark[0] == ")" and depth == 0):
+            continue
+        end = mark.start()
+        declared, _, rest = code[start:end].partition(":")
+        names = [name for name in re.findall(r"\w+", declared.lower()) if name != "constant"]
+        if generic in names:
+            subtype = " ".join(rest.partition(":=")[0].split())
+            others = [f"{name} : {' '.join(rest.split())}" for name in names]
+            others[names.index(generic)] = f"{generic} : {subtype} := {value}"
+            return (
+                text[:start] + "; ".join(others) + "\n" * code.count("\n", start, end) + text[end:]
+            )
+        if depth < 0:
+            break
+        start = end + 1
+    return text
 
 
 def escape_identifiers(text: str) -> str:

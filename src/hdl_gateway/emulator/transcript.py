@@ -67,10 +67,10 @@ class Transcript:
     def compiler_output(self, output: str) -> None:
         self.diagnostics.extend(parse_diagnostics(output))
 
-    def take_reports(self, lines: list[str]) -> str:
+    def take_reports(self, output: str) -> str:
         """Elaboration can make assertions fail too. Notes those, and returns the other lines."""
         others = []
-        for line in lines:
+        for line in output.splitlines(keepends=True):
             if report := parse_report(line):
                 self._report(report)
             else:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hdl_gateway.emulator.agent import vpi
 from hdl_gateway.emulator.agent.design import Design
+from hdl_gateway.emulator.agent.resolution import resolve
 from hdl_gateway.emulator.agent.signals import (
     DRIVING_FORCED,
     EFFECTIVE_FORCED,
@@ -16,20 +17,8 @@ from hdl_gateway.emulator.agent.signals import (
 )
 from hdl_gateway.emulator.wire import ForceKind, ForceRequest, Part, Scalars
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.logic import LOGIC_VALUES
 
-_STRENGTHS = ("Z", "WLH", "X01-")
 _ENUMERATION_MODE = 1
-
-
-def resolve(first: int, second: int) -> int:
-    """std_logic's resolution, on positions."""
-    values = {LOGIC_VALUES[first], LOGIC_VALUES[second]}
-    if "U" in values:
-        return LOGIC_VALUES.index("U")
-    level = next(each for each in reversed(_STRENGTHS) if values & set(each))
-    strongest = values & set(level)
-    return LOGIC_VALUES.index(level[0] if len(strongest) > 1 or "-" in values else strongest.pop())
 
 
 @dataclass(eq=False)

@@ -20,6 +20,7 @@ _RECURSIVE = ("-r", "-rec", "-recurse", "-recursive")
     *("view", "noview", "configure", "config", "update", "TreeUpdate", "SetDefaultTree", "see"),
     *("WaveActivateNextPane", "WaveRestoreCursors", "WaveRestoreZoom", "WaveCollapseAll", "tb"),
     *("log", "nolog", "delete", "layout", "property", "virtual", "bookmark", "seetime", "destroy"),
+    *("--", "//"),
     *(".main", ".wave.tree", "wm", "formatTime", "suppress", "simstats", "status", "dataset"),
 )
 def nothing(session: Session, words: list[str]) -> None:

@@ -1,6 +1,7 @@
 """`force` and `noforce`."""
 
 import re
+from collections.abc import Iterator
 from typing import cast
 
 from hdl_gateway.emulator.commands.running import moment
@@ -15,7 +16,7 @@ from hdl_gateway.errors import GatewayError
 
 _USAGE = "force [-freeze|-drive|-deposit] [-repeat P] [-cancel T] SIGNAL VALUE [TIME] [, ...]"
 # A value such as `-XX1` or `-LH0` looks like an option.
-_LOGIC_WITH_DASH = re.compile(r"-[UXZWLH01-]+")
+_LOGIC_WITH_DASH = re.compile(r"--?[UXZWLH][UXZWLH01-]*")
 
 
 def _signal(session: Session, name: str) -> Found:
@@ -29,28 +30,25 @@ def _signal(session: Session, name: str) -> Found:
     return found
 
 
-def _groups(words: list[str]) -> list[list[str]]:
-    """Splits `1 0, 0 {50 ps}` into a value and perhaps a time for each step."""
-    groups: list[list[str]] = [[]]
+def _tokens(words: list[str]) -> Iterator[str]:
+    """Makes a word of each comma in `1 0, 0 {50 ps}`, unless it is inside a name or a value."""
     for word in words:
-        is_one_value = word[:1] in ("(", '"', "'") or " " in word.rstrip(", ")
-        pieces = re.split(r",$" if is_one_value else ",", word)
-        for position, piece in enumerate(pieces):
-            if position:
-                groups.append([])
-            if piece or len(pieces) == 1:
-                groups[-1].append(piece)
-    return groups
+        if _LOGIC_WITH_DASH.fullmatch(word):
+            yield f'"{word}"'
+        else:
+            is_whole = any(mark in word for mark in "(\"'") or " " in word.rstrip(", ")
+            yield from filter(None, re.split("(,)$" if is_whole else "(,)", word))
 
 
 @command("force")
 def force(session: Session, words: list[str]) -> None:
-    words = [
-        f'"{word}"' if _LOGIC_WITH_DASH.fullmatch(word) and word[1].isalpha() else word
-        for word in words
-    ]
-    options = Options(join_units(words), "freeze drive deposit", "repeat cancel")
-    groups = _groups(options.positional[1:])
+    options = Options(join_units(_tokens(words)), "freeze drive deposit", "repeat cancel")
+    groups: list[list[str]] = [[]]
+    for word in options.positional[1:]:
+        if word == ",":
+            groups.append([])
+        else:
+            groups[-1].append(word)
     if len(groups) > 1 and not groups[-1]:
         groups.pop()
     if not all(len(group) in (1, 2) for group in groups):

@@ -25,8 +25,6 @@ def moment(session: Session, text: str) -> int:
 @command("run")
 def run(session: Session, words: list[str]) -> None:
     options = Options(join_units(words), "all continue step over next init")
-    if len(options.positional) > 1:
-        raise usage("run [TIME | @TIME | -all | -continue | -next | -step]")
     if "step" in options or "over" in options:
         session.run(deltas=1)
     elif "next" in options:
@@ -35,7 +33,7 @@ def run(session: Session, words: list[str]) -> None:
         session.run(max(session.run_target, session.now))
     else:
         default = "0" if "init" in options else session.tcl.get("RunLength") or "100"
-        length = options.positional[0] if options.positional else default
+        length = " ".join(options.positional) or default
         session.run_target = HORIZON if "all" in options else moment(session, length)
         session.run(session.run_target)
 

@@ -1,0 +1,128 @@
+"""Gets GHDL to elaborate what Questa would, trying again where it needs help."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hdl_gateway.emulator.build import Build
+from hdl_gateway.emulator.design import Design, Recording
+from hdl_gateway.emulator.libraries import Target
+from hdl_gateway.emulator.simulation import Launch, Simulation, SimulatorGoneError
+from hdl_gateway.emulator.sources import Adjustments
+from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.diagnostics import SEVERITIES
+
+_UNBOUND = re.compile(r'instance "[^"]*" of component "(\w+)" is not bound')
+_NOT_OVERRIDDEN = re.compile(r'unhandled override for generic "(\w+)"')
+_QUANTITY = re.compile(r"(-?[0-9][0-9_.]*(?:e[+-]?[0-9]+)?) *([a-z]*)", re.IGNORECASE | re.ASCII)
+
+
+class Loader:
+    def __init__(
+        self,
+        build: Build,
+        transcript: Transcript,
+        recording: Recording | None,
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._build = build
+        self._transcript = transcript
+        self._recording = recording
+        self._should_stop = should_stop
+
+    def load(self, origin: Target | Launch, break_level: str) -> Design:
+        """`break_level` is Questa's BreakOnAssertion."""
+        options = []
+        if break_level.isdecimal():
+            options.append(f"--assert-level={(*SEVERITIES, 'none')[min(int(break_level), 4)]}")
+        if isinstance(origin, Launch):
+            design, output = self._start_recorded(origin, options)
+        else:
+            design, output = self._start_adjusted(origin, options)
+        output = self._transcript.take_reports(output)
+        self._transcript.compiler_output(output)
+        if not design:
+            cause = excerpt(output + self._build.leftover_errors, 6000).strip()
+            raise GatewayError(f"Error loading design.\n{cause}")
+        if output:
+            self._transcript.write(output)
+        return design
+
+    def _start_adjusted(self, target: Target, options: list[str]) -> tuple[Design | None, str]:
+        adjustments, is_rebuilt = Adjustments(), False
+        while True:
+            launch = Launch(self._build.command(target, adjustments), Path.cwd())
+            design, output = self._start_recorded(launch, options)
+            bindings = {
+                component: library
+                for component in _UNBOUND.findall(output)
+                if (library := self._build.library_holding(component, _searched(target)))
+            }
+            defaults = {
+                name: _quantity(name, target.generics[name])
+                for name in _NOT_OVERRIDDEN.findall(output)
+            }
+            # Questa would have bound these, so running without them would give wrong values.
+            if design and (bindings or (self._build.leftover_errors and _UNBOUND.search(output))):
+                design.close()
+                design = None
+            wanted = replace(
+                adjustments,
+                top=target.unit,
+                defaults=tuple((dict(adjustments.defaults) | defaults).items()),
+                bindings=tuple((dict(adjustments.bindings) | bindings).items()),
+            )
+            if (bindings or defaults) and wanted != adjustments:
+                adjustments = wanted
+            elif not design and not is_rebuilt and self._build.is_outdated(output):
+                self._build.invalidate()
+                is_rebuilt = True
+            else:
+                return design, output
+
+    def _start_recorded(self, launch: Launch, options: list[str]) -> tuple[Design | None, str]:
+        design, output = self._start(launch, options, self._recording)
+        if not design and self._recording and self._recording.path.exists():
+            self._recording.path.unlink()
+            design, output = self._start(launch, options, None)
+            if design:
+                output += "** Warning: GHDL cannot record this design, so it has no past values.\n"
+        return design, output
+
+    def _start(
+        self, launch: Launch, options: list[str], recording: Recording | None
+    ) -> tuple[Design | None, str]:
+        """The design, unless GHDL refused it, and what GHDL said while elaborating."""
+        early: list[str] = []
+        design: Design | None = None
+
+        def on_output(line: str) -> None:
+            line = self._build.with_origins(line)
+            if design:
+                self._transcript.simulator_line(line, design.simulation.now)
+            elif not is_bridge_noise(line):
+                early.append(line + "\n")
+
+        if recording:
+            options = [*options, f"--wave={recording.path}"]
+        self._transcript.ending = "error fatal_error"
+        with suppress(SimulatorGoneError):
+            design = Design(Simulation(launch, options, on_output, self._should_stop), recording)
+        return design, "".join(early)
+
+
+def _searched(target: Target) -> list[str]:
+    return [*target.searched, target.library]
+
+
+def _quantity(generic: str, value: str) -> str:
+    """A real or a time as VHDL source. Nothing else may get into the source this way."""
+    if not (match := _QUANTITY.fullmatch(value.strip())):
+        raise GatewayError(f"GHDL cannot set the generic {generic} to {excerpt(value)!r}.")
+    number, unit = match.groups()
+    if unit or "." in number:
+        return f"{number} {unit}"
+    return re.sub(r"(?=[eE])|$", ".0", number, count=1)

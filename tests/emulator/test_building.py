@@ -1,0 +1,148 @@
+import pytest
+
+from tests.emulator.harness import IEEE, RefusedError, batch, emulator_in
+
+
+def entity(name, value, context=""):
+    return f"""{context} entity {name} is port (y : out integer); end;
+    architecture rtl of {name} is begin y <= {value}; end;"""
+
+
+def bench(unit="entity work.dut", context="", declarations=""):
+    return f"""{context} entity tb is end; architecture sim of tb is
+    signal y : integer; {declarations} begin u : {unit} port map (y); end;"""
+
+
+COMPONENT = "component dut port (y : out integer); end component;"
+
+
+@pytest.fixture
+def project(emulator, request):
+    """Writes files in a fresh folder, which becomes the emulator's working folder."""
+    folder = emulator.folder / f"prøject Ж {abs(hash(request.node.name))}"
+    folder.mkdir()
+    emulator(f"quit -sim; cd {{{folder}}}")
+
+    def write(**files):
+        for name, text in files.items():
+            path = folder / ".".join(name.replace("__", "/").rsplit("_", 1))
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    return write
+
+
+def test_what_runs_is_what_was_last_compiled(emulator, project):
+    project(dut_vhd=entity("dut", 1), tb_vhd=bench())
+    assert emulator("vcom dut.vhd tb.vhd; vsim tb; examine y") == "1"
+    project(dut_vhd=entity("dut", 2))
+    assert emulator("restart -f; examine y") == "1"
+    assert emulator("vcom dut.vhd; restart -f; examine y") == "2"
+
+
+def test_a_package_compiled_again_reaches_its_users(emulator, project):
+    package = "package p is constant k : integer := {}; end;"
+    project(p_vhd=package.format(1), dut_vhd=entity("dut", "k", "use work.p.all;"), tb_vhd=bench())
+    emulator("vcom p.vhd dut.vhd")
+    project(p_vhd=package.format(2))
+    assert emulator("vcom p.vhd; vcom tb.vhd; vsim tb; examine y") == "2"
+
+
+def test_a_replaced_unit_stays_replaced(emulator, project):
+    package = "package p is constant k : integer := 1; end;"
+    project(p_vhd=package, old_vhd=entity("dut", "k", "use work.p.all;"))
+    project(new_vhd=entity("dut", 2), tb_vhd=bench())
+    assert emulator("vcom p.vhd old.vhd new.vhd tb.vhd; vcom p.vhd; vsim tb; examine y") == "2"
+    assert emulator("vcom -2008 p.vhd; restart; examine y") == "2"
+
+
+def test_a_syntax_error_names_its_place_and_the_next_call_works(emulator, project):
+    project(dut_vhd="entity dut is\n  port (y : out integer)\nend;")
+    with pytest.raises(RefusedError, match=r"dut\.vhd:2:\d+: missing"):
+        emulator("vcom dut.vhd")
+    project(dut_vhd=entity("dut", 1))
+    assert emulator("vcom dut.vhd; vsim dut; examine y") == "1"
+
+
+def test_code_that_questa_accepts_by_default(emulator, project):
+    old = """-- Größe\r
+    library ieee; use ieee.std_logic_1164.all; use ieee.std_logic_arith.all;
+    use ieee.std_logic_unsigned.all; use ieee.std_logic_textio.all;
+    entity dut is port (y : out integer); end;
+    architecture rtl of dut is
+      shared variable total : integer := 40;
+      signal default, force : std_logic_vector(1 downto 0) := "01";
+    begin y <= total + conv_integer(default + force); end;"""
+    new = "\ufeff-- € “quoted”\n" + bench(declarations="/* a 2008 comment */")
+    project(dut_vhd=old.encode("latin-1"), tb_vhd=new)
+    assert emulator("vcom -93 dut.vhd; vsim dut; examine y default") == "42 01"
+    assert emulator("vcom -2008 tb.vhd; vsim tb; examine y u/default") == "42 01"
+
+
+def test_the_standard_may_be_left_to_an_ini_file(emulator, project):
+    project(dut_vhd=entity("dut", "maximum(1, 2)"))
+    assert emulator("vcom dut.vhd; vsim dut; examine y") == "2"
+
+
+def test_libraries_globs_and_file_lists(emulator, project):
+    project(rtl__a_vhd=entity("other", 1), rtl__b_vhd=entity("dut", 7))
+    project(tb_vhd=bench("entity cores.dut", "library cores;"), files_f="// list\n-2008\nTB.VHD\n")
+    emulator("vlib libs/c; vmap Cores libs/c; vlib rtl_work; vmap work rtl_work")
+    emulator("vcom rtl/*.vhd -work cores -explicit; vcom -f files.f")
+    assert emulator("vsim -L altera -L cores -voptargs=+acc work.tb(sim); examine y") == "7"
+    assert emulator("vsim cores.other; examine y") == "1"
+    emulator("vdel -lib rtl_work -all")
+    assert emulator("file exists rtl_work") == "0"
+    with pytest.raises(RefusedError, match="no entity or configuration tb"):
+        emulator("vsim tb")
+
+
+def test_a_component_is_bound_in_the_libraries_that_questa_would_search(emulator, project):
+    project(dut_vhd=entity("dut", 7), tb_vhd=bench("dut", declarations=COMPONENT))
+    emulator("vlib cores; vcom -work cores dut.vhd; vcom tb.vhd")
+    assert emulator("vsim -L cores tb; examine y") == "7"
+    project(dut_vhd=entity("dut", 8))
+    assert emulator("vcom dut.vhd; vsim tb; examine y") == "8"
+
+
+def test_generics_and_architectures(emulator, project):
+    project(
+        tb_vhd=f"""{IEEE} entity tb is generic (n : integer := 1; s : string := "x";
+          b : boolean := false; v : std_logic_vector(3 downto 0) := x"0";
+          period : time := 1 ns; gain : real := 1.0); end;
+        architecture one of tb is signal y : integer := n; begin end;
+        architecture two of tb is signal y : integer := -n; begin end;"""
+    )
+    emulator('vcom tb.vhd; vsim -gN=5 {-gs="a b"} -G/tb/b=true -gv=1010 tb(one)')
+    assert emulator("examine y s b v") == "5 {a b} TRUE 1010"
+    assert emulator("vopt tb -gn=6 -o fast +acc; vsim fast; examine y") == "-6"
+    assert emulator("vsim -gperiod=20ns -ggain=2.5 tb; examine period gain") == "{20 ns} 2.5"
+    assert emulator("vsim tb; examine period gain") == "{1 ns} 1.0"
+    with pytest.raises(RefusedError, match="nope"):
+        emulator("vsim -gnope=1 tb")
+
+
+def test_qrun(emulator, project):
+    project(dut_vhd=entity("dut", "3 after 9 ns"))
+    project(tb_vhd=bench("entity cores.dut", "library cores;"))
+    emulator("qrun -makelib cores dut.vhd -end tb.vhd -top tb")
+    assert emulator("list $now [examine y]") == "9 3"
+
+
+@pytest.mark.parametrize("tcl", ["vlog top.v", "vcom top.v", "qrun top.v -top top"])
+def test_verilog_is_refused(emulator, project, tcl):
+    project(top_v="module top; endmodule")
+    with pytest.raises(RefusedError, match="VHDL only"):
+        emulator(tcl)
+
+
+def test_libraries_outlast_the_process_and_spare_questas_own_files(tmp_path):
+    (tmp_path / "dut.vhd").write_text(entity("dut", 4))
+    (tmp_path / "msim").mkdir()
+    (tmp_path / "msim" / "_info").write_text("made by Questa")
+    script = "vlib msim; vmap cores msim; vcom -work cores dut.vhd; vopt -work cores dut -o fast"
+    assert batch(tmp_path, script).returncode == 0
+    with emulator_in(tmp_path) as emulator:
+        assert emulator("vsim -lib cores fast; examine y") == "4"
+        emulator("vdel -lib cores -all")
+    assert [each.name for each in (tmp_path / "msim").iterdir()] == ["_info"]
