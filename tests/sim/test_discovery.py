@@ -173,7 +173,9 @@ async def test_a_missing_program_names_its_setting(tmp_path):
 
 async def test_launches_once_past_a_stale_cfg_and_leaves_the_session_open(tmp_path, closed_port):
     write_cfg(tmp_path / "sim/port.cfg", closed_port)
-    script = f'echo $$ >> pids; exec {sys.executable} -m hdl_gateway emulate --strict "$@"'
+    script = (
+        f'echo $$ >> pids; sleep 1.2; exec {sys.executable} -m hdl_gateway emulate --strict "$@"'
+    )
     settings = {"work_dir": "sim", "cfg_file": "sim/port.cfg"}
     try:
         async with tools_in(

@@ -34,6 +34,18 @@ async def test_a_run_whose_reply_is_lost_is_not_repeated(tmp_path):
         assert host.sent("run ") == ["run 1000 ns"]
 
 
+@pytest.mark.parametrize(("after", "outcome"), [("set ::res", "not_sent"), ("run ", "unknown")])
+async def test_says_whether_a_failed_call_can_be_repeated(tmp_path, after, outcome):
+    async with stand_in() as host, tools_in(tmp_path, host.endpoint, cmd_timeout_s=0.5) as tools:
+
+        async def vanish(writer):
+            asyncio.get_running_loop().call_soon(host.close)
+
+        once(host, after, vanish)
+        assert (await tools.fails("run", time="1 us"))["outcome"] == outcome
+        assert bool(host.sent("run ")) == (outcome == "unknown")
+
+
 @pytest.mark.parametrize("fault", [cut, go_silent])
 async def test_a_read_is_retried_on_a_fresh_link(tmp_path, fault):
     async with stand_in("set changes {0 7}") as host, tools_in(tmp_path, host.endpoint) as tools:

@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from hdl_gateway.gateway.client import over_stdio
-from hdl_gateway.sim import targets
+from hdl_gateway.sim import hosts, targets
 from tests.sim.design import write_design
-from tests.sim.hosts import tools_in
+from tests.sim.hosts import stand_in, tools_in
 
 pytestmark = pytest.mark.anyio
 
@@ -32,6 +32,31 @@ async def test_starts_the_emulator_says_so_and_replaces_it_after_a_crash(tmp_pat
         reply = await tools.run_status()
         assert (reply["result"], reply["restarted"]) == ("nodesign", True)
     assert processes_in(tmp_path) == []
+
+
+async def test_the_emulator_can_be_named_beside_or_instead_of_a_host(tmp_path):
+    async with stand_in() as host:
+        settings = {"targets": f"Emulator,lab={host.endpoint}", "visualizer_bin": "never-launched"}
+        async with tools_in(tmp_path, **settings) as tools:
+            assert [each["name"] for each in (await tools.status())["targets"]] == [
+                "emulator",
+                "lab",
+            ]
+            assert (await tools.run_status())["result"] == "nodesign"
+            assert host.commands == []
+
+
+async def test_the_transcript_does_not_grow_without_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(hosts, "MAX_TRANSCRIPT_BYTES", 1000)
+    async with tools_in(tmp_path) as tools:
+        await tools.eval(tcl="echo [string repeat x 5000]")
+        (log,) = (tmp_path / ".hdl-gateway/simulators").iterdir()
+        async with asyncio.timeout(10):
+            while "begins anew" not in log.read_text():
+                await asyncio.sleep(0.1)
+        await tools.eval(tcl="echo next")
+    assert "# next" in log.read_text()
+    assert log.stat().st_size < 1000
 
 
 async def test_further_emulators_are_bounded_in_number_and_lifetime(tmp_path, monkeypatch):

@@ -87,6 +87,7 @@ async def test_scans_for_exact_intervals(tools):
     expected = {
         ("tb.count", "23"): [("225 ns", "235 ns"), ("2785 ns", "2795 ns")],
         ("tb.count", "44"): [("435 ns", "445 ns"), ("2995 ns", "3000 ns")],
+        ("tb.count", "01000000"): [("635 ns", "645 ns")],
         ("tb.pulse", "1"): [("123456 ps", "123457 ps")],
         ("tb.level", "-10"): [("95 ns", "105 ns")],
         ("tb.pair.state", "BUSY"): [("42 ns", "777 ns")],
@@ -188,6 +189,12 @@ async def test_an_endless_run_is_a_job_that_stop_ends(tools, arguments):
     reply = await tools.gateway.call("job_wait", job | {"wait_s": 30})
     assert (reply["reason"], reply["time"]) == ("stopped", stopped["time"])
     assert not (await tools.stop())["was_running"]
+
+
+async def test_stop_ends_a_script_that_loops(tools):
+    assert (await tools.fails("eval", tcl="while 1 {}", timeout_s=0.2))["outcome"] == "unknown"
+    await tools.stop()
+    assert await tools.value("tb.count") == "0"
 
 
 async def test_nothing_queues_behind_a_run_and_cancelling_stops_it(tools, host):

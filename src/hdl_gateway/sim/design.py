@@ -2,12 +2,13 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.paths import parse_path, readings
+from hdl_gateway.hdl.paths import format_path, parse_path
 from hdl_gateway.hdl.types import Integer, ValueType, from_json
 from hdl_gateway.sim.describe import parse_description
 from hdl_gateway.sim.names import host_path, single_path
@@ -39,9 +40,7 @@ async def signal_index(simulator: Simulator) -> SignalIndex:
     if not await simulator.link.has_extensions():
         await require_design(simulator)
         names = await all_names(simulator)
-        return await asyncio.to_thread(
-            SignalIndex, (Signal(readings(parse_path(name))[-1], None) for name in names)
-        )
+        return await asyncio.to_thread(SignalIndex, _untyped(names))
     info = await simulator.extension("gateway_info")
     version = info["session"], info["load"], info["top"]
     if simulator not in _indexes or _indexes[simulator][0] != version:
@@ -100,7 +99,7 @@ async def nothing_matches(simulator: Simulator, pattern: str) -> GatewayError:
     inside = [signal for signal in index.by_path.values() if scope in signal.path[:-1]]
     hint = SignalIndex(inside).near(pattern) or index.near(pattern)
     if not hint:
-        names = [".".join(map(str, signal.path)) for signal in inside or index.by_path.values()]
+        names = [format_path(signal.path) for signal in inside or index.by_path.values()]
         hint = f" Near names: {', '.join(sorted(names, key=lambda name: name.count('.'))[:5])}."
     return NoSuchSignalError(f"Nothing matched {pattern[:200]}.{hint}")
 
@@ -123,6 +122,13 @@ async def all_names(simulator: Simulator) -> list[str]:
         if names := await find(simulator, "-recursive", "/*"):
             return names
     return await find(simulator, "-recursive", f"{await top_name(simulator)}.*")
+
+
+def _untyped(names: list[str]) -> Iterator[Signal]:
+    for name in names:
+        # One escaped Verilog name must not hide the rest of the design.
+        with suppress(GatewayError):
+            yield Signal(parse_path(name.removeprefix("sim.")), None)
 
 
 def _type_from_values(symbolic: str, binary: str) -> ValueType | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.vcc.client import Endpoint
 
+EMULATOR = "emulator"
 CFG_NAME = "vccserver.cfg"
 _CFG_FOLDERS = (".visualizer", ".Visualizer")
 _CFG_LINE = re.compile(r"\s*([0-9]{1,5})[ \t]*@[ \t]*(\S*)")
@@ -18,21 +19,28 @@ class AbsentError(GatewayError):
     """No host is running there, as opposed to one that cannot be reached."""
 
 
-def parse_targets(text: str) -> dict[str, Endpoint]:
-    """Reads `name=host:port,…`. An entry without a name is called after its host."""
-    targets: dict[str, Endpoint] = {}
+def parse_targets(text: str) -> dict[str, Endpoint | None]:
+    """Reads `name=host:port,…`. An entry without a name is called after its host.
+
+    The bare word `emulator` stands for one of our own, which has no address yet.
+    """
+    targets: dict[str, Endpoint | None] = {}
     for entry in filter(None, map(str.strip, text.split(","))):
-        match = _TARGET.fullmatch(entry)
-        if not match or int(match[4]) not in _PORTS:
-            raise SetupError(
-                f"VCC_TARGETS: {excerpt(entry)!r} is not name=host:port, such as lab=sim01:5678."
-            )
-        host = match[2] or match[3]
-        name = (match[1] or host).lower()
+        name, endpoint = (EMULATOR, None) if entry.lower() == EMULATOR else _parse_target(entry)
         if name in targets:
             raise SetupError(f"VCC_TARGETS names {name!r} twice.")
-        targets[name] = Endpoint(host, int(match[4]))
+        targets[name] = endpoint
     return targets
+
+
+def _parse_target(entry: str) -> tuple[str, Endpoint]:
+    match = _TARGET.fullmatch(entry)
+    if not match or int(match[4]) not in _PORTS:
+        raise SetupError(
+            f"VCC_TARGETS: {excerpt(entry)!r} is not name=host:port, such as lab=sim01:5678."
+        )
+    host = match[2] or match[3]
+    return (match[1] or host).lower(), Endpoint(host, int(match[4]))
 
 
 @dataclass(frozen=True)

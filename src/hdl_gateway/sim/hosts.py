@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import secrets
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from hdl_gateway.workspace import Workspace, prune
 _POLL_S = 0.02
 _LOGS_KEPT = 10
 _LOG_TAIL_BYTES = 3000
+MAX_TRANSCRIPT_BYTES = 64 * 2**20
 _COMPLAINT = re.compile(r"error|fatal|unable to|cannot", re.IGNORECASE)
 
 
@@ -87,7 +89,7 @@ class _LaunchedHost(Host):
         """Starts the program and waits until it listens. Returns the path of its log."""
         logs = self._workspace.state_dir("simulators")
         prune(logs, _LOGS_KEPT)
-        with tempfile.NamedTemporaryFile(dir=logs, suffix=".log", delete=False) as log:
+        with (path := logs / f"{secrets.token_hex(4)}.log").open("ab") as log:
             try:
                 self._process = subprocess.Popen(
                     words,
@@ -100,11 +102,11 @@ class _LaunchedHost(Host):
             except OSError as error:
                 raise SetupError(f"{name} could not be started: {error}") from None
         try:
-            await self._until_listening(name, self._process, Path(log.name))
+            await self._until_listening(name, self._process, path)
         except BaseException:
             await self._kill()
             raise
-        return self._workspace.relative(log.name)
+        return self._workspace.relative(path)
 
     async def _until_listening(
         self, name: str, process: subprocess.Popen[bytes], log: Path
@@ -186,12 +188,16 @@ class PrivateEmulator(_LaunchedHost):
 
     advice = "Its output is in .hdl-gateway/simulators."
 
-    def __init__(self, workspace: Workspace, settings: VccSettings, notice: str) -> None:
+    def __init__(
+        self, workspace: Workspace, settings: VccSettings, notice: str, flags: Sequence[str] = ()
+    ) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="hdl-gateway-")
         super().__init__(workspace, settings, CfgFile(Path(self._scratch.name, CFG_NAME)))
         self.folder = workspace.root
         self._notice = notice
+        self._flags = flags
         self._is_closed = False
+        self._trimming: asyncio.TimerHandle | None = None
 
     @property
     def can_start(self) -> bool:
@@ -204,12 +210,24 @@ class PrivateEmulator(_LaunchedHost):
     async def start(self) -> str:
         self.cfg.place.unlink(missing_ok=True)
         words = [sys.executable, "-P", "-m", "hdl_gateway", "emulate"]
-        words += ["-vccfile", str(self.cfg.place)]
+        words += ["--stay", "-vccfile", str(self.cfg.place), *self._flags]
         log = await self._launch("The emulator", words, child_options())
+        self._trim(self._workspace.root / log)
         return f"{self._notice} Its transcript is in {log}."
+
+    def _trim(self, log: Path) -> None:
+        """A design that reports on every clock would fill the disk."""
+        if self._trimming:
+            self._trimming.cancel()
+        with suppress(OSError):
+            if log.stat().st_size > MAX_TRANSCRIPT_BYTES:
+                log.write_text("# The transcript was over its limit, and begins anew here.\n")
+        self._trimming = asyncio.get_running_loop().call_later(1, self._trim, log)
 
     async def aclose(self) -> None:
         self._is_closed = True
+        if self._trimming:
+            self._trimming.cancel()
         if self._process and self._is_alive:
             # Asked first, so that it removes its recordings.
             self._process.terminate()

@@ -32,6 +32,7 @@ _COMEBACK_S = 10.0
 _TIME_QUERY_S = 3.0
 _SESSION_VARIABLE = "::hdl_gateway_session"
 
+Ask = Callable[[str], Awaitable[str]]
 _T = TypeVar("_T")
 
 
@@ -65,6 +66,8 @@ class Link:
         self.timeout_s = settings.cmd_timeout_s
         self.client_name = settings.client_name
         self.events: deque[Event] = deque(maxlen=EVENTS_KEPT)
+        self.changes_sent = 0
+        self._register_aside = command("vccRegisterClient", f"{self.client_name}-control")
         self._patience_s = patience_s
         self._session: Session | None = None
         self._connecting = asyncio.Lock()
@@ -118,17 +121,23 @@ class Link:
 
         return await self._attempt(ask, tcl, timeout_s)
 
-    async def read_aside(self, tcl: str) -> str:
-        """As `read`, on a connection of its own, where it queues behind no command of ours."""
+    async def aside(self, work: Callable[[Ask], Awaitable[_T]]) -> _T:
+        """Runs `work`, which may be repeated, where it queues behind no command of ours."""
 
-        async def ask() -> str:
-            connection = await self._dial_aside()
+        async def attempt() -> _T:
+            async def ask(tcl: str) -> str:
+                with suppress(TimeoutError):
+                    return await asyncio.wait_for(connection.ask(tcl), 5 * self._patience_s)
+                raise DisconnectedError("it went silent")
+
+            _, connection = await self._dial(lambda event: None)
             try:
-                return await connection.ask(tcl)
+                await ask(self._register_aside)
+                return await work(ask)
             finally:
                 connection.close()
 
-        return await self._attempt(ask, tcl)
+        return await self._attempt(attempt, "a second connection")
 
     async def now(self, timeout_s: float | None = None) -> int:
         self._time = parse_simtime(await self.read("simtime", timeout_s)).time
@@ -140,6 +149,7 @@ class Link:
         session = await self._proven_session(timeout_s)
         # The command may itself be a restart.
         self._time = 0
+        self.changes_sent += 1
         left_s = timeout_s and max(timeout_s - (monotonic() - started), timeout_s / 2)
         try:
             async with asyncio.timeout(left_s):
@@ -178,7 +188,7 @@ class Link:
         try:
             return await self._attempt(prove, "simtime", timeout_s)
         except LinkError as error:
-            raise LinkError(f"{error} The command was not sent.", outcome="not_sent") from None
+            raise LinkError(str(error), outcome="not_sent") from None
 
     async def _unknown_outcome(self, what: str) -> LinkError:
         what += " Its outcome is unknown, and it was not sent again."
@@ -200,7 +210,7 @@ class Link:
         timeout_s = timeout_s or self.timeout_s
         may_launch = True
         while True:
-            if self._launch and not self._launch.done():
+            if self._launch and self._is_launching:
                 await asyncio.shield(self._launch)
                 may_launch = False
             try:
@@ -209,8 +219,12 @@ class Link:
             except TimeoutError:
                 raise self._timed_out(what, timeout_s) from None
             except AbsentError:
-                if not self._launch or self._launch.done():
+                if not self._is_launching:
                     self._launch = asyncio.create_task(self._start_host())
+
+    @property
+    def _is_launching(self) -> bool:
+        return self._launch is not None and not self._launch.done()
 
     async def _start_host(self) -> None:
         self._news["launch"] = await self.host.start()
@@ -229,7 +243,7 @@ class Link:
                 self._trouble = str(error)
                 if self._may_come_back():
                     raise
-                if may_launch and error.is_absent and self.host.can_start:
+                if may_launch and error.is_absent and (self._is_launching or self.host.can_start):
                     raise AbsentError(str(error)) from None
                 is_silent = isinstance(error.__cause__, TimeoutError)
                 if is_silent or monotonic() < began + _RETRY_S:
@@ -306,7 +320,7 @@ class Link:
     async def _dial_aside(self) -> Connection:
         _, connection = await self._dial(lambda event: None)
         try:
-            await connection.ask(command("vccRegisterClient", f"{self.client_name}-control"))
+            await connection.ask(self._register_aside)
         except BaseException:
             connection.close()
             raise
@@ -337,7 +351,7 @@ class Link:
             await self._identify(session, optional)
         return session
 
-    async def _identify(self, session: Session, ask: Callable[[str], Awaitable[str]]) -> None:
+    async def _identify(self, session: Session, ask: Ask) -> None:
         identity = _session_of(await ask("gateway_info"))
         session.has_extensions = bool(identity)
         identity = identity or await ask(_mark_session())

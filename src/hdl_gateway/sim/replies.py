@@ -9,7 +9,7 @@ from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import UNITS, parse_time
 from hdl_gateway.vcc.tcl import quote, split_list
 
-_SIZED = re.compile(r"-?([0-9]{1,7})'s?[bodhu]\S+", re.IGNORECASE)
+_SIZED = re.compile(r"(-?)([0-9]{1,7})'s?([bodhu])(\S+)", re.IGNORECASE)
 _TIME = re.compile(r"[\s{]*([0-9][0-9,.]*) *([a-z]+)\b\}*")
 _MAX_NESTING = 32
 
@@ -89,9 +89,12 @@ def bare_value(reply: str, radix: Radix, depth: int = 0) -> str:
     """
     text = unwrap(reply)
     if sized := _SIZED.fullmatch(text):
+        sign, width, base, digits = sized.groups()
+        if radix == "decimal" and base in "dD" and digits.isdecimal():
+            return sign + digits
         try:
-            return format_bits(literal_bits(text, int(sized[1])), radix)
-        except GatewayError:
+            return format_bits(literal_bits(text, int(width)), radix)
+        except (GatewayError, ValueError):
             raise unexpected("examine", reply) from None
     if depth < _MAX_NESTING and _SIZED.search(text) and len(items := items_of(text)) > 1:
         return " ".join(quote(bare_value(item, radix, depth + 1)) for item in items)

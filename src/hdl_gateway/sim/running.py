@@ -36,8 +36,9 @@ async def run(
     progress: OnProgress = ignore_progress,
 ) -> Reply:
     link = simulator.link
+    # A stop also ends the runs that are still waiting for their turn.
+    stop_requests = simulator.stop_requests
     async with simulator.turn():
-        stop_requests = simulator.stop_requests
         await design.require_design(simulator)
         is_endless = (time or "").strip().lower() in ("-all", "all") or (until and not time)
         duration = await delay_until(simulator, time) if time and not is_endless else None
@@ -90,23 +91,17 @@ async def restart(simulator: Simulator) -> Reply:
 
 
 async def stop(simulator: Simulator) -> Reply:
-    """Ends the present run, whoever started it."""
-    link = simulator.link
     simulator.stop_requests += 1
-    turn_ended = simulator.turn_ended
     try:
-        async with asyncio.timeout(link.timeout_s):
-            was_running = not turn_ended.is_set()
-            # Our own run may be on its way to the host, so one request might come too early.
-            while (is_busy := await _halt(simulator)) or not turn_ended.is_set():
-                was_running |= is_busy
-                await asyncio.sleep(POLL_S)
-    except TimeoutError:
+        was_running = await simulator.halt(waits_for_turn=True)
+    except LinkError:
+        if not simulator.link.session:
+            raise
         raise LinkError(
-            f"Target {simulator.name} did not stop within {link.timeout_s:g} s. A host may serve "
-            "no request during a run: then use Break in its window."
+            f"Target {simulator.name} did not stop within {simulator.link.timeout_s:g} s. A host "
+            "may serve no request during a run: then use Break in its window."
         ) from None
-    return {"time": format_time(await link.now()), "was_running": was_running}
+    return {"time": format_time(await simulator.link.now()), "was_running": was_running}
 
 
 async def load(
@@ -164,11 +159,8 @@ async def _advance(simulator: Simulator, tcl: str) -> str:
 async def _run_to_end(simulator: Simulator, tcl: str) -> str:
     link = simulator.link
     result = await link.change(tcl, None)
-    try:
-        while is_running(await link.read("runStatus")):
-            await asyncio.sleep(POLL_S)
-    except LinkError as error:
-        raise _after_running(error) from None
+    while is_running(await link.read("runStatus")):
+        await asyncio.sleep(POLL_S)
     return excerpt(result, _RESULT_CHARACTERS)
 
 
@@ -219,16 +211,6 @@ async def _clear_breakpoint(simulator: Simulator) -> None:
         simulator.has_breakpoint = False
 
 
-async def _halt(simulator: Simulator) -> bool:
-    """Asks a running simulation to stop. Returns whether it was running."""
-    link = simulator.link
-    if is_busy := is_running(await link.read_aside("runStatus")):
-        # The run may have ended in between.
-        with suppress(CommandError):
-            await link.read_aside("stop")
-    return is_busy
-
-
 @asynccontextmanager
 async def _supervised(
     simulator: Simulator, progress: OnProgress, start: int, end: int | None
@@ -252,9 +234,9 @@ async def _supervised(
             async with asyncio.timeout(_CLEAN_UP_S):
                 # The run may not have begun yet.
                 await asyncio.sleep(POLL_S)
-                while simulator.link.session and await _halt(simulator):
-                    await asyncio.sleep(POLL_S)
-                await _clear_breakpoint(simulator)
+                if simulator.link.session:
+                    await simulator.halt(waits_for_turn=False)
+                    await _clear_breakpoint(simulator)
         raise
     finally:
         reporter.cancel()
@@ -262,15 +244,8 @@ async def _supervised(
 
 
 async def _outcome(simulator: Simulator, messages: Messages) -> Reply:
-    try:
-        return {
-            "time": format_time(await simulator.link.now()),
-            "status": await simulator.status(),
-            **await messages.as_reply(),
-        }
-    except LinkError as error:
-        raise _after_running(error) from None
-
-
-def _after_running(error: LinkError) -> LinkError:
-    return LinkError(f"The command was carried out; do not repeat it. {error}", outcome="applied")
+    return {
+        "time": format_time(await simulator.link.now()),
+        "status": await simulator.status(),
+        **await messages.as_reply(),
+    }

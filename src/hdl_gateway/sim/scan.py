@@ -28,6 +28,7 @@ from hdl_gateway.waves.history import History, logic_values
 from hdl_gateway.waves.values import format_value, signedness
 
 _VALUES_BUDGET = 6000
+_DECIMALS = ("decimal", "unsigned")
 
 
 async def scan(
@@ -114,7 +115,9 @@ def _equals(path: str, kind: ValueType, value: str, radix: Radix) -> Node:
         return Comparison(name, "=", Quoted(value.strip() or value))
     if isinstance(kind, Array) and value.strip().upper() == "X":
         return Call("is_x", name)
-    bits = literal_bits(value, kind.scalar_count, radix)
-    if radix == "decimal" and signedness(kind) and value.strip().isdigit() and bits[0] == "1":
+    # Nobody means ten by 00000010, whatever the radix defaults to.
+    bits = literal_bits(value, kind.scalar_count, None if radix in _DECIMALS else radix)
+    is_positive = radix == "decimal" and value.strip().isdigit() and value.strip() != bits
+    if is_positive and signedness(kind) and bits[0] == "1":
         raise GatewayError(f"{excerpt(value)} does not fit in {len(bits)} signed bits.")
     return Comparison(name, "=", Quoted(bits) if bits.strip("01") else Bits(bits))

@@ -14,7 +14,7 @@ class VccSettings(Settings):
         str,
         Field(
             description="VCC hosts, as `name=host:port,…`; the first is the default. "
-            "When set, no cfg file is read and no simulator is launched."
+            "The entry `emulator` is one that the gateway starts. When set, no cfg file is read."
         ),
     ] = ""
     work_dir: Annotated[

@@ -3,13 +3,14 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from time import monotonic
 from typing import Any
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import FS, UNITS, format_time
-from hdl_gateway.sim.link import Link
+from hdl_gateway.sim.link import Ask, Link, LinkError
 from hdl_gateway.sim.replies import is_running, parse_simtime, unexpected, unwrap
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import command, split_list
@@ -26,8 +27,8 @@ class Simulator:
         self.stop_requests = 0
         # Whether the host may still hold the `when` of a run until a condition.
         self.has_breakpoint = False
-        self.turn_ended = asyncio.Event()
-        self.turn_ended.set()
+        self._turn_ended = asyncio.Event()
+        self._turn_ended.set()
         self._turn = asyncio.Lock()
 
     @property
@@ -37,16 +38,18 @@ class Simulator:
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """For a change. One left in the host's queue behind a long run would land at any time."""
-        await self._acquire()
-        ended = self.turn_ended = asyncio.Event()
+        link = self.link
+        with self._accounted():
+            await self._acquire()
+        ended = self._turn_ended = asyncio.Event()
         try:
-            clock = asyncio.get_running_loop().time
-            deadline = clock() + self._turn_wait_s
-            while is_running(await self.link.read("runStatus")):
-                if clock() > deadline:
-                    raise self._busy()
-                await asyncio.sleep(POLL_S)
-            yield
+            with self._accounted():
+                deadline = monotonic() + self._turn_wait_s
+                while is_running(await link.read("runStatus")):
+                    if monotonic() > deadline:
+                        raise self._busy()
+                    await asyncio.sleep(POLL_S)
+                yield
         finally:
             ended.set()
             self._turn.release()
@@ -56,6 +59,28 @@ class Simulator:
         if self._turn.locked():
             await self._acquire()
             self._turn.release()
+
+    async def halt(self, *, waits_for_turn: bool) -> bool:
+        """Stops the present run or script, whoever started it. Returns whether there was one."""
+        turn_ended = self._turn_ended
+
+        async def until_stopped(ask: Ask) -> bool:
+            was_running = False
+            while True:
+                # Our own run may be on its way to the host, so one request might come too early.
+                is_pending = waits_for_turn and not turn_ended.is_set()
+                is_busy = is_running(await ask("runStatus")) or is_pending
+                if was_running and not is_busy:
+                    return True
+                # Also when nothing runs, since a script may be looping. A host may then refuse.
+                with suppress(CommandError):
+                    await ask("stop")
+                if not is_busy:
+                    return False
+                was_running = True
+                await asyncio.sleep(POLL_S)
+
+        return await self.link.aside(until_stopped)
 
     async def status(self) -> str:
         return unwrap(await self.link.read("runStatus -full"))
@@ -120,6 +145,22 @@ class Simulator:
     @property
     def _turn_wait_s(self) -> float:
         return min(_TURN_WAIT_S, self.link.timeout_s)
+
+    @contextmanager
+    def _accounted(self) -> Iterator[None]:
+        """A change takes several commands. If the link fails, says whether to repeat the call."""
+        before = self.link.changes_sent
+        try:
+            yield
+        except LinkError as error:
+            if error.fields.get("outcome") == "unknown":
+                raise
+            if self.link.changes_sent == before:
+                raise LinkError(f"{error} Nothing was changed.", outcome="not_sent") from None
+            raise LinkError(
+                f"{error} The call had begun to take effect: try vcc_get_time before repeating it.",
+                outcome="unknown",
+            ) from None
 
     async def _acquire(self) -> None:
         # The holder may be waiting for a launch, which is not what "busy" means.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.jobs import Reply
-from hdl_gateway.sim.discovery import parse_targets
+from hdl_gateway.sim.discovery import EMULATOR, parse_targets
 from hdl_gateway.sim.hosts import FixedHost, Host, LocalVisualizer, PrivateEmulator
 from hdl_gateway.sim.link import Link
 from hdl_gateway.sim.settings import VccSettings
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from hdl_gateway.waves.live import LiveSource
 
 LOCAL = "local"
-EMULATOR = "emulator"
 MAX_PRIVATE = 4
 PRIVATE_IDLE_S = 30 * 60
 
@@ -33,15 +32,15 @@ class Targets:
         self._workspace = workspace
         self._settings = settings or VccSettings.load()
         self._local = LocalVisualizer(workspace, self._settings)
-        hosts: dict[str, Host] = {
-            name: FixedHost(endpoint)
-            for name, endpoint in parse_targets(self._settings.targets).items()
-        }
-        self._default = next(iter(hosts), None)
-        self._is_local = not hosts
+        self._named = parse_targets(self._settings.targets)
+        self._default = next(iter(self._named), None)
+        # Our own emulator joins them when it is first used.
         self._simulators: dict[str, Simulator] = {}
-        for name, host in (hosts or {LOCAL: self._local}).items():
-            self._add(name, host)
+        for name, endpoint in self._named.items():
+            if endpoint:
+                self._add(name, FixedHost(endpoint))
+        if not self._named:
+            self._add(LOCAL, self._local)
         self._numbers = count(1)
         # When each further emulator was last used, oldest first.
         self._used_at: dict[str, float] = {}
@@ -50,8 +49,8 @@ class Targets:
     def get(self, name: str | None = None) -> Simulator:
         """The target of that name, or the default. It connects when it is first used."""
         key = self._key(name)
-        if key == EMULATOR and self._is_local and key not in self._simulators:
-            notice = _FALLBACK_NOTICE if not name else "The GHDL emulator was started."
+        if key not in self._simulators:
+            notice = "The GHDL emulator was started." if name or self._named else _FALLBACK_NOTICE
             self._add(key, PrivateEmulator(self._workspace, self._settings, notice))
         if not name and key == EMULATOR:
             # A Visualizer that appears later must not take the place of this session.
@@ -75,11 +74,16 @@ class Targets:
     def endpoint(self, name: str | None) -> Endpoint:
         """Where a host that is already running should be."""
         key = self._key(name)
-        host = self._simulators[key].link.host if key in self._simulators else self._local
+        if key not in self._simulators:
+            raise SetupError(
+                "No host is running. Start Visualizer or `hdl-gateway emulate` in this folder, "
+                "or name a host in VCC_TARGETS."
+            )
+        host = self._simulators[key].link.host
         try:
             return host.endpoint()
         except GatewayError as error:
-            raise SetupError(f"No host is running: {error}. Or set VCC_TARGETS.") from None
+            raise SetupError(f"No host is running: {error}. {host.advice}") from None
 
     def events(self, name: str | None, limit: int) -> Reply:
         """Starts nothing and connects to nothing."""
@@ -92,16 +96,17 @@ class Targets:
 
         return LiveWaves(self.get(name))
 
-    async def start_private(self, prefix: str = "debug") -> Simulator:
-        """A further emulator under a new name.
+    async def start_private(self, *flags: str) -> Simulator:
+        """A further emulator under a new name, started with these flags of `emulate`.
 
         It is dropped after `PRIVATE_IDLE_S` without a call, or when it is the least recently
         used of `MAX_PRIVATE` and another is needed.
         """
-        names = (f"{prefix}{number}" for number in self._numbers)
+        names = (f"debug{number}" for number in self._numbers)
         name = next(each for each in names if each not in self._simulators)
         notice = f"A GHDL emulator was started as target {name}."
-        simulator = self._add(name, PrivateEmulator(self._workspace, self._settings, notice))
+        host = PrivateEmulator(self._workspace, self._settings, notice, flags)
+        simulator = self._add(name, host)
         self._used_at[name] = asyncio.get_running_loop().time()
         try:
             while len(self._used_at) > MAX_PRIVATE:
@@ -128,12 +133,15 @@ class Targets:
 
     @property
     def _names(self) -> list[str]:
-        return list(dict.fromkeys([*self._simulators, *([EMULATOR] if self._is_local else [])]))
+        return list(dict.fromkeys([*(self._named or (LOCAL, EMULATOR)), *self._simulators]))
+
+    @property
+    def _prefers_local(self) -> bool:
+        return self._simulators[LOCAL].link.has_connected or self._local.is_expected
 
     def _key(self, name: str | None) -> str:
         if not name:
-            is_local = self._is_local and self._simulators[LOCAL].link.has_connected
-            return self._default or (LOCAL if is_local or self._local.is_expected else EMULATOR)
+            return self._default or (LOCAL if self._prefers_local else EMULATOR)
         if name.lower() not in self._names:
             raise GatewayError(
                 f"There is no target {excerpt(name)!r}. The targets are: {', '.join(self._names)}. "
