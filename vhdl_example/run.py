@@ -13,6 +13,7 @@ project.add_vhdl_builtins()
 
 library = project.add_library("math")
 library.add_source_files(ROOT / "src" / "*.vhd")
+library.add_source_files(ROOT / "formal" / "*.vhd")
 library.add_source_files(ROOT / "test" / "*.vhd")
 
 testbench = library.test_bench("tb_divider")

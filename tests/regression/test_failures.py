@@ -149,7 +149,7 @@ async def test_running_out_of_events_or_input_is_no_pass(box):
 
     starved, asks = (await box.run())["failures"]
     assert (starved["kind"], starved["time"]) == ("early_stop", "2 ns")
-    assert asks["kind"] in ("runtime_error", "early_stop")
+    assert asks["line"] == box.line_of(TB, 'run("asks")')
 
 
 async def test_a_timeout_fails_only_its_own_test(box):
@@ -190,7 +190,7 @@ async def test_compile_and_elaboration_errors_have_their_place(box):
         "message": 'no declaration for "missing"',
     }
 
-    box.write({TB: bench("tb_a", {"ok": "null;"}, generics="width : natural;")})
+    box.write({TB: bench("tb_a", {"ok": "null;"}, generics="width : string;")})
     assert (await box.call("compile"))["diagnostics"] == []
     assert "Elaboration of lib.tb_a.ok failed" in await box.error("compile", elaborate=True)
     (failure,) = (await box.run())["failures"]

@@ -81,7 +81,9 @@ async def test_the_longest_test_starts_first(box):
 async def test_attributes_and_fail_fast(box):
     box.simple(bad="-- vunit: .slow\nassert false;", ok="null;")
     assert counts(await box.run(fail_fast=True, num_threads=1)) == ("failed", 0, 1, 1)
-    assert counts(await box.run(without_attributes=[".slow"])) == ("passed", 1, 0, 0)
+    reply = await box.run(without_attributes=[".slow"])
+    assert counts(reply) == ("passed", 1, 0, 0)
+    assert reply["failed_earlier"] == ["lib.tb_a.bad"]
     assert counts(await box.run(with_attributes=[".slow"])) == ("failed", 0, 1, 0)
 
 

@@ -91,6 +91,22 @@ async def test_a_file_that_left_the_project_no_longer_counts(box):
     assert '"pkg" not found' in await box.error("run_tests")
 
 
+async def test_what_a_run_writes_does_not_make_it_stale(box):
+    setup = """
+lib.add_source_files("**/tb_*.vhd")
+count = int(Path("count").read_text()) if Path("count").exists() else 0
+def post_run(results):
+    Path("count").write_text(str(count + 1))
+    Path(f"coverage_{count}").mkdir()"""
+    box.simple()
+    box.write({"run.py": script(setup, main="project.main(post_run)")})
+    for _ in range(2):
+        assert (await box.run())["verdict"] == "passed"
+    assert not (await box.call("get_report"))["stale"]
+    box.write({"more/tb_b.vhd": bench("tb_b", {"t": "null;"})})
+    assert (await box.call("get_report"))["changed"] == ["more"]
+
+
 async def test_a_failing_post_run_fails_the_run(box):
     box.simple()
     main = 'def post_run(results):\n    sys.exit("coverage is too low")\nproject.main(post_run)'
@@ -188,3 +204,33 @@ async def test_the_llvm_back_end_links_once_for_a_testbench(box, monkeypatch):
     assert counts(reply) == ("failed", 2, 1, 0)
     assert reply["failures"][0]["line"] == box.line_of("hdl/tb_a.vhd", "check_equal")
     assert len(list(box.root.glob(".hdl-gateway/**/tb_a-tb"))) == 1
+
+
+async def test_another_simulator_is_driven_by_vunit_alone(box, monkeypatch):
+    stand_in = r"""#!/bin/sh
+results="$(printf '%s\n' "$@" | sed -n 's/.*output path : \([^,]*\),.*/\1/p')vunit_results"
+case "$*" in
+  --version) echo "nvc 1.9.0";;
+  *" -a "*) echo compiled >> "$0.calls";;
+  *": ok"*) printf 'test_start:ok\ntest_suite_done\n' > "$results";;
+  *": bad"*) echo "5000000 fs - check - ERROR - Got 1."; exit 1;;
+  *) sleep 100;;
+esac
+"""
+    box.simple(ok="null;", bad="null;", endless="null;")
+    box.write({".bin/nvc": stand_in})
+    (box.root / ".bin/nvc").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{box.root / '.bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("VUNIT_MCP_SIMULATOR", "nvc")
+
+    status = await box.call("status")
+    assert (status["simulator_version"], status["speed_ups"]) == ("nvc 1.9.0", False)
+    compiled = (await box.call("compile"))["compiled_files"]
+    assert (box.root / ".bin/nvc.calls").read_text().count("compiled") == compiled
+    reply = await box.run(test_timeout=1)
+    assert reply["passed"] == 1
+    assert [(f["kind"], f["time"]) for f in reply["failures"]] == [
+        ("check", "5 ns"),
+        ("timeout", None),
+    ]
+    assert "need GHDL" in await box.error("get_test_waveform", test_name="*.ok")

@@ -84,6 +84,8 @@ begin
           end if;
 
         when divide =>
+          assert bits_left > 0 report "The division ran past its last bit" severity failure;
+
           -- A subtraction that went below zero is not undone. The next step adds instead.
           next_remainder := partial_remainder(width - 1 downto 0) & shifter(shifter'high);
           if partial_remainder(width) then

@@ -21,7 +21,7 @@ _SUMMARIES = {
     "unaffected": ("NOTHING TO RUN", 32),
     "failed": ("FAILED", 31),
     "incomplete": ("INCOMPLETE", 31),
-    "stale": ("STALE", 31),
+    "stale": ("PASSED, BUT SOURCES HAVE CHANGED SINCE", 33),
 }
 
 
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def exit_status(report: Report) -> int:
-    return PASSED if report.verdict in ("passed", "unaffected") else FAILED
+    return FAILED if report.verdict in ("failed", "incomplete") else PASSED
 
 
 async def _run(workspace: Workspace, arguments: argparse.Namespace) -> Report:

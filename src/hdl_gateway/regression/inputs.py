@@ -2,12 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.worker import observing
-from hdl_gateway.regression.worker.observing import CONTENT, LINK, LISTING, MISSING, MODULES
+from hdl_gateway.regression.worker.observing import (
+    CONTENT,
+    LINK,
+    LISTING,
+    MISSING,
+    MODULES,
+    PRESENCE,
+)
 
 SETTINGS = "(settings or environment)"
 _SOURCE_SUFFIXES = (".vhd", ".vhdl", ".vho", ".v", ".sv", ".vh", ".svh", ".py")
@@ -64,6 +71,15 @@ class Inputs:
                 found.append(seen.path)
         return list(dict.fromkeys(map(os.path.normpath, found)))
 
+    def after_run(self) -> "Inputs":
+        """Tests and hooks write data files, and that must not make their own report stale."""
+        paths = []
+        for seen in self.paths:
+            is_data = seen.kind in (CONTENT, PRESENCE) and not _is_source(seen.path)
+            content = seen.changed_content() if is_data else None
+            paths.append(seen if content is None else replace(seen, stamp="", content=content))
+        return replace(self, paths=paths)
+
     def _changes(self, site: Site, strictly: bool) -> Iterator[tuple[Observation, str]]:
         for seen in self.paths:
             if (content := seen.changed_content()) is not None:
@@ -75,7 +91,11 @@ class Inputs:
 def _may_hold_sources(path: Path) -> bool:
     if path.name.startswith("hdl-gateway-"):
         return False
-    return path.suffix.lower() in _SOURCE_SUFFIXES or path.is_dir()
+    return _is_source(path.name) or any(_is_source(each.name) for each in path.rglob("*"))
+
+
+def _is_source(name: str) -> bool:
+    return name.lower().endswith(_SOURCE_SUFFIXES)
 
 
 def _search_path() -> str:

@@ -53,8 +53,8 @@ def _cases(report: Report, workspace: Workspace) -> Iterator[TestCase]:
         case = TestCase(name, group, 0)
         case.result = [Skipped("Nothing that it needs has changed since it passed.")]
         yield case
-    if report.verdict not in ("passed", "unaffected") and not report.having("failed"):
-        yield _run_error(report.script_error or report.stopped or f"The run is {report.verdict}.")
+    if report.verdict in ("failed", "incomplete") and not report.having("failed"):
+        yield _run_error(report.script_error or report.stopped or "Not every test was run.")
 
 
 def _run_error(message: str) -> TestCase:

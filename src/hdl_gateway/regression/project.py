@@ -155,10 +155,17 @@ class Project:
 
     async def result(self, test_name: str) -> TestResult:
         """A test's latest result, whichever run gave it. A pattern must match just one."""
-        results = await asyncio.to_thread(self.store().results)
+        site = self.site()
+        results = await asyncio.to_thread(self.store(site).results)
         if not results:
             raise GatewayError("No tests have been run yet. Call vunit_run_tests.")
-        return results[selection.one_of(results, test_name, " that has been run")]
+        result = results[selection.one_of(results, test_name, " that has been run")]
+        # The results may have come with a copy of the project.
+        return (
+            result
+            if not result.log or site.holds(result.log)
+            else result.model_copy(update={"log": None})
+        )
 
     async def pinpoint(self, result: TestResult) -> None:
         """Completes a failure that its run had no time for, if its sources are unchanged."""
@@ -317,7 +324,9 @@ def _model_file(site: Site) -> Path:
 
 def _report(record: RunRecord, store: Store, site: Site) -> Report:
     report = record.report.model_copy()
-    own = {name: r for name, r in store.results().items() if r.run_id == report.run_id}
+    latest = store.results()
+    own = {name: result for name, result in latest.items() if result.run_id == report.run_id}
+    report.failed_earlier = [n for n, result in latest.items() if result.failure and n not in own]
     report.results = [
         own.get(name) or TestResult(name=name, status="skipped") for name in record.selected
     ]

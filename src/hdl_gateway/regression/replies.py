@@ -71,6 +71,7 @@ def summary(report: Report, workspace: Workspace, offset: int = 0, max_bytes: in
         **_given(
             changed=_some(map(workspace.relative, report.changed)),
             stopped=report.stopped,
+            failed_earlier=_some(report.failed_earlier),
             script_error=report.script_error,
             skipped_tests=_some(result.name for result in skipped),
             unaffected=len(report.unaffected),

@@ -89,6 +89,8 @@ class Report(BaseModel):
     output: str | None = None
     # What has been edited since the run began.
     changed: list[str] = []
+    # Tests outside this run whose latest result is a failure.
+    failed_earlier: list[str] = []
 
     def having(self, status: Status) -> list[TestResult]:
         return [result for result in self.results if result.status == status]

@@ -118,8 +118,13 @@ class Run:
             raise
         except BaseException:
             report.stopped = "The run was cancelled."
-            self._conclude()
+            if record.selected:
+                self._conclude()
             raise
+        if self._seed and self._results and not any(each.seed for each in self._results.values()):
+            report.warnings.append(
+                "The seed had no effect: this VUnit has none, and the run script draws no numbers."
+            )
         if self._request.verbose:
             report.output = raw_end(read_end(console_of(self._build), 4 * MAX_RAW_CHARACTERS))
         self._conclude()
@@ -134,6 +139,9 @@ class Run:
             same = [result.script_seed for result in newest_first if result.seed == self._seed]
             await self._round(next(filter(None, same), self._seed))
         elif request.only == "failed":
+            patterns, failed = request.patterns or ["*"], [result.name for result in unpassed]
+            asked = {name for pattern in patterns for name in selection.matching(failed, pattern)}
+            unpassed = [result for result in unpassed if result.name in asked]
             for script_seed in dict.fromkeys(result.script_seed for result in unpassed):
                 names = {result.name for result in unpassed if result.script_seed == script_seed}
                 if not self._report.stopped:
@@ -274,6 +282,8 @@ class Run:
             self._results[result.name] = result
         self._report.seconds = time.time() - self._report.started
         self._record.is_finished = True
+        if self._record.inputs:
+            self._record.inputs = self._record.inputs.after_run()
         self._store.keep_only(self._worth_keeping({**self._history, **self._results}))
         self._store.save_run(self._record)
         self._store.prune_recordings(sum(bool(each.waveform) for each in self._results.values()))
@@ -283,7 +293,10 @@ class Run:
         if not self._model or self._record.error or not self._results:
             return list(results.values())
         gone = results.keys() - self._model.by_name.keys() - self._results.keys()
-        failed = [results[n] for n in gone if results[n].script_seed and results[n].failure]
+        tried = (None, self._model.script_seed)
+        failed = [
+            results[n] for n in gone if results[n].failure and results[n].script_seed not in tried
+        ]
         failed.sort(key=lambda result: -result.started)
         gone -= {result.name for result in failed[:MAX_VANISHED_KEPT]}
         kept = [result for name, result in results.items() if name not in gone]

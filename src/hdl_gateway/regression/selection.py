@@ -12,6 +12,9 @@ from hdl_gateway.regression.model import Model, TestCase
 from hdl_gateway.regression.results import TestResult
 from hdl_gateway.regression.site import Site
 
+# File times come from a coarser clock.
+_CLOCK_LAG_S = 0.02
+_MAX_COMPARED = 300
 _NOT_DATA = ("vunit_out", "__pycache__", "venv", "node_modules")
 
 
@@ -79,8 +82,11 @@ def one_of(names: Iterable[str], pattern: str, where: str = "") -> str:
 def suggest(pattern: str, names: Iterable[str]) -> str:
     known = list(names)
     core = pattern.strip("*").lower()
-    near = [name for name in known if core in name.lower()][:5] or near_names(core, known)
-    if not near:
+    near = [name for name in known if core in name.lower()][:5]
+    # Comparing is slow, so only with the names that start most alike.
+    known.sort(key=lambda name: -len(os.path.commonprefix([core, name.lower()])))  # noqa: RUF071
+    known = known[:_MAX_COMPARED]
+    if not (near := near or near_names(core, known)):
         by_last_part = {name.rpartition(".")[2]: name for name in known}
         near = [by_last_part[part] for part in near_names(core.rpartition(".")[2], by_last_part)]
     if near:
@@ -122,7 +128,7 @@ class Freshness:
             return False
         if result.digest != model.digest_of(test):
             return False
-        return not model.reads_data(test) or self._last_data_change < result.started
+        return not model.reads_data(test) or self._last_data_change < result.started - _CLOCK_LAG_S
 
     @cached_property
     def _last_data_change(self) -> float:

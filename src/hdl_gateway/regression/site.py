@@ -88,6 +88,11 @@ class Site:
         )
         return any(fnmatch(name, pattern) for pattern in patterns if pattern for name in names)
 
+    def holds(self, path: Path) -> bool:
+        """Whether our output may lie there."""
+        output = (self.folder / (self.settings.output_dir or "")).resolve()
+        return any(map(path.resolve().is_relative_to, (self.home.root, output)))
+
     def build_folder(self, output_dir: str | None = None) -> Path:
         """VUnit's output path. It is deleted at times, so it lies in a folder that we made."""
         if output_dir:
