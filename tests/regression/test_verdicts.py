@@ -214,7 +214,7 @@ case "$*" in
   *" -a "*) echo compiled >> "$0.calls";;
   *": ok"*) printf 'test_start:ok\ntest_suite_done\n' > "$results";;
   *": bad"*) echo "5000000 fs - check - ERROR - Got 1."; exit 1;;
-  *) sleep 100;;
+  *": endless"*) sleep 100;;
 esac
 """
     box.simple(ok="null;", bad="null;", endless="null;")

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import wraps
 from importlib.machinery import SourceFileLoader
 from importlib.util import source_from_cache
+from types import MethodType
 from typing import Any
 
 from .observing import (
@@ -125,8 +126,7 @@ class Watcher:
             self.note(CONTENT, path)
 
     def _probing(self, probe: Callable[..., Any], with_folders: bool) -> Callable[..., Any]:
-        @wraps(probe)
-        def watched(path: Any, **options: Any) -> Any:
+        def watched(_: object, path: Any, **options: Any) -> Any:
             if not self._is_on or options.get("dir_fd") is not None:
                 return probe(path, **options)
             try:
@@ -140,7 +140,8 @@ class Watcher:
                 self.note(PRESENCE, path, presence(status))
             return status
 
-        return watched
+        # Like a built-in function, a method takes no `self` when a class keeps it, as pathlib does.
+        return MethodType(wraps(probe)(watched), self)
 
     def _install(self) -> None:
         sys.addaudithook(self._audit)
