@@ -104,9 +104,8 @@ def with_signal(
     times = times[times.searchsorted(max(first.times[0], second.times[0])) :]
     ours, theirs = first.rows_at(times), second.rows_at(times)
     kind, other = first.type, second.type
-    # A vector whose type has no sign takes that of the other side, if it is a vector too.
-    signs = [signedness(each.type) if name.signed is None else name.signed
-             for name, each in ((left, first), (right, second))]  # fmt: skip
+    signs = _sign(left, kind), _sign(right, other)
+    # A vector whose type has no sign takes that of the other side.
     a = numbers(first, signs[1] if signs[0] is None else signs[0])
     b = numbers(second, signs[0] if signs[1] is None else signs[1])
     if a and b:
@@ -129,6 +128,12 @@ def with_signal(
     elif relation == "=" and _layout(kind) == _layout(other):
         return times, ~rows_differ(first.values[ours], second.values[theirs])
     raise _misfit(left, kind, f"{relation} {right.text}, of type {type_text(other)}")
+
+
+def _sign(name: Name, kind: ValueType) -> bool | None:
+    if name.signed is not None:
+        return name.signed
+    return signedness(kind) if isinstance(kind, Array) else False
 
 
 def _layout(kind: ValueType) -> object:
@@ -161,7 +166,7 @@ def _with_bits(name: Name, history: History, relation: str, literal: Bits) -> Ma
         raise _misfit(name, kind, f"a literal of {len(literal.bits.lstrip('0'))} bits")
     if logic_values(kind) and relation == "=" and bits.strip("01"):
         return _has_bits(history, bits)
-    signed = signedness(kind) if name.signed is None else name.signed
+    signed = _sign(name, kind)
     number = to_number(bits, signed=bool(signed) or (isinstance(kind, Integer) and width == 32))
     if number is None:
         raise _misfit(name, kind, f"{relation} a literal with unknown bits")
@@ -177,10 +182,8 @@ def _with_number(name: Name, history: History, relation: str, literal: Number) -
     kind, value = history.type, literal.value
     if isinstance(kind, Enumeration) and kind.literals == ("false", "true") and value in (0, 1):
         return with_literal(name, history, relation, Quoted(kind.literals[int(value)]))
-    signed = name.signed
-    if signed is None and signedness(kind) is None:
-        signed = value < 0 and isinstance(kind, Array)
-    found = numbers(history, signed)
+    signed = _sign(name, kind)
+    found = numbers(history, value < 0 if signed is None else signed)
     is_time = isinstance(kind, Physical) and kind.base_unit == "fs"
     if found is None or (literal.is_time != is_time and value):
         raise _misfit(name, kind, "a time" if literal.is_time else "a bare number")

@@ -5,7 +5,7 @@ import struct
 import time
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +28,7 @@ MAX_KEPT_BYTES = 256 * 2**20
 
 # What is read faster than this is not worth a place on disk.
 _SLOW_READ_S = 0.05
+_MAX_STORED_AT_ONCE = 64
 _SAMPLE_BYTES = 4096
 # What the fixed part of a kept history takes, about.
 _ENTRY_BYTES = 1024
@@ -52,9 +53,12 @@ class Files:
             self._close(next(iter(self._open)))
         return self._open[path]
 
-    def close(self) -> None:
+    def release(self) -> None:
         for path in list(self._open):
             self._close(path)
+
+    def close(self) -> None:
+        self.release()
         self.store.close()
 
     def recall(self, source: "FileSource", name: str) -> History | None:
@@ -80,6 +84,8 @@ class FileSource:
         self.identity, self._files = identity, files
         self.is_settled = identity.is_settled()
         self._sample = self._read_sample()
+        # The last signals that proved too large to keep together.
+        self._too_large: set[str] = set()
         with self._reading():
             self.file = self._open()
         self.index = SignalIndex(self.file.signals)
@@ -116,21 +122,29 @@ class FileSource:
     def _read(self, selections: list[Selection], start: int, end: int) -> list[History]:
         """Whole histories serve later questions too, so they are read unless a part is cheaper."""
         span = self.span
-        is_whole = start <= span.start and end >= span.end
-        if is_whole or not self.file.can_seek or 2 * (end - start) > span.end - span.start:
-            with suppress(*() if is_whole else (TooLargeError,)):
-                started = time.perf_counter()
-                budget = Budget() if is_whole else Budget(MAX_KEPT_BYTES)
-                histories = self.file.read(selections, 0, MAX_TIME, budget)
-                for each, history in zip(selections, histories, strict=True):
-                    self._files.keep(self, each.name, history)
-                    is_plain = history.type == each.type and len(selections) <= 64
-                    if is_plain and self._is_worth_storing(started):
-                        self._files.store.save(
-                            self.identity, each.name, [history.times, history.values]
-                        )
-                return histories
+        if start <= span.start and end >= span.end:
+            return self._read_whole(selections, Budget())
+        names = {each.name for each in selections}
+        is_worth_it = not self.file.can_seek or 2 * (end - start) > span.end - span.start
+        if is_worth_it and not (self._too_large and self._too_large <= names):
+            try:
+                return self._read_whole(selections, Budget(MAX_KEPT_BYTES))
+            except TooLargeError:
+                self._too_large = names
         return self.file.read(selections, start, end, Budget())
+
+    def _read_whole(self, selections: list[Selection], budget: Budget) -> list[History]:
+        started = time.perf_counter()
+        histories = self.file.read(selections, 0, MAX_TIME, budget)
+        is_worth_storing = len(selections) <= _MAX_STORED_AT_ONCE and self._is_worth_storing(
+            started
+        )
+        for each, history in zip(selections, histories, strict=True):
+            self._files.keep(self, each.name, history)
+            # Only arrays are stored, so the type must be the one that the header gives.
+            if is_worth_storing and history.type == each.type:
+                self._files.store.save(self.identity, each.name, [history.times, history.values])
+        return histories
 
     def _recall(self, selection: Selection) -> History | None:
         history = self._files.recall(self, selection.name)

@@ -22,6 +22,8 @@ UNKNOWN = -(2**63)
 UNKNOWN_LITERAL = "X"
 # The name of an enumeration that lists only the values seen so far.
 OPEN_ENUMERATION = "text"
+# The name of a vector whose source does not give its type.
+PLAIN_VECTOR = "vector"
 MAX_HISTORY_BYTES = 2**30
 
 _ROWS_PER_PASS = 2**14

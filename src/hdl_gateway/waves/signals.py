@@ -108,7 +108,9 @@ class SignalIndex:
     def near(self, text: str) -> str:
         """A sentence of near names, with its leading blank; empty if there are none."""
         last = text.lower().replace("/", ".").rpartition(".")[2].partition("(")[0].strip("*?")
-        groups = {str(step): group for step, group in self._by_last_step.items()}
+        groups: dict[str, list[Signal]] = {}
+        for step, group in self._by_last_step.items():
+            groups.setdefault(str(step).strip("\\").lower(), []).extend(group)
         similar = near_names(last, list(groups)[:_MAX_NAMES_COMPARED])
         names = [format_path(each.path) for name in similar for each in groups[name][:200]]
         near = near_names(text, names) or names[:5]

@@ -23,7 +23,7 @@ from hdl_gateway.hdl.types import (
     type_text,
 )
 from hdl_gateway.vcc.tcl import split_list
-from hdl_gateway.waves.history import OPEN_ENUMERATION, UNKNOWN, History, storage
+from hdl_gateway.waves.history import OPEN_ENUMERATION, PLAIN_VECTOR, UNKNOWN, History, storage
 from hdl_gateway.waves.values import is_string
 
 BOOLEAN = Enumeration("boolean", ("false", "true"))
@@ -61,7 +61,7 @@ def infer_type(texts: Sequence[str]) -> ValueType:
     is_negative = any(word[:1] == "-" and _INTEGER.fullmatch(word) for word in words)
     if len(widths) == 1 and all(map(_BITS.fullmatch, words)) and not is_negative:
         width = widths.pop()
-        return STD_LOGIC if width == 1 else Array("vector", STD_LOGIC, width - 1, 0, True)
+        return STD_LOGIC if width == 1 else Array(PLAIN_VECTOR, STD_LOGIC, width - 1, 0, True)
     unsized = [word for word in map(_unwrap, texts) if not _SIZED.fullmatch(word)]
     for form, kind in _NUMBER_FORMS:
         if all(map(form.fullmatch, unsized)):

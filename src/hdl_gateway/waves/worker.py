@@ -121,6 +121,9 @@ def main() -> None:
                 traceback.print_exc()
                 cause = excerpt(repr(error), 500)
                 gateway.send(Failure(f"The waveform reader failed; please report it: {cause}"))
+            if sys.platform == "win32":
+                # There, an open file cannot be deleted, and so its test could not run again.
+                files.release()
     finally:
         files.close()
 

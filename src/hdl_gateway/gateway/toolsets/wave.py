@@ -21,7 +21,9 @@ toolset = Toolset(
 )
 
 Source = Annotated[str, Field(description="A file, test:NAME, live or live:TARGET")]
-Signals = Annotated[list[str], Field(min_length=1, description="Paths, or patterns with *")]
+Signals = Annotated[
+    list[str], Field(min_length=1, max_length=256, description="Paths, or patterns with *")
+]
 From = Annotated[str | None, Field(description="Default: the start")]
 To = Annotated[str | None, Field(description="Excluded; default: the end")]
 ShownAs = Annotated[Radix | None, Field(description="decimal is signed; default: by type")]
@@ -126,7 +128,9 @@ async def wave_diff(
     call: Call,
     source: Source,
     other: Annotated[str, Field(description="The source to compare with")],
-    signals: Annotated[list[str] | None, Field(description="Default: all in common")] = None,
+    signals: Annotated[
+        list[str] | None, Field(max_length=256, description="Default: all in common")
+    ] = None,
     from_time: From = None,
     to_time: To = None,
     radix: ShownAs = None,

@@ -18,7 +18,7 @@ from hdl_gateway.hdl.types import (
     Record,
     ValueType,
 )
-from hdl_gateway.waves.history import OPEN_ENUMERATION
+from hdl_gateway.waves.history import OPEN_ENUMERATION, PLAIN_VECTOR
 from hdl_gateway.waves.signals import Signal
 from hdl_gateway.waves.text import BOOLEAN
 
@@ -49,6 +49,7 @@ _BOOLEAN_CODE, _UNSIGNED_CODE, _SIGNED_CODE, _TIME_CODE = 1, 8, 9, 14
 
 _RANGE = re.compile(r"(.*?)\s*[\[(]\s*(-?\d{1,10})\s*(?::|downto|to)\s*(-?\d{1,10})\s*[\])]")
 _PLAIN = re.compile(r"[A-Za-z_][\w$]*")
+_ODD = re.compile(r"(?!\\)[\w$]*[^\w$]")
 _ELEMENT = re.compile(r"-?\d{1,10}")
 
 
@@ -152,9 +153,13 @@ class Declarations:
         bare = name if name.endswith("\\") else re.sub(r"\s+(?=[\[(])", "", name.lstrip("\\"))
         try:
             is_part = bare.startswith(("[", "(")) and bool(self._scopes)
-            return parse_path("_" + bare)[1:] if is_part else parse_path(bare)
+            path = parse_path("_" + bare)[1:] if is_part else parse_path(bare)
         except GatewayError:
             return (_extended(bare),)
+        # As extended identifiers, odd names can stand in a condition.
+        return tuple(
+            _extended(step) if isinstance(step, str) and _ODD.match(step) else step for step in path
+        )
 
     def _type(
         self, kind: str, form: Form, width: int, bounds: tuple[int, int] | None
@@ -174,7 +179,7 @@ class Declarations:
             return Integer(name or "integer", -(2 ** (width - 1)), 2 ** (width - 1) - 1), ()
         if width == 1 and not bounds:
             return (BOOLEAN, (0, 1)) if code == _BOOLEAN_CODE else (STD_LOGIC, ())
-        name = {_SIGNED_CODE: "signed", _UNSIGNED_CODE: "unsigned"}.get(code, name or "vector")
+        name = {_SIGNED_CODE: "signed", _UNSIGNED_CODE: "unsigned"}.get(code, name or PLAIN_VECTOR)
         left, right = bounds or (width - 1, 0)
         return Array(name.removeprefix("unresolved_"), STD_LOGIC, left, right, left >= right), ()
 
@@ -226,7 +231,7 @@ def _array_of(parts: list[DumpSignal]) -> Array | None:
     low, high = min(positions), max(positions)
     if high - low + 1 != len(parts):
         return None
-    name = {STD_LOGIC.name: "vector", CHARACTER.name: "string"}.get(element.name, "array")
+    name = {STD_LOGIC.name: PLAIN_VECTOR, CHARACTER.name: "string"}.get(element.name, "array")
     if positions[0] >= positions[-1]:
         return Array(name, element, high, low, True)
     return Array(name, element, low, high, False)

@@ -15,7 +15,15 @@ from hdl_gateway.hdl.time import MAX_TIME, format_time
 from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Record, ValueType
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.dumps.declarations import DumpSignal, Variable
-from hdl_gateway.waves.history import UNKNOWN, UNKNOWN_LITERAL, Budget, History, Times, join
+from hdl_gateway.waves.history import (
+    PLAIN_VECTOR,
+    UNKNOWN,
+    UNKNOWN_LITERAL,
+    Budget,
+    History,
+    Times,
+    join,
+)
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Span
 from hdl_gateway.waves.varints import Bytes
@@ -150,7 +158,7 @@ def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
         return History.of(kind, times, positions)
     if isinstance(kind, Array) or kind == STD_LOGIC:
         return History.of(kind, times, values)
-    bits = History.of(Array("vector", STD_LOGIC, variable.width - 1, 0, True), times, values)
+    bits = History.of(Array(PLAIN_VECTOR, STD_LOGIC, variable.width - 1, 0, True), times, values)
     times = bits.times
     found = numbers(bits, signed=not isinstance(kind, Enumeration))
     assert found
@@ -187,7 +195,7 @@ def _compose(
             )
             part = History.of(widened[declared], part.times, positions[part.values])
         elif stop - first < declared.scalar_count:
-            part = part.part(Array("vector", STD_LOGIC, first, stop - 1, False), first)
+            part = part.part(Array(PLAIN_VECTOR, STD_LOGIC, first, stop - 1, False), first)
         parts.append(part)
     return join(_substituted(selection.type, widened), parts)
 

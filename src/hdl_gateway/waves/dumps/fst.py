@@ -155,13 +155,7 @@ class FstFile(Dump):
             for variable, pieces in zip(variables, found, strict=True):
                 if place := chains.get(int(variable.handle)):
                     for changes in self._decode(variable, self._chain(method, *place), times):
-                        if changes.times[-1] <= start:
-                            pieces[:] = [Changes(changes.times[-1:], changes.values[-1:].copy())]
-                        elif changes.times[0] > end:
-                            break
-                        else:
-                            budget.spend(len(changes.times), changes.values[:1].nbytes)
-                            pieces.append(changes)
+                        _keep(pieces, changes, start, end, budget)
         return found
 
     def _inflated(self, offset: int, stored: int, size: int) -> bytes:
@@ -173,12 +167,12 @@ class FstFile(Dump):
         letters = frame[self._frame_offsets[handle] : self._frame_offsets[handle + 1]]
         if not letters:
             return []
+        raw = np.frombuffer(letters, np.uint8)
+        values: NDArray[Any]
         if variable.form == "real":
-            values = np.frombuffer(letters, self._real_type).astype(np.float64)
+            values = raw.view(self._real_type).astype(float)
         else:
-            values = logic_positions(
-                np.frombuffer(letters, np.uint8).reshape(1, variable.width).copy()
-            )  # type: ignore[assignment]
+            values = logic_positions(raw.reshape(1, variable.width).copy())
         return [Changes(np.array([time], np.int64), values)]
 
     def _time_table(self, stop: int) -> tuple[Times, int]:
@@ -240,6 +234,17 @@ class FstFile(Dump):
                 starts, position = fst_chains.vector_starts(chain, position, width)
                 steps, rows = fst_chains.vectors(chain, starts, width, is_real=is_real)
                 yield steps, rows.view(self._real_type)[:, 0].astype(float) if is_real else rows
+
+
+def _keep(pieces: list[Changes], changes: Changes, start: int, end: int, budget: Budget) -> None:
+    """Adds the changes up to `end`; of those up to `start`, only the last is needed."""
+    early, stop = changes.times.searchsorted([start, end], "right").tolist()
+    if early:
+        pieces.clear()
+    if stop:
+        kept = slice(max(early - 1, 0), stop)
+        budget.spend(stop - early, changes.values[:1].nbytes)
+        pieces.append(Changes(changes.times[kept].copy(), changes.values[kept].copy()))
 
 
 def _hierarchy(kind: int, section: bytes) -> bytes:

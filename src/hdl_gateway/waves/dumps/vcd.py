@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -29,10 +30,14 @@ MAX_HEADER_BYTES = 2**29
 _THREADS = min(os.cpu_count() or 1, 4)
 _END_OF_HEADER = re.compile(rb"\$enddefinitions\s+\$end")
 _COMMAND = re.compile(r"\$(\w+)(.*?)(?<=\s)\$end(?!\S)|\S", re.DOTALL)
+# As in the body, a control character only parts words.
+_CONTROLS_AS_BLANKS = bytes(
+    code if code == ord("\n") else max(code, ord(" ")) for code in range(256)
+)
 _TIME_LINE = re.compile(rb"[\r\n][ \t]*#[0-9]")
 _SCOPE_KINDS: dict[str, ScopeKind] = {"vhdl_record": "record", "struct": "record", "union": "array"}
 _CUT = "The file is cut short, so its last, unfinished time step is left out."
-_UNENDED = "The file lacks its last line end, so it may be cut short."
+_UNENDED = "The file stops in a time stamp with no line end, so it may be cut short."
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class _Batch:
 
     times: Times
     # Which of the wanted variables each one is of.
-    owners: Numbers
+    owners: NDArray[Any]
     values: NDArray[Any]
 
 
@@ -81,16 +86,16 @@ class VcdFile(Dump):
             if size >= min(self._size, MAX_HEADER_BYTES):
                 raise ValueError("it ends before $enddefinitions, so it holds no values")
             size *= 4
-        text = data[: end.start()].removeprefix(codecs.BOM_UTF8).decode(errors="replace")
-        return text, end.end()
+        header = data[: end.start()].removeprefix(codecs.BOM_UTF8)
+        return header.translate(_CONTROLS_AS_BLANKS).decode(errors="replace"), end.end()
 
     def _declare(self, header: str) -> Declarations:
         declarations = Declarations()
         for match in _COMMAND.finditer(header):
-            if not match[1]:
+            command, words = (match[1] or "").lower(), (match[2] or "").split()
+            if not command or (command != "comment" and ("$var" in words or "$scope" in words)):
                 line = header.count("\n", 0, match.start()) + 1
                 raise ValueError(f"line {line} is not of the form $keyword ... $end")
-            command, words = match[1].lower(), match[2].split()
             if command == "var":
                 if len(words) < 4 or not words[1].isdecimal():
                     raise ValueError(f"$var {' '.join(words)[:80]} lacks its size, code or name")
@@ -148,7 +153,7 @@ class VcdFile(Dump):
         if is_cut:
             length, marks = words.offset(marks[-1]) if len(marks) else 0, marks[:-1]
         last_time = int(self._times(words, marks[-1:])[0]) if len(marks) else None
-        is_sure = is_ended or tail.endswith(b"$end")
+        is_sure = is_ended or words.kinds[-1] != TIME
         return length, last_time, _CUT if is_cut else "" if is_sure else _UNENDED
 
     def _is_whole(self, words: Words) -> bool:
@@ -206,7 +211,7 @@ class VcdFile(Dump):
                 break
         pieces: dict[object, list[Changes]] = {}
         for group, owners in wanted.groups.items():
-            for owner, changes in zip(owners, _by_owner(kept.pop(group), owners), strict=True):
+            for owner, changes in zip(owners, _by_owner(kept[group], len(owners)), strict=True):
                 pieces[nets[owner].handle, *group] = changes
         lists = [pieces[each.handle, each.form, each.width] for each in variables]
         # The lists are emptied as they are used, so variables of one net each need their own.
@@ -270,7 +275,10 @@ class _Wanted:
             else:
                 places = known.searchsorted(keys)
                 is_known = known.take(places, mode="clip") == keys
-                found, owners = candidates[is_known], places[is_known]
+                found, owners = (
+                    candidates[is_known],
+                    places[is_known].astype(np.min_scalar_type(len(known))),
+                )
             if not len(found):
                 continue
             if last is not None and last < self._start:
@@ -293,6 +301,8 @@ class _Wanted:
 
 def _values(words: Words, found: Numbers, form: str, width: int) -> NDArray[Any]:
     if form == "bits":
+        # Short values may stand for very wide ones.
+        Budget().spend(len(found), width)
         return words.bits(found, width)
     if form == "text":
         return np.array([unescape(text) for text in words.texts(found)], object)
@@ -300,15 +310,21 @@ def _values(words: Words, found: Numbers, form: str, width: int) -> NDArray[Any]
     return np.array([float(b"nan" if text in b"xX" else text) for text in words.texts(found)])
 
 
-def _by_owner(batches: list[_Batch], owners: list[int]) -> list[list[Changes]]:
-    if len(owners) == 1 or not batches:
-        return [[Changes(batch.times, batch.values) for batch in batches] for _ in owners]
-    places = np.concatenate([batch.owners for batch in batches])
-    times = np.concatenate([batch.times for batch in batches])
-    values = np.concatenate([batch.values for batch in batches])
-    batches.clear()
-    order = places.astype(np.min_scalar_type(len(owners))).argsort(kind="stable")
-    groups = np.split(order, np.bincount(places, minlength=len(owners)).cumsum()[:-1])
-    return [
-        [Changes(times[rows], values.take(rows, axis=0))] if len(rows) else [] for rows in groups
-    ]
+def _by_owner(batches: list[_Batch], count: int) -> list[list[Changes]]:
+    """Empties `batches`, a few at a time, so that the changes are not held twice."""
+    pieces: list[list[Changes]] = [[] for _ in range(count)]
+    while batches:
+        some = [batches.pop(0) for _ in range(min(len(batches), 1 + count // 100))]
+        if count == 1:
+            pieces[0].append(Changes(some[0].times, some[0].values))
+            continue
+        owners = np.concatenate([batch.owners for batch in some])
+        times = np.concatenate([batch.times for batch in some])
+        values = np.concatenate([batch.values for batch in some])
+        ends = np.bincount(owners, minlength=count).cumsum().tolist()
+        order = owners.argsort(kind="stable")
+        for own, (first, stop) in zip(pieces, pairwise([0, *ends]), strict=True):
+            if first < stop:
+                rows = order[first:stop]
+                own.append(Changes(times[rows], values.take(rows, axis=0)))
+    return pieces

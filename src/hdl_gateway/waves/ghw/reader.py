@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import ValueType
 from hdl_gateway.waves.ghw.cycles import Changes, Decoder
 from hdl_gateway.waves.ghw.header import FLOAT, Header
-from hdl_gateway.waves.history import Budget, History, Scalars, Times, storage
+from hdl_gateway.waves.history import Budget, History, Mask, Scalars, Times, storage
 from hdl_gateway.waves.varints import Numbers
 
 BLOCK_BYTES = 2**17
@@ -217,13 +218,13 @@ class _Builder:
         else:
             columns = self._ids.searchsorted(ids)
             kept = np.flatnonzero(self._ids.take(columns, mode="clip") == ids)
-        step = max(_MAX_CELLS_PER_PASS // width, width)
-        for first in range(0, len(kept), step):
-            some = kept[first : first + step]
-            self._add_rows(times[some], columns[some], values[some])
+        times, columns, values = times[kept], columns[kept], values[kept]
+        is_first = np.diff(times, prepend=-1) != 0
+        borders = np.flatnonzero(is_first)[:: max(_MAX_CELLS_PER_PASS // width, 1)].tolist()
+        for some in starmap(slice, pairwise([*borders, len(times)])):
+            self._add_rows(times[some], is_first[some], columns[some], values[some])
 
-    def _add_rows(self, times: Times, columns: Numbers, values: Numbers) -> None:
-        is_first = np.append(True, times[1:] != times[:-1])
+    def _add_rows(self, times: Times, is_first: Mask, columns: Numbers, values: Numbers) -> None:
         rows = is_first.cumsum() - 1
         previous = self._rows[-1][-1]
         self._budget.spend(int(rows[-1]) + 1, previous.nbytes)

@@ -128,6 +128,9 @@ class _Search:
         self.run(pairs[len(pairs) // 2 :], end)
 
     def _note(self, path: SignalPath, ours: History, theirs: History, end: int) -> None:
+        are_alike = ours.type == theirs.type and np.array_equal(ours.times, theirs.times)
+        if are_alike and np.array_equal(ours.values, theirs.values):
+            return
         times = merge_times([np.array([self._start]), ours.times, theirs.times])
         times = times[(times >= self._start) & (times <= end)]
         differs = _differs(*(_sampled(each, times) for each in (ours, theirs)))

@@ -4,7 +4,7 @@ from hdl_gateway.hdl.time import format_time
 from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.evaluate import evaluate
-from hdl_gateway.waves.queries.shared import page, read_for, unseen_words
+from hdl_gateway.waves.queries.shared import caveats, page, read_for
 from hdl_gateway.waves.source import Source
 
 
@@ -24,4 +24,4 @@ def find(
     reply = page("intervals", found.as_reply(window.end, limit, offset), len(found), offset)
     if not found.are_instants:
         reply["duration"] = format_time(found.within(window.start, window.end).duration)
-    return {**reply, "range": window.as_reply(), **unseen_words([parsed], histories)}
+    return {**reply, "range": window.as_reply(), **caveats([parsed], histories)}

@@ -13,7 +13,7 @@ from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.evaluate import edges, evaluate, is_bit, levels
 from hdl_gateway.waves.history import History, Mask, Times, logic_values, rows_differ
 from hdl_gateway.waves.intervals import Intervals
-from hdl_gateway.waves.queries.shared import read_for, unseen_words, value_text
+from hdl_gateway.waves.queries.shared import caveats, read_for, value_text
 from hdl_gateway.waves.source import Source, Window, read_window
 
 Pairing = Literal["next", "in_order"]
@@ -75,7 +75,7 @@ def measure_latency(
         }
     if answered < len(starts):
         reply["first_unanswered"] = format_time(int(starts[answered]))
-    return {**reply, "range": window.as_reply(), **unseen_words(conditions, histories)}
+    return {**reply, "range": window.as_reply(), **caveats(conditions, histories)}
 
 
 def _answers(starts: Times, ends: Times, pairing: Pairing) -> Times:

@@ -9,9 +9,9 @@ from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.types import Enumeration
 from hdl_gateway.jobs import Reply
-from hdl_gateway.waves.condition import Comparison, Condition, Name, leaves
+from hdl_gateway.waves.condition import Comparison, Condition, Name, Number, leaves
 from hdl_gateway.waves.evaluate import other_signals
-from hdl_gateway.waves.history import OPEN_ENUMERATION, History, Scalars
+from hdl_gateway.waves.history import PLAIN_VECTOR, History, Scalars
 from hdl_gateway.waves.signals import NoSuchSignalError, Selection, whole
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.values import format_value
@@ -56,19 +56,27 @@ def read_for(
     return histories
 
 
-def unseen_words(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
-    """A note on words that may be misspelt, where the source does not list the literals."""
-    notes = [
-        f"{leaf.left.text} is never {leaf.right.text}; it takes {', '.join(kind.literals[:20])}."
+def caveats(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
+    """A note on comparisons that rest on what the source does not say about a type."""
+    notes = (
+        _caveat(leaf, histories[leaf.left.text], other_signals(condition, histories))
         for condition in conditions
         for leaf in leaves(condition.tree)
         if isinstance(leaf, Comparison)
-        and isinstance(leaf.right, Name)
-        and isinstance(kind := histories[leaf.left.text].type, Enumeration)
-        and kind.name == OPEN_ENUMERATION
-        and leaf.right.text in other_signals(condition, histories)
-    ]
-    return {"note": excerpt(" ".join(notes), 1000)} if notes else {}
+    )
+    text = " ".join(dict.fromkeys(filter(None, notes)))
+    return {"note": excerpt(text, 1000)} if text else {}
+
+
+def _caveat(comparison: Comparison, history: History, unknown_words: list[str]) -> str:
+    name, right, kind = comparison.left, comparison.right, history.type
+    if isinstance(kind, Enumeration) and isinstance(right, Name) and right.text in unknown_words:
+        return f"{name.text} is never {right.text}; it takes {', '.join(kind.literals[:20])}."
+    is_ordered = comparison.relation not in ("=", "/=")
+    is_taken_as_unsigned = name.signed is None and isinstance(right, Number) and right.value >= 0
+    if kind.name == PLAIN_VECTOR and is_ordered and is_taken_as_unsigned:
+        return f"{name.text} is read as unsigned; if it is not, write signed({name.text})."
+    return ""
 
 
 def value_text(history: History, scalars: Scalars, radix: Radix | None) -> str:

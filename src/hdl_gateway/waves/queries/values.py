@@ -12,11 +12,11 @@ from hdl_gateway.waves.evaluate import evaluate, is_clocked
 from hdl_gateway.waves.history import merge_times
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.queries.shared import (
+    caveats,
     fitting,
     page,
     read_for,
     select,
-    unseen_words,
     value_text,
 )
 from hdl_gateway.waves.source import Source
@@ -79,5 +79,5 @@ def table(
         "columns": ["time", *chosen],
         **page("rows", rows, len(times), offset),
         "range": window.as_reply(),
-        **unseen_words(conditions, histories),
+        **caveats(conditions, histories),
     }

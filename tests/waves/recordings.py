@@ -1,0 +1,51 @@
+"""Making waveform files, and asking about them without a reader process."""
+
+import subprocess
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from hdl_gateway.hdl.time import NS, parse_time
+from hdl_gateway.waves.files import Files
+from hdl_gateway.waves.queries.find import find
+from hdl_gateway.waves.queries.values import values_at
+from hdl_gateway.waves.store import Store
+from hdl_gateway.workspace import Workspace
+
+DESIGNS = Path(__file__).with_name("designs")
+OPTIONS = {".ghw": "--wave", ".fst": "--fst", ".vcd": "--vcd"}
+
+
+def record(design, target, *options):
+    """Simulates one of DESIGNS with GHDL; the suffix of `target` picks the format."""
+    for command in (
+        ["-a", "--std=08", DESIGNS / f"{design}.vhd"],
+        ["-r", "--std=08", design, *options, f"{OPTIONS[target.suffix]}={target}"],
+    ):
+        subprocess.run(["ghdl", *command], cwd=target.parent, check=True, capture_output=True)
+    return target
+
+
+def vcd(declarations, body, timescale="1 ns"):
+    """`declarations` are like `wire 4 ! bus [3:0]`, or whole commands; all are in the scope tb."""
+    lines = [each if each.startswith("$") else f"$var {each} $end" for each in declarations]
+    head = [f"$timescale {timescale} $end", "$scope module tb $end", *lines, "$upscope $end"]
+    return "\n".join([*head, "$enddefinitions $end", body])
+
+
+@contextmanager
+def opened(path):
+    with closing(Files(Store(Workspace(path.parent)))) as files:
+        yield files.open(path)
+
+
+def values(source, time, *signals, radix=None):
+    reply = values_at(source, signals=signals, time=parse_time(time), radix=radix)
+    return list(reply["values"].values())
+
+
+def intervals(source, condition, from_time=None, to_time=None):
+    """As pairs of ns."""
+    reply = find(
+        source, condition=condition, from_time=from_time, to_time=to_time, limit=1000, offset=0
+    )
+    return [tuple(parse_time(time) / NS for time in each.values()) for each in reply["intervals"]]
