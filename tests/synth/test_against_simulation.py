@@ -117,7 +117,8 @@ DESIGNS = {
     "variables": (
         "",
         clocked(
-            "o(3 downto 0) <= std_logic_vector(v); v := v + ua; o(7 downto 4) <= std_logic_vector(v);",
+            "o(3 downto 0) <= std_logic_vector(v); v := v + ua;"
+            "o(7 downto 4) <= std_logic_vector(v);",
             variables='variable v : unsigned(3 downto 0) := x"5";',
         ),
         8,
@@ -172,7 +173,8 @@ def ports(width):
 def table(name, rows):
     values = ", ".join(f'"{row}"' for row in rows)
     return (
-        f"type {name}_t is array (0 to {len(rows) - 1}) of std_logic_vector(0 to {len(rows[0]) - 1});"
+        f"type {name}_t is array (0 to {len(rows) - 1}) of "
+        f"std_logic_vector(0 to {len(rows[0]) - 1});"
         f"constant {name} : {name}_t := ({values});"
     )
 
@@ -213,7 +215,8 @@ async def test_a_proof_sees_what_the_simulator_sees(bench, name):
     known = [re.sub("[01]", "1", row).replace("-", "0") for row in expected]
     signals = table("expected", [row.replace("-", "0") for row in expected])
     signals += "signal at : natural range expected'range := 0;"
-    signals += f"signal i : std_logic_vector(7 downto 0); signal o : std_logic_vector({width - 1} downto 0);"
+    signals += "signal i : std_logic_vector(7 downto 0);"
+    signals += f"signal o : std_logic_vector({width - 1} downto 0);"
     if is_clocked:
         signals += table("stimuli", stimuli) + table("known", known)
         body = f"at <= at + 1 when rising_edge(clk) and at < {CYCLES - 1}; i <= stimuli(at);"

@@ -133,9 +133,10 @@ async def test_a_clean_design_has_no_diagnostics(bench, name):
     [
         ("missing_driver", entity("v(0) <= a; y <= v(0);", VECTOR)),
         ("missing_driver", entity("y <= s and a;", "signal s : std_logic := '1';")),
+        ("missing_driver", entity("", ports="y : out std_logic := '0'")),
         ("sensitivity_list", entity("process (a) begin y <= a and b; end process;")),
     ],
-    ids=["unread bits", "constant signal", "sensitivity"],
+    ids=["unread bits", "constant signal", "constant port", "sensitivity"],
 )
 async def test_what_still_makes_hardware_is_a_warning(bench, kind, text):
     reply = await bench.ok("check", text)

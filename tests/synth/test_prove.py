@@ -55,7 +55,8 @@ VERDICTS = {
     "falling edge": (
         "proved",
         entity(
-            "default clock is falling_edge(clk); y <= a when falling_edge(clk); assert always a -> next y;"
+            "default clock is falling_edge(clk); y <= a when falling_edge(clk);"
+            "assert always a -> next y;"
         ),
     ),
     "a second clock elsewhere": (
@@ -209,7 +210,7 @@ async def test_the_wave_tools_read_a_counterexample_by_the_designs_names(bench):
         f"{CLOCKED}process (clk) begin if rising_edge(clk) and i.state = busy then "
         "r.state <= done; r.level <= r.level - step; end if; end process;\n"
         "fine : assert always r.level <= 7;\nabove : assert always r.level /= -6; -- here",
-        'signal r : job := (idle, 0, "1000", (x"3", x"c"));',
+        'signal r : job := (idle, 0, "1000", (x"3", x"6"));',
         name="worker",
         generics="step : natural",
         ports="clk : in std_logic; i : in job",
@@ -233,7 +234,7 @@ async def test_the_wave_tools_read_a_counterexample_by_the_designs_names(bench):
         "top.g(2).u.r.level": "-4",
         "top.g(3).u.r.state": "done",
         "top.g(3).u.r.up(2)": "1",
-        "top.g(3).u.r.both(2)": "12",
+        "top.g(3).u.r.both(2)": "6",
     }
     asked = {"source": source, "signals": list(expected), "time": "20 ns", "radix": "decimal"}
     values = await bench.gateway.call("wave_values", asked)

@@ -10,7 +10,8 @@ def counters(count):
     return COUNTER + entity(
         f"g : for k in 1 to {count} generate u : entity work.counter "
         "port map (clk, q(4 * k - 1 downto 4 * k - 4)); end generate;",
-        ports=f'clk : in std_logic; \\say "<b>"\\ : in std_logic; q : out unsigned({4 * count - 1} downto 0)',
+        ports='clk : in std_logic; \\say "<b>"\\ : in std_logic; '
+        f"q : out unsigned({4 * count - 1} downto 0)",
     )
 
 

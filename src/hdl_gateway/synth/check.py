@@ -21,7 +21,7 @@ from hdl_gateway.synth.netlist import (
     Net,
     Place,
 )
-from hdl_gateway.synth.vhdl_text import is_assigned
+from hdl_gateway.synth.vhdl_text import has_default, is_assigned
 
 MAX_SHOWN = 40
 # Each takes a search of its own.
@@ -49,7 +49,7 @@ class Finding(Diagnostic):
     kind: str
 
 
-def from_messages(messages: list[Diagnostic], flat: Module | None) -> list[Finding]:
+def from_messages(messages: list[Diagnostic], flat: Module | None, design: Design) -> list[Finding]:
     """`flat` is None if GHDL made no netlist."""
     signals = {gate.place: gate for gate in flat.of_kind(*SIGNALS)} if flat else {}
     findings = []
@@ -63,6 +63,8 @@ def from_messages(messages: list[Diagnostic], flat: Module | None) -> list[Findi
         place = Place(each.file, each.line, each.column)
         if kind == "missing_driver" and flat and _is_read(flat, signals.get(place), each.message):
             severity = "error"
+        if kind == "missing_driver" and has_default(design.text_of(each.file), *place[1:]):
+            severity = "warning"
         text = re.sub(r" \[-W[\w-]+\]$| \(use --latches\)", "", each.message)
         findings.append(Finding(*place, severity, text.replace("infered", "inferred"), kind))
     return findings
@@ -90,8 +92,8 @@ def summarise(findings: list[Finding]) -> Reply:
 
 
 def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
-    """Whether anything reads the undriven bits of a signal that has no initial value."""
-    if signal is None or signal.kind == "isignal":
+    """Whether anything reads the undriven bits of a signal."""
+    if signal is None:
         return False
     net = signal.outputs[0]
     low, high = 0, flat.widths[net]
@@ -106,12 +108,11 @@ def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
 
 def _undriven(flat: Module, design: Design) -> Iterator[Finding]:
     """GHDL overlooks a signal without a driver if it is only copied to another."""
-    texts = {source.name: source.text for source in design.sources}
     for gate in flat.of_kind("signal"):
         driver, name = flat.drivers.get(gate.inputs[0]), gate.name[-1]
         is_unknown = driver and driver.kind == "const_X" and flat.widths[gate.outputs[0]]
         # An assignment of 'X' or '-' gives the same gates.
-        if is_unknown and gate.place and not is_assigned(texts.get(gate.place.file, ""), name):
+        if is_unknown and gate.place and not is_assigned(design.text_of(gate.place.file), name):
             message = f'signal "{name}" is never assigned and has no default value'
             yield Finding(*gate.place, "error", message, "missing_driver")
 

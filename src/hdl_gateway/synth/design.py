@@ -70,6 +70,10 @@ class Design:
     def may_read_files(self) -> bool:
         return any(source.outline.may_read_files for source in self.sources)
 
+    def text_of(self, file: str) -> str:
+        """Empty for a file of GHDL's own libraries."""
+        return next((source.text for source in self.sources if source.name == file), "")
+
 
 _outline = lru_cache(maxsize=1024)(outline)
 

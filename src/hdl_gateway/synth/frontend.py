@@ -24,6 +24,9 @@ MATCHING_CASE = (
 )
 
 _OPTIONS = ["-frelaxed", "-fsynopsys", "--mb-comments", "-fno-caret-diagnostics"]
+_OPTIONS += ["-fmax-errors=1000"]
+# Attributes for a vendor's tool, and names that hide others, say nothing about the hardware.
+_WARNINGS = ["-Wsensitivity", "-Wno-hide", "-Wno-unhandled-attribute", "-Wno-unkept-attribute"]
 # With -dm2 memories stay registers, so a proof does not rest on GHDL's reading of their ports.
 _FORMAL_OPTIONS = ["--no-assert-cover", "-dm2"]
 _STATIC_REPORT = re.compile(r"\((?:assert|assertion|report) (\w+)\): ")
@@ -112,7 +115,7 @@ class Frontend:
         files = [word for name, paths in self._by_library() for word in (f"--work={name}", *paths)]
         done = await self._run(
             "--synth",
-            *("-Wsensitivity", "-Wno-hide", "-fmax-errors=1000", f"--out={form}", f"-o={path}"),
+            *(*_WARNINGS, f"--out={form}", f"-o={path}"),
             *(*options, *self._generics, *files, f"--work={self.design.library}"),
             *("-e", *self._unit),
         )

@@ -75,7 +75,7 @@ class _Prover:
     def __init__(self, model: Model, frontend: Frontend, scopes: Scopes, depth: int) -> None:
         self._model, self._scopes, self._depth = model, scopes, depth
         self._scratch = frontend.scratch
-        self._lines = {each.name: each.text.split("\n") for each in frontend.design.sources}
+        self._design = frontend.design
 
     async def verdict(self, types: Types) -> Reply:
         model, depth = self._model, self._depth
@@ -108,7 +108,7 @@ class _Prover:
 
     def describe(self, gate: Gate) -> Reply:
         file, line, _ = gate.place or ("", 0, 0)
-        text = self._lines[file][line - 1].strip() if file in self._lines else ""
+        text = "".join(self._design.text_of(file).split("\n")[line - 1 : line]).strip()
         name = gate.name if gate.is_named else (*gate.name[:-1], f"{gate.kind}_at_line_{line}")
         return {
             "name": excerpt(self._scopes.text(name)),
@@ -186,11 +186,11 @@ class _Prover:
         """What `sat` says to each question, under the assumptions."""
         folder = self._scratch.folder
         (folder / "model.v").write_text(await asyncio.to_thread(self._model.verilog, goals, shown))
-        # No optimisation, which would choose values for registers that have no initial one.
+        # Without -keepdc, a pass would choose values for registers that have no initial one.
         await self._scratch.yosys(
             "read_verilog -noopt model.v",
             "proc -norom -noopt",
-            "opt_clean",
+            *("opt_expr -keepdc", "opt_merge -keepdc", "opt_clean", "wreduce -keepdc", "opt_clean"),
             *(f"tee -q -o {n}.log sat -set assumed 1 {each}" for n, each in enumerate(questions)),
         )
         return [(folder / f"{n}.log").read_text() for n in range(len(questions))]

@@ -109,7 +109,7 @@ class Synthesis:
         async def work(frontend: Frontend) -> Reply:
             made = await frontend.netlist()
             if not made.top:
-                findings = check.from_messages(made.messages, None)
+                findings = check.from_messages(made.messages, None, frontend.design)
                 first = next(each for each in findings if each.severity == "error")
                 raise _refusal("Nothing was drawn", findings, first)
             scopes, scratch = await Scopes.of(made.top, frontend), frontend.scratch
@@ -168,7 +168,7 @@ class Synthesis:
 async def _checked(frontend: Frontend) -> _Checked:
     def examine() -> _Checked:
         flat = flatten(made.top) if made.top else None
-        findings = check.from_messages(made.messages, flat)
+        findings = check.from_messages(made.messages, flat, frontend.design)
         findings += check.from_netlist(flat, frontend.design) if flat else []
         return _Checked(findings, made.top, flat)
 

@@ -80,6 +80,13 @@ def logic_position_line(text: str) -> int | None:
     return _line(text, match.start()) if match else None
 
 
+def has_default(text: str, line: int, column: int) -> bool:
+    """Whether the declaration that starts there gives an initial value."""
+    # GHDL's columns count a tab up to the next multiple of eight.
+    rest = "\n".join(text.split("\n")[line - 1 : line + 20]).expandtabs(8)[column - 1 :]
+    return ":=" in code_of(rest).partition(";")[0]
+
+
 def is_assigned(text: str, signal: str) -> bool:
     """Whether a signal is the target of an assignment."""
     name = re.escape(signal)
