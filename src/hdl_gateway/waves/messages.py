@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+# As in `jobs`, which the reader leaves alone: asyncio would add a quarter to its start-up.
+Reply = dict[str, Any]
+
 LENGTH = struct.Struct("<Q")
 
 

@@ -8,10 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.jobs import Reply
 from hdl_gateway.toolchain import process
 from hdl_gateway.waves.live import LiveSource
-from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, encode
+from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
 
 MAX_READERS = 3
 

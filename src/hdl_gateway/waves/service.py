@@ -9,10 +9,9 @@ from typing import Any, Literal
 
 from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.live import LiveSource
-from hdl_gateway.waves.messages import Question
+from hdl_gateway.waves.messages import Question, Reply
 from hdl_gateway.waves.readers import Readers
 from hdl_gateway.workspace import Workspace, prune
 

@@ -113,7 +113,8 @@ class SignalIndex:
             groups.setdefault(str(step).strip("\\").lower(), []).extend(group)
         similar = near_names(last, list(groups)[:_MAX_NAMES_COMPARED])
         names = [format_path(each.path) for name in similar for each in groups[name][:200]]
-        near = near_names(text, names) or names[:5]
+        ranks = {name.lower(): rank for rank, name in enumerate(near_names(text, names))}
+        near = sorted(names, key=lambda name: ranks.get(name.lower(), len(ranks)))[:5]
         return f" Near names: {', '.join(near)}." if near else ""
 
     def _miss(self, text: str, path: SignalPath) -> NoSuchSignalError:

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.history import Budget, History
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 
 

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.files import Files, FileSource
 from hdl_gateway.waves.history import History
 from hdl_gateway.waves.identity import Identity
-from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, encode
+from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
 from hdl_gateway.waves.queries.diff import diff
 from hdl_gateway.waves.queries.find import find
 from hdl_gateway.waves.queries.listing import list_signals

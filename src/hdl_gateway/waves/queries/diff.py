@@ -10,7 +10,6 @@ from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType
 from hdl_gateway.hdl.types import select as select_part
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.evaluate import is_bit, levels
 from hdl_gateway.waves.history import (
@@ -22,6 +21,7 @@ from hdl_gateway.waves.history import (
     merge_times,
     rows_differ,
 )
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import select, value_text
 from hdl_gateway.waves.signals import Selection, whole
 from hdl_gateway.waves.source import Source, Span

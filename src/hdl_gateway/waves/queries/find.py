@@ -1,9 +1,9 @@
 """When a condition holds."""
 
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.evaluate import evaluate
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import caveats, page, read_for
 from hdl_gateway.waves.source import Source
 

@@ -3,7 +3,7 @@
 from hdl_gateway.errors import excerpt
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import Array, Enumeration, Record, type_text
-from hdl_gateway.jobs import Reply
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import page
 from hdl_gateway.waves.signals import Signal
 from hdl_gateway.waves.source import Source

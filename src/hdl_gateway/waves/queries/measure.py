@@ -7,12 +7,12 @@ import numpy as np
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import SEC, format_time
 from hdl_gateway.hdl.types import Enumeration
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.evaluate import edges, evaluate, is_bit, levels
 from hdl_gateway.waves.history import History, Mask, Times, logic_values, rows_differ
 from hdl_gateway.waves.intervals import Intervals
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import caveats, read_for, value_text
 from hdl_gateway.waves.source import Source, Window, read_window
 

@@ -7,9 +7,9 @@ from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Record
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.files import FileSource
 from hdl_gateway.waves.gtkwave import save_view
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import select
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Source

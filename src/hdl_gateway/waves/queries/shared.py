@@ -8,10 +8,10 @@ from typing import TypeVar
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.types import Enumeration
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.condition import Comparison, Condition, Name, Number, leaves
 from hdl_gateway.waves.evaluate import other_signals
 from hdl_gateway.waves.history import PLAIN_VECTOR, History, Scalars
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.signals import NoSuchSignalError, Selection, whole
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.values import format_value

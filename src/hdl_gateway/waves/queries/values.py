@@ -6,11 +6,11 @@ import numpy as np
 
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.jobs import Reply
 from hdl_gateway.waves.condition import And, Call, Condition, Name, parse_condition
 from hdl_gateway.waves.evaluate import evaluate, is_clocked
 from hdl_gateway.waves.history import merge_times
 from hdl_gateway.waves.intervals import Intervals
+from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import (
     caveats,
     fitting,
