@@ -79,6 +79,30 @@ def test_code_that_questa_accepts_by_default(emulator, project):
     assert emulator("vcom -2008 tb.vhd; vsim tb; examine y u/default") == "42 01"
 
 
+def test_what_questa_only_warns_of(emulator, project):
+    vendor = "library UNISIM;\nuse UNISIM.VComponents.all;\n"
+    buffered = COMPONENT.replace("out", "buffer")
+    project(dut_vhd=entity("dut", "5 after 1.5ns", vendor), tb_vhd=bench("dut", "", buffered))
+    assert emulator("vcom -93 dut.vhd tb.vhd; vsim {} tb; run 2; examine y") == "5"
+
+
+def test_a_design_does_not_run_without_a_vendors_component(emulator, project):
+    project(tb_vhd=bench("dut", declarations=COMPONENT))
+    with pytest.raises(RefusedError, match="library that is missing here"):
+        emulator("vcom tb.vhd; vsim -L altera_mf tb")
+    assert emulator("vsim tb; runStatus") == "ready"
+
+
+def test_a_quartus_script_from_another_machine(emulator, project):
+    script = """-- a comment with a stray {
+    rmdir /Q /S rtl_work
+    vlib rtl_work; vmap work rtl_work
+    vcom -93 -work work {C:/Users/someone/project/rtl/DUT.vhd}
+    vsim -t 1ps -L altera -L work -voptargs="+acc" dut"""
+    project(rtl__dut_vhd=entity("dut", 1), dut_vhd=entity("dut", 2), sim__run_do=script)
+    assert emulator("cd sim; do run.do; do run.do; examine y") == "1"
+
+
 def test_the_standard_may_be_left_to_an_ini_file(emulator, project):
     project(dut_vhd=entity("dut", "maximum(1, 2)"))
     assert emulator("vcom dut.vhd; vsim dut; examine y") == "2"

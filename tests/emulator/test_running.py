@@ -192,6 +192,12 @@ def test_an_error_is_reported_with_its_time_and_the_run_goes_on(emulator):
     }
 
 
+def test_a_flood_of_notes_hides_no_error(emulator):
+    flood = 'report "first" severity error; for i in 1 to 3000 loop report "chat"; end loop;'
+    emulator.load(body(f"process begin {flood} wait; end process;"))("run")
+    assert "first" in [each["message"] for each in emulator.messages()]
+
+
 def test_a_crash_is_an_error_reply_and_restart_recovers(emulator):
     emulator.load(CLOCKED)
     number = emulator.send("run -all")

@@ -19,6 +19,7 @@ COMMANDS = {
     "call": "Call any tool and print its reply as JSON",
     "demo": "Run the example as an MCP client would",
     "doctor": "Check the set-up, and say how to fix each problem",
+    "skill": "Print the skill that teaches an agent these tools",
     "probe": "Report how a VCC host behaves",
     "client-config": "Print the settings to paste into an MCP client",
 }

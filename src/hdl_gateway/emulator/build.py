@@ -11,7 +11,13 @@ from itertools import count, groupby
 from pathlib import Path
 
 from hdl_gateway.emulator.libraries import Libraries, Library, Target
-from hdl_gateway.emulator.sources import Adjustments, Source, escape_identifiers
+from hdl_gateway.emulator.sources import (
+    VENDOR_LIBRARIES,
+    Adjustments,
+    Source,
+    escape_identifiers,
+    relax,
+)
 from hdl_gateway.errors import GatewayError, did_you_mean
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
 from hdl_gateway.toolchain.ghdl import find_ghdl
@@ -24,6 +30,7 @@ _LENIENT = (
     *("-Wno-library", "-Wno-hide", "-Wno-shared", "-Wno-specs", "-Wno-pure"),
 )
 _IS_OUTDATED = re.compile(r"is obsoleted by|must be reanaly[sz]ed")
+IS_PORT_MISMATCH = re.compile(r"cannot associate \w+ port")
 _TOP_UNIT = re.compile(r"^ +(?:entity|configuration) (\S+) ", re.MULTILINE)
 
 
@@ -43,6 +50,7 @@ class Build:
         self._names: dict[Library, str] | None = None
         self._is_2008 = False
         self._adjustments = Adjustments()
+        self._absent = VENDOR_LIBRARIES
         # The errors of files that compiled once, but no longer do.
         self.leftover_errors = ""
 
@@ -79,7 +87,7 @@ class Build:
             self.invalidate()
         name = self._synchronise(library, needs_2008=source.needs_2008)
         is_good, output = self._analyse_one(name, source, may_be_93=may_be_2008)
-        if not is_good and may_be_2008 and not self._is_2008:
+        if not is_good and not self._is_2008 and (may_be_2008 or IS_PORT_MISMATCH.search(output)):
             # The standard may come from a modelsim.ini, which we do not read.
             self._synchronise(library, needs_2008=True)
             is_good, as_2008 = self._analyse(name, [source])
@@ -123,6 +131,16 @@ class Build:
         holders = (each for each in self._reachable(names) if entity in self.units(each))
         return next((self._synchronise(each, needs_2008=False) for each in holders), None)
 
+    def may_lack_a_library(self, target: Target) -> bool:
+        """Whether Questa could find entities that are not here."""
+        absent = re.compile(rf"^\s*library\s+({'|'.join(self._absent)})\b", re.I | re.M)
+        sources = (each for library in self._names or () for each in library.sources.values())
+        return (
+            bool(self.leftover_errors)
+            or len(list(self._reachable(target.searched))) < len(target.searched)
+            or any(absent.search(source.text) for source in sources)
+        )
+
     def _reachable(self, names: list[str]) -> Iterable[Library]:
         """Scripts list vendor libraries whether or not they are there."""
         for name in names:
@@ -142,8 +160,11 @@ class Build:
     def _synchronise(self, library: Library, *, needs_2008: bool) -> str:
         """Rebuilds if the standard or a library's name has changed. Returns this one's name."""
         names = self._libraries.names(library)
-        is_2008 = needs_2008 or any(
-            source.needs_2008 for each in names for source in each.sources.values()
+        self._absent = VENDOR_LIBRARIES - {*_used(names).values(), names[library]}
+        is_2008 = (
+            needs_2008
+            or self._adjustments.as_2008
+            or any(source.needs_2008 for each in names for source in each.sources.values())
         )
         if self._names is None or is_2008 != self._is_2008 or _used(names) != _used(self._names):
             self._is_2008 = is_2008
@@ -189,7 +210,8 @@ class Build:
             number = next(self._numbers)
             self._origins[number] = source.origin
             copies.append(self._folder / f"unit_{number}.vhd")
-            copies[-1].write_bytes(self._adjustments.apply(source.text).encode("latin-1"))
+            text = self._adjustments.apply(relax(source.text, self._absent))
+            copies[-1].write_bytes(text.encode("latin-1"))
         try:
             result = subprocess.run(
                 [*self._ghdl("-a", name), *map(str, copies)],
@@ -207,7 +229,10 @@ class Build:
                 copy.unlink()
             else:
                 self._latest_copies[name, source.origin] = copy.name
-        return not result.returncode, self.with_origins(result.stdout.decode(errors="replace"))
+        output = self.with_origins(result.stdout.decode(errors="replace"))
+        if "GHDL Bug occurred" in output:
+            output = f"{sources[-1].origin}:1:1:error: GHDL crashed on this file.\n{output}"
+        return not result.returncode, output
 
     def _drop_superseded(self, library: Library, name: str) -> None:
         """Forgets files whose units all come from other files now, lest a rebuild revive them."""

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from hdl_gateway.errors import GatewayError, SetupError
@@ -101,7 +102,9 @@ class Interpreter:
         return str(self._tcl.call("global_text", variable))
 
     def set(self, variable: str, value: Result) -> None:
-        self._tcl.call("interp", "eval", "user", ("::set", f"::{variable}", value))
+        # Fails only in a script that is being interrupted, or that made the name an array's.
+        with suppress(self._error):
+            self._tcl.call("interp", "eval", "user", ("::set", f"::{variable}", value))
 
     def split(self, text: str) -> Sequence[str]:
         try:

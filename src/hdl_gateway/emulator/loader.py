@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from hdl_gateway.emulator.build import Build
+from hdl_gateway.emulator.build import IS_PORT_MISMATCH, Build
 from hdl_gateway.emulator.design import Design, Recording
 from hdl_gateway.emulator.libraries import Target
 from hdl_gateway.emulator.simulation import Launch, Simulation, SimulatorGoneError
@@ -16,6 +16,10 @@ from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import SEVERITIES
 
 _UNBOUND = re.compile(r'instance "[^"]*" of component "(\w+)" is not bound')
+_MISSING_LIBRARY = (
+    "Its entity may be in a library that is missing here, such as a vendor's. Compile that "
+    "library's VHDL with vcom first.\n"
+)
 _NOT_OVERRIDDEN = re.compile(r'unhandled override for generic "(\w+)"')
 _QUANTITY = re.compile(r"(-?[0-9][0-9_.]*(?:e[+-]?[0-9]+)?) *([a-z]*)", re.IGNORECASE | re.ASCII)
 
@@ -66,16 +70,18 @@ class Loader:
                 for name in _NOT_OVERRIDDEN.findall(output)
             }
             # Questa would have bound these, so running without them would give wrong values.
-            if design and (bindings or (self._build.leftover_errors and _UNBOUND.search(output))):
+            has_gap = _UNBOUND.search(output) and self._build.may_lack_a_library(target)
+            if design and (bindings or has_gap):
                 design.close()
-                design = None
+                design, output = None, output + _MISSING_LIBRARY
             wanted = replace(
                 adjustments,
-                top=target.unit,
+                top=target.unit if defaults else adjustments.top,
+                as_2008=adjustments.as_2008 or bool(IS_PORT_MISMATCH.search(output)),
                 defaults=tuple((dict(adjustments.defaults) | defaults).items()),
                 bindings=tuple((dict(adjustments.bindings) | bindings).items()),
             )
-            if (bindings or defaults) and wanted != adjustments:
+            if wanted != adjustments:
                 adjustments = wanted
             elif not design and not is_rebuilt and self._build.is_outdated(output):
                 self._build.invalidate()

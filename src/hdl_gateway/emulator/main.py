@@ -144,6 +144,7 @@ def _answer_requests(session: Session, server: Server, start: Start) -> None:
 
 def _evaluate(session: Session, script: str) -> tuple[Kind, str]:
     session.tcl.rearm()
+    session.show_time()
     try:
         return Kind.RESULT, session.scripts.evaluate(script)
     except UnwindError:

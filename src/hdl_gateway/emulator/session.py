@@ -237,7 +237,7 @@ class Session:
         return reason
 
     def _on_when(self, number: int) -> None:
-        self._set_now()
+        self.show_time()
         try:
             self.scripts.evaluate(self.breakpoints[number].body)
         except (GatewayError, UnwindError) as error:
@@ -245,10 +245,11 @@ class Session:
             self.design.simulation.stop()
 
     def _time_changed(self) -> None:
-        self._set_now()
+        self.show_time()
         self.publish("vTimeChange", self.format_time(self.now).replace(" ", ""))
 
-    def _set_now(self) -> None:
+    def show_time(self) -> None:
+        """Sets `$now`."""
         text = self.format_time(self.now)
         is_bare = self.resolution == f"1{self.unit}"
         self.tcl.set("now", text.removesuffix(f" {self.unit}") if is_bare else text)

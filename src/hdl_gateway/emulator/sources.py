@@ -1,8 +1,14 @@
 """A VHDL file as it was when `vcom` read it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
+# Questa comes with these, or gets them from a vendor's tool.
+VENDOR_LIBRARIES = {
+    *("unisim", "unimacro", "xpm", "xilinxcorelib", "simprim", "modelsim_lib"),
+    *("altera", "altera_mf", "altera_lnsim", "lpm", "sgate"),
+}
 # Free names in VHDL-93 that VHDL-2008 reserves.
 _RESERVED_SINCE_93 = {
     *("assume", "assume_guarantee", "context", "cover", "default", "fairness", "force", "inherit"),
@@ -11,6 +17,11 @@ _RESERVED_SINCE_93 = {
 }
 _TOKEN = re.compile(r"""--[^\n]*|"[^"\n]*"|'.'|\\[^\\\n]*\\|\w+""")
 _NOT_CODE = re.compile(r"""--[^\n]*|/\*.*?\*/|"[^"\n]*"|'[^\n]'""", re.DOTALL)
+_LAX = re.compile(
+    rf"{_NOT_CODE.pattern}|\b(?P<number>[0-9][0-9_]*)(?P<unit>[fpnum]s|sec)\b"
+    r"|\b(?:library|use)\s+(?P<library>\w+)[\w.]*\s*;",
+    re.IGNORECASE | re.DOTALL,
+)
 _ARCHITECTURE = re.compile(r"(?=\barchitecture\s+\w+\s+of\s+\w+\s+is\b)", re.IGNORECASE)
 
 
@@ -28,9 +39,11 @@ class Source:
 
 @dataclass(frozen=True)
 class Adjustments:
-    """Edits to our copies, for two things that Questa does at load and GHDL cannot."""
+    """Edits to our copies, for things that Questa does at load and GHDL cannot."""
 
     top: str = ""
+    # Only VHDL-2008 lets an out port meet a buffer port, which Questa always allows.
+    as_2008: bool = False
     # GHDL overrides no generic of a real or physical type, so its default is replaced.
     defaults: tuple[tuple[str, str], ...] = ()
     # Each component, and the library of its entity: GHDL has no -L.
@@ -68,6 +81,18 @@ def _with_default(text: str, entity: str, generic: str, value: str) -> str:
             break
         start = end + 1
     return text
+
+
+def relax(text: str, absent_libraries: Collection[str]) -> str:
+    """Mends `10ns`, and drops the clauses of vendor libraries that templates name unused."""
+
+    def mend(match: re.Match[str]) -> str:
+        if match["unit"]:
+            return f"{match['number']} {match['unit']}"
+        is_absent = (match["library"] or "").lower() in absent_libraries
+        return re.sub(r".", " ", match[0]) if is_absent else match[0]
+
+    return _LAX.sub(mend, text)
 
 
 def escape_identifiers(text: str) -> str:

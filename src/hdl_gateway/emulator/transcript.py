@@ -6,11 +6,18 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import TextIO
 
 from hdl_gateway.errors import excerpt
-from hdl_gateway.hdl.diagnostics import Diagnostic, Report, parse_diagnostics, parse_report
+from hdl_gateway.hdl.diagnostics import (
+    SEVERITIES,
+    Diagnostic,
+    Report,
+    parse_diagnostics,
+    parse_report,
+)
 from hdl_gateway.hdl.time import format_time
 
 MAX_KEPT = 1000
@@ -35,7 +42,10 @@ class Transcript:
     def __init__(self, is_set: Callable[[str], bool]) -> None:
         self._is_set = is_set
         self._log: TextIO | None = None
-        self.reports: deque[Report] = deque(maxlen=MAX_KEPT)
+        # Numbered, and kept by severity, so that a flood of notes cannot push an error out.
+        self._reports: dict[str, deque[tuple[int, Report]]] = {
+            severity: deque(maxlen=MAX_KEPT) for severity in SEVERITIES
+        }
         self.report_count = 0
         self.diagnostics: deque[Diagnostic] = deque(maxlen=MAX_KEPT)
         # Whether anything has gone wrong, which sets the exit status of a batch run.
@@ -46,7 +56,10 @@ class Transcript:
     def log_to(self, path: Path | None) -> None:
         if self._log:
             self._log.close()
-        self._log = path.open("w", encoding="utf-8") if path else None
+        self._log = None
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._log = path.open("w", encoding="utf-8")
 
     def write(self, text: str) -> None:
         lines = "".join(f"# {line}\n" for line in text.splitlines() or [""])
@@ -66,6 +79,14 @@ class Transcript:
 
     def compiler_output(self, output: str) -> None:
         self.diagnostics.extend(parse_diagnostics(output))
+
+    def reports_from(self, first: int) -> list[Report]:
+        """Those that are still kept, from the one with this number on."""
+        newest = (
+            takewhile(lambda entry: entry[0] >= first, reversed(kept))
+            for kept in self._reports.values()
+        )
+        return [report for _, report in sorted(chain(*newest), key=lambda entry: entry[0])]
 
     def take_reports(self, output: str) -> str:
         """Elaboration can make assertions fail too. Notes those, and returns the other lines."""
@@ -109,8 +130,9 @@ class Transcript:
         ):
             return
         self.has_failed |= report.severity in ("error", "failure")
+        kept = replace(report, message=excerpt(report.message, _MAX_MESSAGE))
+        self._reports[report.severity].append((self.report_count, kept))
         self.report_count += 1
-        self.reports.append(replace(report, message=excerpt(report.message, _MAX_MESSAGE)))
         place = f"  File: {report.file}  Line: {report.line}" if report.file else ""
         self.write(
             f"** {label or report.severity.capitalize()}: {report.message}\n"

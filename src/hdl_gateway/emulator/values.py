@@ -37,6 +37,7 @@ _BY_NUMBER: dict[str, SessionRadix] = {
     "16": "hexadecimal",
     "signed": "decimal",
 }
+_PLAINLY_HEXADECIMAL = re.compile(r"0*[0-9]|[0-9]*[A-F][0-9A-F]*")
 _BASE_LETTERS = {"binary": "b", "octal": "o", "decimal": "d", "hexadecimal": "h"}
 
 
@@ -141,8 +142,11 @@ def _bits(word: str, width: int, style: Style) -> str:
         # With the base shown, the real tool reads even a full string of bits in its radix.
         if is_whole and (width == 1 or not style.shows_base or word[0] == '"'):
             return bare
-        # `10` could mean two or ten, and Questa takes neither.
         if style.numeric in (None, "binary") and not word.startswith("0x"):
+            # Newer installs read bare digits as hexadecimal, and older ones as bits. Only what
+            # cannot be taken for another number is accepted: not `10`.
+            if _PLAINLY_HEXADECIMAL.fullmatch(bare):
+                return literal_bits(bare, width, "hexadecimal")
             raise GatewayError(
                 f"{excerpt(word)!r} is not a string of {width} bits. Give every bit, or name the "
                 "base, as in 2#101, 10#5, 16#2A or 8'h2A."

@@ -33,6 +33,11 @@ class Gateway:
     def instructions(self) -> str:
         return "\n\n".join(toolset.instructions for toolset in self.toolsets.values())
 
+    def warm_up(self) -> None:
+        """Uses the pause before a client's first call."""
+        if "wave" in self.toolsets:
+            self.services.waves.warm_up()
+
     def tool(self, name: str) -> Tool:
         if name not in self.tools:
             hint = did_you_mean(name, self.tools)

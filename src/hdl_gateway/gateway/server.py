@@ -18,9 +18,13 @@ from hdl_gateway.gateway.app import Gateway
 from hdl_gateway.gateway.tools import Effect, Tool
 from hdl_gateway.jobs import Progress
 
+# Long enough for the list of tools to have left.
+_WARM_UP_DELAY_S = 0.05
+
 
 def build_server(gateway: Gateway) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        asyncio.get_running_loop().call_later(_WARM_UP_DELAY_S, gateway.warm_up)
         return types.ListToolsResult(tools=[_describe(tool) for tool in gateway.tools.values()])
 
     async def call_tool(
@@ -43,6 +47,8 @@ def build_server(gateway: Gateway) -> Server[Any]:
         "hdl-gateway",
         version=__version__,
         instructions=gateway.instructions,
+        # Without this the SDK lists every tool at each HTTP call, to check headers we don't use.
+        get_tool_input_schema=lambda name: None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -39,7 +39,7 @@ _RESOLUTION = re.compile(r"(1|10|100)? ?(fs|ps|ns|us|ms|sec)")
 
 
 def _options(session: Session, words: list[str], flags: str = "") -> Options:
-    words = join_units(_expand_lists(session, words, 0))
+    words = join_units(filter(None, _expand_lists(session, words, 0)))
     options = Options(words, f"{' '.join(_STANDARDS)} {flags}", _VALUED, is_open=True)
     if refused := next(filter(_REFUSED.match, options.unknown), None):
         raise GatewayError(f"The emulator cannot do what {refused} asks for.")

@@ -11,7 +11,6 @@ from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.values import RADIXES, Style, describe, parse_radix, show
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
-from hdl_gateway.waves.history import History
 
 MAX_CHANGES = 1_000_000
 MAX_SCALARS_IN_REPLY = 2**23
@@ -47,16 +46,6 @@ def _directed(found: list[Found], options: Options) -> list[Found]:
     ]
 
 
-def bounded_history(session: Session, found: Found, start: int, end: int) -> History:
-    history = session.settle().history(found, start, min(end, session.now))
-    if len(history.times) > MAX_CHANGES or history.values.size > MAX_SCALARS_IN_REPLY:
-        raise GatewayError(
-            f"{found.name} has too many changes in that range for one reply "
-            f"({len(history.times)}). Ask for a shorter range."
-        )
-    return history
-
-
 @command("examine")
 def examine(session: Session, words: list[str]) -> Result:
     flags = f"{_STYLE_FLAGS} name value describe {' '.join(_DIRECTIONS)}"
@@ -90,7 +79,13 @@ def _examine(session: Session, found: Found, options: Options, style: Style) -> 
     }
     if "from" not in times and "to" not in times:
         return show(found.type, session.settle().value(found, times.get("time")), style)
-    history = bounded_history(session, found, times.get("from", 0), times.get("to", session.now))
+    end = min(times.get("to", session.now), session.now)
+    history = session.settle().history(found, times.get("from", 0), end)
+    if len(history.times) > MAX_CHANGES or history.values.size > MAX_SCALARS_IN_REPLY:
+        raise GatewayError(
+            f"{found.name} has too many changes in that range for one reply "
+            f"({len(history.times)}). Ask for a shorter range."
+        )
     values = [show(found.type, row, style) for row in history.values.tolist()]
     if session.is_strict:
         return tuple(values)

@@ -1,18 +1,17 @@
 """Commands of our own, which spare the gateway many round trips. Each replies with JSON."""
 
 import json
+from base64 import b64encode
 from dataclasses import asdict
-from typing import Any
 
-import numpy as np
-
-from hdl_gateway.emulator.commands.examining import bounded_history
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.hierarchy import Found
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import ValueType, to_json
-from hdl_gateway.waves.history import logic_values
+
+MAX_HISTORY_BYTES = 40 * 2**20
 
 
 @command("gateway_info", is_extension=True)
@@ -46,26 +45,21 @@ def history(session: Session, words: list[str]) -> str:
     if len(words) != 3 or not (words[1].isdecimal() and words[2].isdecimal()):
         raise usage("gateway_history SIGNAL FROM_FS TO_FS")
     found = session.design.hierarchy.find(words[0])
-    changes = bounded_history(session, found, int(words[1]), int(words[2]))
-    values: list[Any] = [""] * len(changes.times)
-    if not (letters := logic_values(found.type)):
-        values = changes.values.tolist()
-    elif width := found.type.scalar_count:
-        text = np.frombuffer(letters.encode(), np.uint8)[changes.values]
-        values = text.view(f"S{width}").ravel().astype(str).tolist()
-    kind = to_json(found.type)
-    return json.dumps(
-        {"path": found.name, "type": kind, "times": changes.times.tolist(), "values": values}
-    )
+    changes = session.settle().history(found, int(words[1]), min(int(words[2]), session.now))
+    if changes.times.nbytes + changes.values.nbytes > MAX_HISTORY_BYTES:
+        raise GatewayError(f"{found.name} has too many changes in that range for one reply.")
+    # The arrays' own bytes, since JSON takes seconds over millions of numbers.
+    times, values = (b64encode(each.tobytes()).decode() for each in (changes.times, changes.values))
+    return f'{{"times": "{times}", "values": "{values}"}}'
 
 
 @command("gateway_messages", is_extension=True)
 def messages(session: Session, words: list[str]) -> str:
     if len(words) != 1 or not words[0].isdecimal():
         raise usage("gateway_messages FIRST")
-    total, kept = session.transcript.report_count, session.transcript.reports
-    newest = list(kept)[-(total - int(words[0])) :] if total > int(words[0]) else []
-    return json.dumps({"total": total, "messages": [asdict(report) for report in newest]})
+    reports = session.transcript.reports_from(int(words[0]))
+    total = session.transcript.report_count
+    return json.dumps({"total": total, "messages": [asdict(report) for report in reports]})
 
 
 @command("gateway_diagnostics", is_extension=True)

@@ -1,7 +1,8 @@
 """Tcl's file commands, confined to the workspace."""
 
 import os
-from pathlib import Path
+import re
+from pathlib import Path, PureWindowsPath
 
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.interpreter import Result
@@ -23,10 +24,16 @@ def _confined(session: Session, name: str) -> Path:
 
 def find_file(session: Session, name: str) -> Path:
     """Looks beside the running script too, and forgives what Windows forgives."""
+    name = name.replace("\\", "/")
+    if moved := _from_another_machine(session, name):
+        session.transcript.write(
+            f"** Note: {name} is taken to be {session.workspace.relative(moved)}"
+        )
+        return moved
     first_error = None
     for base in filter(None, (Path.cwd(), session.scripts.folder)):
         try:
-            path = session.workspace.resolve(name.replace("\\", "/"), base)
+            path = session.workspace.resolve(name, base)
         except GatewayError as error:
             first_error = first_error or error
             continue
@@ -37,6 +44,22 @@ def find_file(session: Session, name: str) -> Path:
         first_error = first_error or GatewayError(missing)
     assert first_error
     raise first_error
+
+
+def _from_another_machine(session: Session, name: str) -> Path | None:
+    """Quartus writes absolute paths. Finds the longest tail of one that lies above the script."""
+    foreign = PureWindowsPath(name)
+    if not foreign.root or os.path.lexists(name):
+        return None
+    start = session.scripts.folder or Path.cwd()
+    folders = [
+        each for each in (start, *start.parents) if each.is_relative_to(session.workspace.root)
+    ]
+    for first in range(1, len(foreign.parts)):
+        candidates = {_in_any_case(each.joinpath(*foreign.parts[first:])) for each in folders}
+        if found := [session.workspace.resolve(each) for each in candidates if each.is_file()]:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
 def _in_any_case(path: Path) -> Path:
@@ -101,6 +124,19 @@ def _entry(session: Session, name: str) -> Path:
     real = _confined(session, name)
     path = Path(name)
     return _confined(session, str(path.parent)) / path.name if path.is_symlink() else real
+
+
+@command("mkdir")
+def mkdir(session: Session, words: list[str]) -> None:
+    file(session, ["mkdir", *(word for word in words if word != "-p")])
+
+
+@command("rm", "rmdir")
+def remove(session: Session, words: list[str]) -> None:
+    """Questa hands these to the system, and scripts clear their libraries so."""
+    switches = [word for word in words if re.fullmatch(r"-[rRf]+|/[sSqQ]", word)]
+    force = ["-force"] if set("".join(switches).lower()) & {"r", "s"} else []
+    file(session, ["delete", *force, "--", *(word for word in words if word not in switches)])
 
 
 @command("glob")
