@@ -48,6 +48,44 @@ VERDICTS = {
             "if b = '1' then report \"bad\" severity failure; end if; end process;"
         ),
     ),
+    "in a checker without outputs": (
+        "failed",
+        entity("assert a = '1';", name="checker", ports="a : in std_logic")
+        + entity("assert a = a; u : entity work.checker port map (b);"),
+    ),
+    "in an entity": (
+        "failed",
+        entity("assert a = a;").replace(");\nend;", ");\nbegin assert b = '1'; end;", 1),
+    ),
+    "in a procedure, after a wait": (
+        "failed",
+        entity(
+            "assert a = a; process begin wait until rising_edge(clk); expect(b); end process;",
+            "procedure expect (v : std_logic) is begin assert v = '1'; end;",
+        ),
+    ),
+    "in a concurrent call": (
+        "failed",
+        entity(
+            "assert a = a; expect(b);",
+            "procedure expect (signal v : std_logic) is begin assert v = '1'; end;",
+        ),
+    ),
+    "in a branch of a case": (
+        "failed",
+        entity(
+            "assert a = a; process (clk) begin if rising_edge(clk) then case n is "
+            'when x"3" => null; when x"4" => assert false; when others => null; '
+            "end case; end if; end process;"
+        ),
+    ),
+    "in a branch that is not taken": (
+        "proved",
+        entity(
+            "process (all) begin for k in 0 to 3 loop exit when n(k) = '0'; "
+            "assert n(0) = '1'; end loop; end process;"
+        ),
+    ),
     "PSL in a comment": (
         "failed",
         entity(f"assert a = a;\n-- psl {CLOCKED}-- psl assert always b;"),

@@ -1,6 +1,6 @@
 -- States what the divider must do, for every input and every timing of its handshakes:
 --
---   hdl-gateway synth divider_proof src formal --prove
+--   hdl-gateway synth divider_proof --prove
 --
 -- The solver drives the ports. The width is small because the effort grows steeply with it.
 

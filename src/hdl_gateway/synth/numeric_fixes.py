@@ -27,7 +27,7 @@ _KEPT_08 = """unresolved_unsigned unresolved_signed u_unsigned u_signed "sla" fi
 _RELATIONS = ("=", "/=", "<", "<=", ">", ">=")
 _MENTION = re.compile(
     r"\blibrary\s(?=[\w\s,]*\bieee\b)|\bcontext\s+ieee\s*\.\s*ieee_std_context\b"
-    r"|\bieee\s*\.\s*numeric_std\s*\.\s*(all|resize|rotate_left|rotate_right)\b"
+    r"|\b(?:ieee\s*\.\s*|(?<!\.))numeric_std\s*\.\s*(all|resize|rotate_left|rotate_right)\b"
 )
 
 

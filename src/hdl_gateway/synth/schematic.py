@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hdl_gateway.errors import GatewayError, SetupError, did_you_mean, excerpt
 from hdl_gateway.hdl.paths import format_path, parse_path
@@ -52,8 +53,11 @@ class _Box:
     inputs: list[Net] = field(default_factory=list)
 
 
+def find_dot() -> Path:
+    return Path(find_program("dot", "Install Graphviz, or use `hdl-gateway serve --docker`."))
+
+
 async def draw(top: Module, instance: str, scopes: Scopes, scratch: Scratch) -> Reply:
-    dot = find_program("dot", "Install Graphviz, or use `hdl-gateway serve --docker`.")
     path, module = _level(top, instance, scopes)
     inside = [scopes.text(path + gate.name) for gate in module.of_kind(INSTANCE)]
     title = format_path((top.name, *scopes.path(path)))
@@ -64,7 +68,7 @@ async def draw(top: Module, instance: str, scopes: Scopes, scratch: Scratch) -> 
         if len(wires := drawing.wires()) > MAX_WIRES:
             continue
         (scratch.folder / "level.dot").write_text(drawing.dot(title, wires), "utf-8")
-        done = await scratch.run([dot, "-Tpng", "-o", PICTURE, "level.dot"])
+        done = await scratch.run([find_dot(), "-Tpng", "-o", PICTURE, "level.dot"])
         if done.status:
             raise SetupError(f"Graphviz failed: {excerpt(done.output)}")
         header = (scratch.folder / PICTURE).read_bytes()[16:24]

@@ -115,7 +115,8 @@ class Synthesis:
             scopes, scratch = await Scopes.of(made.top, frontend), frontend.scratch
             return await schematic.draw(made.top, instance, scopes, scratch)
 
-        return await self._job(request, ["schematic", instance], work, progress)
+        graphviz = schematic.find_dot().stat().st_mtime_ns
+        return await self._job(request, ["schematic", instance, graphviz], work, progress)
 
     async def _job(
         self,

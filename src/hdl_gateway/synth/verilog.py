@@ -75,7 +75,9 @@ _RIGHT_IN_GHDL = (
 
 def ghdl_prints_it_right(top: Module) -> bool:
     modules = top.modules()
-    return len({module.name for module in modules}) == len(modules) and all(
+    # The top's name goes into a Yosys script, so it must be a plain one.
+    names = {module.name for module in modules if re.fullmatch(r"\w+", module.name, re.ASCII)}
+    return len(names) == len(modules) and all(
         _has_distinct_names(module) and all(_is_right(module, gate) for gate in module.gates)
         for module in modules
     )
