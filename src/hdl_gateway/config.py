@@ -40,6 +40,12 @@ class GatewaySettings(Settings):
     command: Annotated[
         str, Field(description="How a person runs hdl-gateway here, for the hints it prints.")
     ] = "hdl-gateway"
+    image: Annotated[
+        str | None, Field(description="The image for `serve --docker`. Default: built when needed.")
+    ] = None
+    base_image: Annotated[
+        str | None, Field(description="The Debian 13 image that ours is built on.")
+    ] = None
     allowed_hosts: Annotated[
         str, Field(description="Host names, beside loopback, that HTTP answers to: `a,b`.")
     ] = ""

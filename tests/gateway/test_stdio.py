@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from hdl_gateway.cli.demo import example_folder
+from hdl_gateway.bundled import EXAMPLE
 from hdl_gateway.gateway.client import over_stdio
 from tests.emulator.harness import wait_for
 
@@ -19,23 +19,27 @@ n <= (n + 1) mod 100 after 1 ns; end;"""
 
 @pytest.fixture
 def example(tmp_path):
-    return shutil.copytree(example_folder(), tmp_path / "example")
+    return shutil.copytree(EXAMPLE, tmp_path / "example")
 
 
 async def test_editing_the_source_changes_the_answers(example):
-    async def when_23(client):
+    async def when(client, *values):
         await client.call("vcc_load", do_file="run.do")
         await client.call("vcc_run", time="8 us")
-        scan = await client.call("vcc_scan_signal", signal="divider_tb.remainder", find_value=23)
-        return [interval["start"] for interval in scan["intervals"]]
+        scans = [
+            await client.call("vcc_scan_signal", signal="divider_tb.remainder", find_value=value)
+            for value in values
+        ]
+        return [[interval["start"] for interval in scan["intervals"]] for scan in scans]
 
     async with over_stdio(example) as client:
-        assert "emulator" in json.dumps(await client.call("vcc_connect"))
-        assert await when_23(client) == ["725 ns", "4685 ns"]
+        assert "emulator" in (await client.call("vcc_connect"))["notice"]
+        assert await when(client, 23, 123) == [["725 ns", "4685 ns"], []]
         source = example / "src/divider.vhd"
-        source.write_text(source.read_text().replace("state <= correct;", "state <= apply_signs;"))
-        # A division now takes 350 ns, not 360, and the second one ends two cycles sooner.
-        assert (await when_23(client))[0] == "705 ns"
+        text = source.read_text()
+        source.write_text(text.replace("'range)), negate_remainder)", "'range)), '0') + 100"))
+        found = await when(client, 23, 123)
+        assert (found[0], found[1][0]) == ([], "725 ns")
 
 
 async def test_bad_input_is_a_clear_error_and_the_next_call_works(tmp_path):

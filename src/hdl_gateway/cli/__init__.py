@@ -14,6 +14,7 @@ COMMANDS = {
     "serve": "Serve the tools over MCP, with the current folder as the workspace",
     "test": "Run the project's VUnit tests",
     "merge": "Join the results of shards into one report",
+    "cluster": "Start a Dask scheduler or worker for `test --cluster`",
     "emulate": "Stand in for Questa Visualizer, with GHDL as the simulator",
     "synth": "Check that a design is hardware, and estimate its size",
     "call": "Call any tool and print its reply as JSON",

@@ -17,9 +17,11 @@ CLIENTS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("client", nargs="?", choices=CLIENTS, help="default: all, with headings")
-    parser.add_argument(
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument(
         "--http", action="store_true", help="for a server on HTTP; this prints the secret token"
     )
+    how.add_argument("--docker", action="store_true", help="for `serve --docker`")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,6 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         # A client's PATH is seldom the shell's.
         command = [sys.executable, "-P", "-m", "hdl_gateway", "serve"]
+        command += ["--docker"] if arguments.docker else []
         server = {"type": "stdio", "command": command[0], "args": command[1:]}
         words = [NAME, "--", *command]
     texts = {

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-import hdl_gateway
+from hdl_gateway.bundled import EXAMPLE
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.gateway.client import GatewayClient, over_stdio
 from hdl_gateway.jobs import Reply
@@ -22,17 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def example_folder() -> Path:
-    package = Path(hdl_gateway.__file__).parent
-    installed = package / "example"
-    return installed if installed.is_dir() else package.parents[1] / "vhdl_example"
-
-
 def run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as temporary:
         workspace = arguments.keep or Path(temporary, "example")
         built = shutil.ignore_patterns(".*", "vunit_out", "work")
-        shutil.copytree(example_folder(), workspace, ignore=built)
+        shutil.copytree(EXAMPLE, workspace, ignore=built)
         return asyncio.run(_serve_and_tour(workspace, arguments.value))
 
 

@@ -1,13 +1,19 @@
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
+from hdl_gateway.errors import SetupError
 from hdl_gateway.gateway.toolsets import TOOLSETS
 from hdl_gateway.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--http", action="store_true", help="serve HTTP instead of stdio")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--http", action="store_true", help="serve HTTP instead of stdio")
+    how.add_argument(
+        "--docker", action="store_true", help="serve stdio from our image, building it if need be"
+    )
     parser.add_argument("--host", default="127.0.0.1", help="the address that HTTP binds")
     parser.add_argument("--port", type=int, help="default: HDL_GATEWAY_PORT, or 8765")
     parser.add_argument(
@@ -22,7 +28,32 @@ def _toolsets(text: str) -> list[str]:
     return names
 
 
+def _serve_from_image(toolsets: list[str]) -> int:
+    from docker.errors import DockerException
+
+    from hdl_gateway.config import GatewaySettings
+    from hdl_gateway.toolchain import docker
+
+    settings, workspace = GatewaySettings.load(), Path.cwd()
+    environment = {
+        name: value.replace(str(workspace), "/workspace")
+        for name, value in os.environ.items()
+        if name.startswith(("VCC_", "VUNIT_MCP_", "HDL_GATEWAY_")) and name != "HDL_GATEWAY_TOKEN"
+    }
+    # A virtual environment in the project was made for the host, and does not run in there.
+    environment["VUNIT_MCP_PYTHON"] = "/opt/venv/bin/python3"
+    engine = docker.connect()
+    try:
+        image = settings.image or docker.find_or_build_image(engine, settings.base_image)
+        words = ["serve", "--toolsets", ",".join(toolsets)]
+        return docker.run_attached(engine, image, words, workspace, environment)
+    except DockerException as error:
+        raise SetupError(f"Docker refused: {error}") from None
+
+
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.docker:
+        return _serve_from_image(arguments.toolsets)
     from hdl_gateway.gateway.app import Gateway
 
     gateway = Gateway(Workspace(Path.cwd()), arguments.toolsets)

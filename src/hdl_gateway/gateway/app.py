@@ -23,9 +23,11 @@ _log = logging.getLogger(__name__)
 class Gateway:
     def __init__(self, workspace: Workspace, toolsets: Sequence[str] = TOOLSETS) -> None:
         self.services = Services(workspace)
+        # Explaining and debugging a test come with the tools that run it.
+        extras = ("triage", "job") if "vunit" in toolsets else ("job",)
         self.toolsets: dict[str, Toolset] = {
             name: import_module(f"hdl_gateway.gateway.toolsets.{name}").toolset
-            for name in (*toolsets, "job")
+            for name in (*toolsets, *extras)
         }
         self.tools = {tool.name: tool for each in self.toolsets.values() for tool in each.tools}
 

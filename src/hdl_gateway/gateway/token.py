@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_state_path
@@ -9,13 +10,17 @@ from platformdirs import user_state_path
 from hdl_gateway.config import GatewaySettings
 
 
+def token_file() -> Path:
+    return user_state_path("hdl-gateway", appauthor=False) / "token"
+
+
 def load_token(settings: GatewaySettings) -> str:
     if settings.token and (given := settings.token.get_secret_value().strip()):
         return given
-    folder = user_state_path("hdl-gateway", appauthor=False)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    private = os.open(folder / "token", os.O_RDWR | os.O_CREAT, 0o600)
-    with FileLock(folder / "token.lock"), os.fdopen(private, "r+") as file:
+    path = token_file()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    with FileLock(path.with_suffix(".lock")), os.fdopen(private, "r+") as file:
         if not (token := file.read().strip()):
             token = secrets.token_urlsafe(32)
             file.write(token)

@@ -117,7 +117,9 @@ def to_json(kind: ValueType) -> dict[str, Any]:
 
 
 def from_json(data: dict[str, Any]) -> ValueType:
-    given = {name: tuple(each) if isinstance(each, list) else each for name, each in data.items()}
+    given: dict[str, Any] = {
+        name: tuple(each) if isinstance(each, list) else each for name, each in data.items()
+    }
     if "element" in given:
         given["element"] = from_json(data["element"])
     if "fields" in given:

@@ -150,8 +150,9 @@ def _compile(session: Session, options: Options, library: str) -> None:
         )
     except GatewayError as error:
         session.transcript.has_failed = True
-        if isinstance(error, CompileError):
-            session.transcript.compiler_output(str(error))
+        if not isinstance(error, CompileError):
+            raise
+        session.transcript.compiler_output(str(error))
         raise GatewayError(f"vcom failed.\n{excerpt(str(error).strip(), 6000)}") from None
     if warnings:
         session.transcript.compiler_output(warnings)
