@@ -31,7 +31,9 @@ architecture sim of tb is
   signal pair    : pair_t := (idle, "0000");
   signal memory  : memory_t := (x"1", x"2");
   signal undriven : std_logic_vector(7 downto 0);
+  signal pulled  : std_logic_vector(0 to 3) := "0000";
 begin
+  pulled  <= "HLH0" after 33 ns;
   clk     <= not clk after 5 ns;
   reset   <= '1';
   pulse   <= '1' after 123456 ps, '0' after 123457 ps;

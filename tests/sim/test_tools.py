@@ -60,6 +60,27 @@ async def test_says_why_a_run_ended_and_what_the_design_reported(tools, host):
     assert await tools.value("tb.count", radix="unsigned") == "200"
 
 
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [
+        ("null", "no_more_events"),
+        ("std.env.stop", "design_stop"),
+        ("assert false severity failure", "assertion_failure"),
+    ],
+)
+async def test_tells_the_ends_of_a_simulation_apart(host, statement, reason):
+    folder, endpoint, _ = host
+    (folder / "ends.vhd").write_text(
+        "entity ends is end; architecture a of ends is begin "
+        f"process begin wait for 7 ns; {statement}; wait; end process; end;"
+    )
+    (folder / "ends.do").write_text("vcom -2008 ends.vhd; vsim ends")
+    async with tools_in(folder, endpoint) as tools:
+        await tools.load(do_file="ends.do")
+        reply = await tools.run(time="-all")
+    assert (reply["reason"], reply["time"]) == (reason, "7 ns")
+
+
 async def test_examines_every_kind_of_value(tools):
     await tools.run(time="2 us")
     expected = {
@@ -114,6 +135,18 @@ async def test_times_are_exact_also_between_the_ticks_of_the_stated_resolution(t
     assert spans(reply) == [("123456 ps", "123457 ps")]
 
 
+async def test_a_history_too_large_for_one_reply_is_fetched_in_parts(tmp_path):
+    (tmp_path / "wide.vhd").write_text(
+        "entity wide is end; architecture a of wide is signal w : bit_vector(1 to 9000); begin "
+        "w(1) <= not w(1) after 1 ns; end;"
+    )
+    (tmp_path / "run.do").write_text("vcom wide.vhd; vsim wide; run 5 us")
+    async with tools_in(tmp_path) as tools:
+        await tools.load(do_file="run.do")
+        reply = await tools.scan_signal(signal="wide.w", find_value="0", limit=1)
+    assert (reply["match_count"], reply["value_count"]) == (2501, 5001)
+
+
 async def test_a_cut_list_keeps_its_count_and_says_how_to_go_on(tools):
     await tools.run(time="3 us")
     reply = await tools.scan_signal(signal="tb.clk", find_value="1", from_time="7 ns", limit=2)
@@ -128,6 +161,9 @@ async def test_a_cut_list_keeps_its_count_and_says_how_to_go_on(tools):
     ("condition", "time"),
     [
         ("tb.count = 23", "225 ns"),
+        ("tb.count(7 downto 4) = 2", "315 ns"),
+        ("tb.pulled = 0xA", "33 ns"),
+        ("tb.level = -7", "65 ns"),
         ("tb.state = done", "777 ns"),
         ("tb.pulse = '1'", "123456 ps"),
         ("tb.level < -3 and tb.pair.state = busy", "42 ns"),

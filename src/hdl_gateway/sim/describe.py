@@ -13,6 +13,9 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 
+# The name of an array whose bounds are a guess, as also when its type is inferred from values.
+UNKNOWN_BOUNDS = "vector"
+
 _ARRAY = re.compile(r"\s*Array\b(?P<shape>.*?)\[length (?P<length>\d+)\]\s*(?:of\b)?", re.I)
 _BOUNDS = re.compile(r"\((-?\d+) ?(downto|to|:) ?(-?\d+)\)", re.I)
 _RECORD = re.compile(r"\s*Record\b[^\n\[]*\[(\d+) elements?\]", re.I)
@@ -64,7 +67,7 @@ def _array(shape: str, length: int, element: ValueType) -> Array:
     sign = re.search(r"\b(un)?signed\b", shape, re.I)
     name = sign[0].lower() if sign else "array"
     if not (bounds := _BOUNDS.search(shape)):
-        return Array(name, element, length - 1, 0, descending=True)
+        return Array(UNKNOWN_BOUNDS, element, length - 1, 0, descending=True)
     left, right = int(bounds[1]), int(bounds[3])
     descending = left >= right if bounds[2] == ":" else bounds[2].lower() == "downto"
     kind = Array(name, element, left, right, descending)

@@ -1,23 +1,23 @@
 """A signal's past, from the emulator's extension or from any host's `examine -from -to`."""
 
 import asyncio
+from base64 import b64decode
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.paths import SignalPath, format_path
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.hdl.types import Physical, ValueType
+from hdl_gateway.hdl.types import Physical
 from hdl_gateway.sim import design
 from hdl_gateway.sim.replies import bare_value, items_of, parse_stamp, unexpected
 from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.sim.timing import InconsistentCountsError, find_ticks
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import split_list
-from hdl_gateway.waves.history import Budget, History, logic_values
+from hdl_gateway.waves.history import Budget, History, logic_values, storage
 from hdl_gateway.waves.signals import Signal
 from hdl_gateway.waves.text import history_from_text
 
@@ -42,6 +42,9 @@ class LiveWaves:
     @property
     def name(self) -> str:
         return self._simulator.name
+
+    def take_news(self) -> dict[str, object]:
+        return self._simulator.link.take_news()
 
     async def now(self) -> int:
         await self._simulator.idle()
@@ -202,16 +205,9 @@ async def _from_extension(
             middle = (first + last) // 2
             ranges += [(middle + 1, last), (first, middle)]
             continue
-        parts.append(await asyncio.to_thread(_decode, kind, reply["times"], reply["values"]))
-        budget.spend(len(parts[-1].times), parts[-1].values[0].nbytes)
+        times = np.frombuffer(b64decode(reply["times"]), np.int64)
+        values = np.frombuffer(b64decode(reply["values"]), storage(kind))
+        parts.append(History(kind, times, values.reshape(len(times), kind.scalar_count)))
+        budget.spend(len(times), values.nbytes // len(times))
     times = np.concatenate([part.times for part in parts])
     return History.of(kind, times, np.concatenate([part.values for part in parts]))
-
-
-def _decode(kind: ValueType, times: list[int], values: list[Any]) -> History:
-    if letters := logic_values(kind):
-        positions = bytes.maketrans(letters.encode(), bytes(range(len(letters))))
-        rows: Any = np.frombuffer("".join(values).encode().translate(positions), np.uint8)
-    else:
-        rows = np.array(values, np.int64)
-    return History.of(kind, np.array(times, np.int64), rows)

@@ -244,8 +244,10 @@ async def _supervised(
 
 
 async def _outcome(simulator: Simulator, messages: Messages) -> Reply:
+    status = await simulator.status()
     return {
+        **(simulator.verdict(status) if simulator.verdict else {}),
         "time": format_time(await simulator.link.now()),
-        "status": await simulator.status(),
+        "status": status,
         **await messages.as_reply(),
     }

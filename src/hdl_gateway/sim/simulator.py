@@ -3,13 +3,14 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from time import monotonic
 from typing import Any
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import FS, UNITS, format_time
+from hdl_gateway.jobs import Reply
 from hdl_gateway.sim.link import Ask, Link, LinkError
 from hdl_gateway.sim.replies import is_running, parse_simtime, unexpected, unwrap
 from hdl_gateway.vcc.client import CommandError
@@ -27,6 +28,8 @@ class Simulator:
         self.stop_requests = 0
         # Whether the host may still hold the `when` of a run until a condition.
         self.has_breakpoint = False
+        # For a test that is being debugged: the reply's fields for a `runStatus -full`.
+        self.verdict: Callable[[str], Reply] | None = None
         self._turn_ended = asyncio.Event()
         self._turn_ended.set()
         self._turn = asyncio.Lock()

@@ -8,9 +8,12 @@ from contextlib import suppress
 from typing import Self
 
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.literals import literal_bits
+from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.hdl.types import Array, Enumeration, Integer, ValueType
+from hdl_gateway.hdl.types import Array, Enumeration, Integer
 from hdl_gateway.sim import design
+from hdl_gateway.sim.describe import UNKNOWN_BOUNDS
 from hdl_gateway.sim.history import parse_changes
 from hdl_gateway.sim.signals import host_literal
 from hdl_gateway.sim.simulator import Simulator
@@ -23,15 +26,18 @@ from hdl_gateway.waves.condition import (
     Name,
     Node,
     Number,
-    Quoted,
+    Operand,
     leaves,
     parse_condition,
 )
 from hdl_gateway.waves.evaluate import evaluate, other_signals
-from hdl_gateway.waves.history import OPEN_ENUMERATION, History
+from hdl_gateway.waves.history import History
 from hdl_gateway.waves.signals import NoSuchSignalError
 
 _EVENTS = ("rising_edge", "falling_edge", "changed")
+_MAX_BITS_WATCHED = 64
+# Those whose bounds are a guess, and those whose numbers are scaled.
+_UNFIT_VECTORS = (UNKNOWN_BOUNDS, "sfixed", "ufixed")
 
 
 class Until:
@@ -97,25 +103,32 @@ class Until:
         probe, right = self._probes[node.left.text], node.right
         if isinstance(right, Name) and right.text in self._probes:
             return None
+        kind = self._histories[node.left.text].type
         with suppress(GatewayError):
-            if text := _literal_text(self._histories[node.left.text].type, node):
-                return f"{probe.path} == {host_literal(probe, text)}"
+            if isinstance(kind, Array) and kind.logic_values:
+                return _bitwise(probe.path, kind, right)
+            if isinstance(kind, Integer) and isinstance(right, Number):
+                return f"{probe.path} == {host_literal(probe, str(right.value))}"
+            # If the host listed no literals, it is the one to refuse a misspelt one.
+            if isinstance(kind, Enumeration) and not kind.logic_values and isinstance(right, Name):
+                return f"{probe.path} == {host_literal(probe, right.text)}"
         return None
 
 
-def _literal_text(kind: ValueType, node: Comparison) -> str | None:
-    """None where the host's equality could be stricter than ours, as it is for '1' and 'H'."""
-    right = node.right
-    is_vector = isinstance(kind, Array) and kind.logic_values and "fixed" not in kind.name
-    if isinstance(right, Number) and (is_vector or isinstance(kind, Integer)):
-        return f"10#{right.value}"
-    if isinstance(right, Bits | Quoted) and is_vector:
-        return f"2#{right.bits if isinstance(right, Bits) else right.text}"
-    is_named = isinstance(kind, Enumeration) and not kind.logic_values
-    # If the host listed no literals, it is the one to refuse a misspelt one.
-    if isinstance(right, Name) and (is_named or kind.name == OPEN_ENUMERATION):
-        return right.text
-    return None
+def _bitwise(path: str, kind: Array, literal: Operand) -> str | None:
+    """That no bit is the opposite of the literal's: the host's `==` would miss an L or an H."""
+    if isinstance(literal, Name) or kind.name in _UNFIT_VECTORS or kind.index_literals:
+        return None
+    if isinstance(literal, Number):
+        text = f"10#{literal.value}"
+    else:
+        text = f"2#{literal.bits if isinstance(literal, Bits) else literal.text}"
+    bits = literal_bits(text, kind.scalar_count)
+    if bits.strip("01") or len(bits) > _MAX_BITS_WATCHED:
+        return None
+    vector = path.rpartition("(")[0] if isinstance(parse_path(path)[-1], Slice) else path
+    pairs = zip(kind.indices, bits, strict=True)
+    return " and ".join(f"{vector}({index}) /= {1 - int(bit)}" for index, bit in pairs)
 
 
 def _has_event(node: Node) -> bool:
