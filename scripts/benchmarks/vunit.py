@@ -36,6 +36,7 @@ class Subject:
     root: Path
     edited: str | None
     patterns: tuple[str, ...] = ()
+    short: str | None = None
     is_large: bool = True
 
 
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--project", type=Path, help="measure this project instead")
     parser.add_argument("--edit", metavar="FILE", help="the RTL file to edit, from the project")
     parser.add_argument("--pattern", action="append", default=[], help="the tests of the suite")
+    parser.add_argument("--short", metavar="TEST", help="one short test; default: a quick one")
     parser.add_argument("--repeats", type=int, default=3)
 
 
@@ -52,7 +54,11 @@ async def measure(arguments: argparse.Namespace) -> list[Row]:
         source = arguments.project or REPOSITORY / "vhdl_example"
         shutil.copytree(source, copy, ignore=shutil.ignore_patterns(STATE_FOLDER, "vunit_out"))
         if arguments.project:
-            subjects = [Subject(source.name, copy, arguments.edit, tuple(arguments.pattern))]
+            subjects = [
+                Subject(
+                    source.name, copy, arguments.edit, tuple(arguments.pattern), arguments.short
+                )
+            ]
         else:
             _vunit_project.write_project(generated)
             subjects = [
@@ -61,17 +67,21 @@ async def measure(arguments: argparse.Namespace) -> list[Row]:
             ]
         rows = []
         for subject in subjects:
-            async with over_stdio(subject.root, ["--toolsets", "vunit"]) as client:
-                output = Path(folder, f"baseline-{subject.root.name}")
-                rows += await _Comparison(subject, client, output, arguments.repeats).rows()
+            scratch = Path(folder, f"beside-{subject.root.name}")
+            env = {"XDG_CACHE_HOME": str(scratch / "cache")}
+            async with over_stdio(subject.root, ["--toolsets", "vunit"], env) as client:
+                rows += await _Comparison(subject, client, scratch, arguments.repeats).rows()
         return rows
 
 
 class _Comparison:
-    def __init__(self, subject: Subject, client: GatewayClient, output: Path, repeats: int) -> None:
+    def __init__(
+        self, subject: Subject, client: GatewayClient, scratch: Path, repeats: int
+    ) -> None:
         self._subject = subject
         self._client = client
-        self._output = output
+        self._output = scratch / "output"
+        self._user_cache = scratch / "cache"
         self._repeats = repeats
         self._site = Site.locate(Workspace(subject.root), VUnitSettings.load())
 
@@ -86,12 +96,15 @@ class _Comparison:
 
         compile_ours, compile_plain = tool("vunit_compile"), partial(plain, "--compile")
         rows = [await self._row("cold compile", compile_ours, compile_plain, 5, self._wipe)]
+        if not subject.is_large:
+            work, wipe = "a user's first compile ever", partial(self._wipe, self._user_cache)
+            rows.append(await self._row(work, compile_ours, compile_plain, None, wipe))
         suite = await self._row(
             "whole suite", partial(self._run, patterns), partial(plain, *patterns), 2
         )
 
-        slowest = (await self._client.call("vunit_get_report"))["tests"]
-        short = min(slowest, key=lambda test: test["seconds"])["name"]
+        tests = (await self._client.call("vunit_get_report"))["tests"]
+        short = subject.short or min(tests, key=lambda test: test["seconds"])["name"]
         export = partial(plain, "--export-json", str(self._output / "export.json"))
         unchanged = {
             "list tests": (tool("vunit_list_tests"), partial(plain, "--list")),
@@ -117,7 +130,7 @@ class _Comparison:
         work: str,
         ours: Work,
         other: Work,
-        target: float,
+        target: float | None,
         before: Callable[[], None] = lambda: None,
         factor: int = 1,
     ) -> Row:
@@ -130,10 +143,10 @@ class _Comparison:
         ours_s, other_s = map(statistics.median, zip(*rounds, strict=True))
         return Row(f"{self._subject.name}: {work}", ours_s, other_s, BASELINE, target)
 
-    def _wipe(self) -> None:
-        """Both sides lose their libraries and all that they have parsed."""
-        shutil.rmtree(self._output)
-        shutil.rmtree(self._site.home.root / STATE_FOLDER)
+    def _wipe(self, *more: Path) -> None:
+        """Both sides lose the project's libraries, and all that they have stored about it."""
+        for folder in (self._output, self._site.home.root / STATE_FOLDER, *more):
+            shutil.rmtree(folder)
 
     async def _edit_and_run(self, patterns: list[str]) -> float:
         await asyncio.sleep(PAUSE_S)

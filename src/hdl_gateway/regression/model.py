@@ -49,8 +49,8 @@ class TestCase:
     attributes: dict[str, Any]
     generics: dict[str, str]
     options: str
-    # A pre_config or a post_check.
-    has_hooks: bool
+    has_pre_config: bool
+    has_post_check: bool
 
 
 class Model(BaseModel):
@@ -92,7 +92,8 @@ class Model(BaseModel):
         return digest(repr((self._shared_digest, test.generics, test.options, sorted(files))))
 
     def reads_data(self, test: TestCase) -> bool:
-        return test.has_hooks or any(file.reads_files for file in self.files_of(test))
+        has_hooks = test.has_pre_config or test.has_post_check
+        return has_hooks or any(file.reads_files for file in self.files_of(test))
 
     @cached_property
     def _closures(self) -> dict[tuple[int, ...], list[SourceFile]]:

@@ -67,6 +67,16 @@ async def pinpoint(
                     tasks.create_task(improve(result))
 
 
+async def copy_output(command: Sequence[str], real: Path, copy: Path) -> list[str]:
+    """Points a test's command at a copy of its output folder, which holds what pre_config wrote
+    and takes what the testbench writes."""
+    without_logs = shutil.ignore_patterns("output.txt", "output_with_color.txt", "wave.*")
+    await asyncio.to_thread(shutil.copytree, real, copy, symlinks=True, ignore=without_logs)
+    for spell in (str, _as_in_runner_cfg):
+        command = [word.replace(spell(real), spell(copy)) for word in command]
+    return list(command)
+
+
 def mark_checks(text: str, tag: str, skipped_lines: Collection[int] = ()) -> str:
     """Gives each call of a check its line and `tag` as arguments. No line moves."""
     code = bare_code(text)
@@ -125,12 +135,8 @@ class _Replays:
         else:
             command.append("--disp-time")
 
-        # The copy holds what pre_config wrote, and takes what the testbench writes.
         real, copy = result.log.parent, folder / "output"
-        without_logs = shutil.ignore_patterns("output.txt", "output_with_color.txt", "wave.*")
-        await asyncio.to_thread(shutil.copytree, real, copy, symlinks=True, ignore=without_logs)
-        for spell in (str, _as_in_runner_cfg):
-            command = [word.replace(spell(real), spell(copy)) for word in command]
+        command = await copy_output(command, real, copy)
         done = await self._run(command, launch)
 
         log = _NOW.sub("", done.output[-LOG_WINDOW_BYTES:])

@@ -148,7 +148,8 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
                     },
                     "generics": generics,
                     "options": digest(repr((config.sim_options, vhdl_configuration))),
-                    "has_hooks": bool(config.pre_config or config.post_check),
+                    "has_pre_config": config.pre_config is not None,
+                    "has_post_check": config.post_check is not None,
                 }
             )
     return tests

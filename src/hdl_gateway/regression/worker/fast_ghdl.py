@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import threading
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import groupby
@@ -31,8 +32,8 @@ def install() -> None:
     ghdl.Process = _Process
 
 
-def compile_in_batches(graph: Any, changed: list[Any] | None) -> None:
-    """One `ghdl -a` for each run of files with the same options, in VUnit's own order."""
+def compile_in_batches(graph: Any, changed: list[Any] | None, needs: list[list[int]]) -> None:
+    """One `ghdl -a` for each run of files with the same options."""
 
     @around(ghdl.GHDLInterface, "compile_source_files")
     def compile_files(
@@ -43,11 +44,40 @@ def compile_in_batches(graph: Any, changed: list[Any] | None) -> None:
             outdated = graph.get_dependent(
                 project._get_files_to_recompile(files, graph, True) if changed is None else changed
             )
-            ordered = [file for file in graph.toposort() if file in outdated] if outdated else []
+            ordered = _by_library(graph.toposort(), outdated, needs) if outdated else []
             if all(_analyse(project, *batch) for batch in _batches(simulator, ordered)):
                 return
         # File by file, which puts the blame for an error on the right one.
         original(simulator, project, *args, **kwargs)
+
+
+def _by_library(files: list[Any], outdated: set[Any], needs: list[list[int]]) -> list[Any]:
+    """Stays with each library as long as it can, as each change costs a start of GHDL.
+
+    A file stays after all that it names, and after the earlier files of its own library, where
+    order decides between architectures.
+    """
+    pending = {number for number, file in enumerate(files) if file in outdated}
+    queues: dict[str, deque[int]] = defaultdict(deque)
+    for number in sorted(pending):
+        queues[files[number].library.name].append(number)
+    ordered: list[Any] = []
+
+    def ready(queue: deque[int]) -> list[int]:
+        taken: dict[int, None] = {}
+        for number in queue:
+            if any(n < number and n in pending and n not in taken for n in needs[number]):
+                break
+            taken[number] = None
+        return list(taken)
+
+    while pending:
+        # A library that can be finished goes first, and else the longest run.
+        runs = [(ready(queue), queue) for queue in queues.values() if queue]
+        run, queue = max(runs, key=lambda each: (len(each[0]) == len(each[1]), len(each[0])))
+        pending.difference_update(run)
+        ordered += [files[queue.popleft()] for _ in run]
+    return ordered
 
 
 def _can_be_batched(file: Any) -> bool:

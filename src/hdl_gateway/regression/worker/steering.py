@@ -93,7 +93,7 @@ class Steering:
         ledger = Ledger(Path(self._request["output"], "ledger.json"), ui._project, model)
         changed = ledger.forget_outdated()
         if self._is_tested:
-            fast_ghdl.compile_in_batches(graph, changed)
+            fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
         around(ui, "_compile")(partial(self._compile, ui, ledger))
         # A test that runs aside is not the regression that `post_run` sums up.
         is_ok = original(ui, None if self._request["test_output"] else post_run)
