@@ -100,13 +100,14 @@ def test_a_growing_file_is_followed_and_each_byte_read_about_once(tmp_path, step
         path.open("ab", buffering=0) as file,
         patch.object(reader._decoder, "decode", wraps=reader._decoder.decode) as decode,
     ):
-        level = SignalIndex(reader.signals).find("level").signal
+        level, seen = SignalIndex(reader.signals).find("level").signal, []
         for offset in range(length, len(data), step):
             file.write(data[offset : offset + step])
-            reader.refresh()
+            reader.refresh(lambda changes: seen.extend(changes.values[changes.ids == level.ids[0]]))
             edges = (reader.end_time // NS + 5) // 10
             assert reader.scalars_at(level.ids, reader.end_time) == [5 - edges]
         assert (reader.is_finished, reader.end_time) == (True, 2000 * NS)
+        assert seen == [*range(4, -196, -1)]
         assert max(len(call.args[0]) for call in decode.call_args_list) < step + 64
         assert reader.history(level.type, level.ids).values[:, 0].tolist() == [*range(5, -196, -1)]
 

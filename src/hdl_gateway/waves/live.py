@@ -1,6 +1,6 @@
 """What a running simulation offers, for its waveforms to be queried."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from hdl_gateway.hdl.paths import SignalPath
@@ -14,6 +14,9 @@ class LiveSource(Protocol):
     @property
     def name(self) -> str:
         """The target that answers."""
+
+    def take_news(self) -> Mapping[str, object]:
+        """Reply fields that tell, once, of a launch or restart of the simulator."""
 
     async def now(self) -> int:
         """The present simulation time."""

@@ -217,7 +217,7 @@ class Waves:
         reply = await self._readers.ask(question, sources)
         for field, source in zip(("target", "other_target"), sources, strict=False):
             if not isinstance(source, Path):
-                reply[field] = source.name
+                reply |= {field: source.name, **source.take_news()}
         if is_lasting and all(Identity.of(each.path) == each for each in identities):
             self._replies[key] = copy.deepcopy(reply)
             if len(self._replies) > MAX_REMEMBERED_REPLIES:

@@ -20,7 +20,7 @@ toolset = Toolset(
     'sees them. An interval excludes its end. "partial": true means that the file ends early.'
 )
 
-Source = Annotated[str, Field(description="A file, test:NAME, live or live:TARGET")]
+Source = Annotated[str, Field(description="A file, live[:TARGET], or test:NAME (may run it)")]
 Signals = Annotated[
     list[str], Field(min_length=1, max_length=256, description="Paths, or patterns with *")
 ]
@@ -31,7 +31,8 @@ Limit = Annotated[int, Field(ge=0, le=1000, description="Most items listed")]
 Offset = Annotated[int, Field(ge=0, description="Items to skip")]
 
 
-@toolset.tool(Effect.READS, job=True)
+# These count as executing, since a test that has no recording yet is run to make one.
+@toolset.tool(Effect.EXECUTES, job=True)
 async def wave_signals(
     call: Call,
     source: Source,
@@ -46,7 +47,7 @@ async def wave_signals(
     return await call.services.waves.signals(found, pattern, limit=limit, offset=offset)
 
 
-@toolset.tool(Effect.READS, job=True)
+@toolset.tool(Effect.EXECUTES, job=True)
 async def wave_values(
     call: Call,
     source: Source,
@@ -83,7 +84,7 @@ async def wave_values(
     )
 
 
-@toolset.tool(Effect.READS, job=True)
+@toolset.tool(Effect.EXECUTES, job=True)
 async def wave_find(
     call: Call,
     source: Source,
@@ -98,7 +99,7 @@ async def wave_find(
     return await call.services.waves.find(found, condition, *times, limit=limit, offset=offset)
 
 
-@toolset.tool(Effect.READS, job=True)
+@toolset.tool(Effect.EXECUTES, job=True)
 async def wave_measure(
     call: Call,
     source: Source,
@@ -123,7 +124,7 @@ async def wave_measure(
     raise GatewayError("Give either signal, or both from_condition and to_condition.")
 
 
-@toolset.tool(Effect.READS, job=True)
+@toolset.tool(Effect.EXECUTES, job=True)
 async def wave_diff(
     call: Call,
     source: Source,
@@ -141,7 +142,7 @@ async def wave_diff(
     return await call.services.waves.diff(*sources, signals or (), *times, radix=radix)
 
 
-@toolset.tool(Effect.WRITES, job=True)
+@toolset.tool(Effect.EXECUTES, job=True)
 async def wave_plot(
     call: Call,
     source: Source,

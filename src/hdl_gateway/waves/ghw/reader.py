@@ -1,7 +1,7 @@
 """Reading a GHW file, also while GHDL is still writing it."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, starmap
@@ -63,8 +63,8 @@ class GhwReader:
         self._file.close()
         self._decode.cache_clear()
 
-    def refresh(self) -> None:
-        """Takes in the whole cycles that were added since the last call."""
+    def refresh(self, observe: Callable[[Changes], None] | None = None) -> None:
+        """Takes in the whole cycles added since the last call, and shows them to `observe`."""
         if not self._blocks and not self._find_cycles():
             return
         wanted = BLOCK_BYTES
@@ -72,6 +72,8 @@ class GhwReader:
             block = self._blocks[-1]
             data = self._read_cycles(block.offset + block.size, wanted)
             changes = self._checked(data, self.end_time)
+            if observe:
+                observe(changes)
             self._present[changes.ids] = changes.values
             self.end_time, self.is_finished = changes.last_time, changes.is_finished
             block.size += changes.size
