@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import REPOSITORY, Row, side_by_side
+
 from hdl_gateway.gateway.client import over_stdio
 
 
