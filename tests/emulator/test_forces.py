@@ -31,7 +31,11 @@ architecture sim of tb is
   signal late : bit;
   signal n, edges : integer := 0;
   signal sum : unsigned(7 downto 0);
+  signal shared_bus : std_logic_vector(1 downto 0);
+  signal plain_bus : std_ulogic_vector(1 downto 0);
 begin
+  shared_bus <= "1Z";
+  plain_bus <= "1Z";
   clk <= not clk after 5 ns;
   high <= '1', '0' after 100 ns;
   late <= '1' after 50 ns;
@@ -138,6 +142,10 @@ def test_a_deposit_lasts_until_the_next_assignment(sim):
 def test_without_a_kind_a_resolved_signal_gains_a_driver(sim):
     sim("force high 0; force clk 0; force free 10#3")
     assert sim("examine high follower clk free") == "X X 0 00000011"
+    assert sim("force shared_bus 00; force plain_bus 00; examine *_bus") == "X0 00"
+    assert sim("force mem(0) 10#2; force r.data(4) 0; examine mem(0) r.data") == "000000XX 000X0000"
+    with pytest.raises(RefusedError, match="Name the kind"):
+        sim("force r {idle 10#0}")
     sim("run 100")
     assert sim("examine high follower") == "0 0"
 

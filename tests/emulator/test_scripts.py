@@ -138,5 +138,7 @@ def test_exec_pipes_and_sockets_need_the_flag(emulator, tmp_path):
     for tcl in ("exec echo hi", "open {|echo hi}", f"socket 127.0.0.1 {emulator.port}"):
         with pytest.raises(RefusedError, match="--allow-exec"):
             emulator(tcl)
+    with pytest.raises(RefusedError, match="--allow-exec"):
+        emulator("proc exec args {}; open {|echo hi}")
     with emulator_in(tmp_path, "--allow-exec") as trusting:
         assert trusting("list [exec echo hi] [gets [open {|echo ho}]]") == "hi ho"

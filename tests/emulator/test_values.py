@@ -202,6 +202,11 @@ def test_questions(at_45, tcl, expected):
     assert at_45(tcl) == expected
 
 
+def test_numeric_vectors_are_named_as_in_a_recording(at_45):
+    assert '"name": "signed"' in at_45("gateway_signals")
+    assert "unresolved" not in at_45("gateway_signals")
+
+
 @pytest.mark.parametrize(
     ("tcl", "cause"),
     [

@@ -1,6 +1,7 @@
 """The command line. A command is a module with `add_arguments(parser)` and `run(arguments)`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -27,6 +28,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Imports make many objects and no garbage; collecting less often starts us a tenth sooner.
+    gc.set_threshold(50_000)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="hdl-gateway", description="A VHDL test bench for AI agents, people and CI."

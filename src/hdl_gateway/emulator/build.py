@@ -131,14 +131,16 @@ class Build:
         holders = (each for each in self._reachable(names) if entity in self.units(each))
         return next((self._synchronise(each, needs_2008=False) for each in holders), None)
 
+    def source_texts(self) -> list[str]:
+        return [each.text for library in self._names or () for each in library.sources.values()]
+
     def may_lack_a_library(self, target: Target) -> bool:
         """Whether Questa could find entities that are not here."""
         absent = re.compile(rf"^\s*library\s+({'|'.join(self._absent)})\b", re.I | re.M)
-        sources = (each for library in self._names or () for each in library.sources.values())
         return (
             bool(self.leftover_errors)
             or len(list(self._reachable(target.searched))) < len(target.searched)
-            or any(absent.search(source.text) for source in sources)
+            or any(map(absent.search, self.source_texts()))
         )
 
     def _reachable(self, names: list[str]) -> Iterable[Library]:

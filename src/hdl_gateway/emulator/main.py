@@ -56,8 +56,10 @@ def _session(start: Start, on_signal: Callable[[], None]) -> Iterator[Session]:
     if sys.platform != "linux":
         raise SetupError("The emulator runs on Linux. Elsewhere, use `hdl-gateway serve --docker`.")
     with _scratch_folder(start.workspace) as folder:
-        session = Session(start.workspace, folder, is_strict=start.is_strict)
-        commands.install(session, allows_exec=start.allows_exec)
+        session = Session(
+            start.workspace, folder, is_strict=start.is_strict, allows_exec=start.allows_exec
+        )
+        commands.install(session)
         session.transcript.log_to(start.log)
 
         def leave(number: int, frame: object) -> None:

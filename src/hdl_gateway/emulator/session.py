@@ -32,10 +32,13 @@ class Breakpoint:
 
 
 class Session:
-    def __init__(self, workspace: Workspace, folder: Path, *, is_strict: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, folder: Path, *, is_strict: bool, allows_exec: bool
+    ) -> None:
         self.id = secrets.token_hex(8)
         self.workspace = workspace
         self.is_strict = is_strict
+        self.allows_exec = allows_exec
         self._recording_limit = int(EmulatorSettings.load().recording_limit_mb * 2**20)
 
         # The server sets these two.

@@ -59,8 +59,13 @@ class Adjustments:
         return text
 
 
+def code_only(text: str) -> str:
+    """With comments and literals blanked, and all else in its place."""
+    return _NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), text)
+
+
 def _with_default(text: str, entity: str, generic: str, value: str) -> str:
-    code = _NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), text)
+    code = code_only(text)
     clause = re.search(rf"\bentity\s+{entity}\s+is\s+generic\s*\(", code, re.IGNORECASE)
     start, depth = clause.end() if clause else len(code), 0
     for mark in re.compile(r"[();]").finditer(code, start):

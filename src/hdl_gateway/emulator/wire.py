@@ -45,8 +45,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class ForceRequest:
     part: Part
-    # None picks as Questa does: drive on a resolved signal, else freeze.
-    kind: ForceKind | None
+    kind: ForceKind
     # Absolute times.
     values: list[tuple[int, Scalars]]
     period: int | None = None

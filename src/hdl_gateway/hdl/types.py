@@ -99,6 +99,8 @@ class Record:
 ScalarType = Enumeration | Integer | Real | Physical
 ValueType = ScalarType | Array | Record
 
+# A vector that derives from one of these has its name, which says how to read it as a number.
+NUMERIC_VECTORS = ("signed", "unsigned", "sfixed", "ufixed")
 STD_LOGIC = Enumeration("std_logic", tuple(f"'{value}'" for value in LOGIC_VALUES))
 
 

@@ -37,6 +37,7 @@ class Control:
             "declarations": self._design.declarations,
             "read": self._design.read,
             "recording_ids": self._recording_ids,
+            "is_driven": self._is_driven,
             "force": self._force,
             "release": self._forces.release,
             "watch": self._watch,
@@ -86,6 +87,9 @@ class Control:
 
     def _leave_after_time_step(self) -> None:
         self._on_leaving.once(vpi.NEXT_TIME)
+
+    def _is_driven(self, part: Part) -> bool:
+        return any(signal.is_driven for signal in self._design.signals(part))
 
     def _force(self, request: ForceRequest) -> None:
         self._forces.schedule(request, vpi.now())

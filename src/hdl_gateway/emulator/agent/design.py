@@ -18,7 +18,9 @@ from hdl_gateway.emulator.agent.shapes import (
 )
 from hdl_gateway.emulator.agent.signals import Signal
 from hdl_gateway.emulator.wire import ROOT, Declaration, Part, Scalars
+from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, SignalPath
+from hdl_gateway.hdl.types import Enumeration
 
 _TOP, _PACKAGE, _PACKAGE_BODY, _PROCESS, _BLOCK = 0, 2, 3, 6, 7
 _IF_GENERATE, _CASE_GENERATE, _FOR_GENERATE, _INSTANCE, _SIGNAL, _PORT = 8, 9, 10, 12, 16, 18
@@ -71,8 +73,11 @@ class Design:
     def signals(self, part: Part) -> list[Signal]:
         return [Signal.from_address(pointer(address)) for address, _ in self._scalars(part)]
 
-    def resolved_by_type(self, part: Part) -> list[bool]:
-        return [shape.is_resolved for _, shape in self._scalars(part)]
+    def which_are_std_ulogic(self, part: Part) -> list[bool]:
+        kinds = (shape.type for _, shape in self._scalars(part))
+        return [
+            isinstance(each, Enumeration) and each.logic_values == LOGIC_VALUES for each in kinds
+        ]
 
     def _find_cells(self, part: Part) -> list[Any]:
         if self._objects[part.object].is_signal:

@@ -18,8 +18,6 @@ from hdl_gateway.emulator.agent.signals import (
 from hdl_gateway.emulator.wire import ForceKind, ForceRequest, Part, Scalars
 from hdl_gateway.errors import GatewayError
 
-_ENUMERATION_MODE = 1
-
 
 @dataclass(eq=False)
 class _Force:
@@ -70,8 +68,8 @@ class Forces:
 
     def schedule(self, request: ForceRequest, now: int) -> None:
         signals = self._design.signals(request.part)
-        by_type = self._design.resolved_by_type(request.part)
-        kinds = map(self._kind, signals, by_type, itertools.repeat(request.kind))
+        are_logic = self._design.which_are_std_ulogic(request.part)
+        kinds = map(self._kind, signals, are_logic, itertools.repeat(request.kind))
         force = _Force(
             dict(enumerate(zip(signals, kinds, strict=True))), request.period, request.cancel_at
         )
@@ -85,16 +83,18 @@ class Forces:
             heapq.heappush(self._agenda, (request.cancel_at, next(self._order), force, None))
 
     @staticmethod
-    def _kind(signal: Signal, is_std_logic: bool, asked: ForceKind | None) -> ForceKind:
-        kind = asked or ("drive" if is_std_logic or signal.resolution else "freeze")
-        if kind != "drive" or not (signal.has_sources or signal.actual):
-            return "freeze" if kind == "drive" else kind
-        if not is_std_logic or signal.mode != _ENUMERATION_MODE:
+    def _kind(signal: Signal, is_logic: bool, asked: ForceKind) -> ForceKind:
+        if asked != "drive":
+            return asked
+        # With no other driver, a drive is a freeze.
+        if not signal.is_driven:
+            return "freeze"
+        if not is_logic:
             raise GatewayError(
                 "It has a driver already, and only std_logic can be given another. "
                 "Use -freeze or -deposit."
             )
-        return kind
+        return asked
 
     def _plan(self, time: int, force: _Force, scalars: Scalars) -> None:
         if force.cancel_at is None or time < force.cancel_at:
@@ -165,7 +165,7 @@ class Forces:
         if signal.has_sources:
             return resolve(signal.unforced_driving() & 0xFF, int(hold.value))
         actual = Signal.from_address(signal.actual)
-        if signal.drives_outwards or not (actual.has_sources or actual.actual):
+        if signal.drives_outwards:
             return int(hold.value)
         return resolve(actual.cell.value, int(hold.value))
 

@@ -10,7 +10,16 @@ from itertools import accumulate
 from typing import Any
 
 from hdl_gateway.emulator.agent.memory import WORD, byte, pointer, pointers, text, uint32
-from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, Record, ValueType
+from hdl_gateway.hdl.types import (
+    NUMERIC_VECTORS,
+    Array,
+    Enumeration,
+    Integer,
+    Physical,
+    Real,
+    Record,
+    ValueType,
+)
 
 _B1, _E8, _E32, _I32, _I64, _F64, _P32, _P64 = range(24, 32)
 _ARRAY, _RECORD, _OPEN_RECORD = 33, 34, 35
@@ -32,8 +41,6 @@ _CELLS: dict[int, Any] = {
 _SIZES_BYTES = 8
 _STATIC_FIELD, _UNBOUNDED_FIELD = 0, 2
 _COMPLEX, _ANONYMOUS = 1, 2
-# GHDL drops std_logic's resolution function where there is one source, so only the name tells.
-_RESOLVED_NAMES = {"std_logic", "std_logic_vector", "signed", "unsigned"}
 
 # The address of each enclosing region's data, by its depth.
 Frames = dict[int, int]
@@ -47,9 +54,8 @@ class NoValueError(Exception):
 class Shape:
     type: ValueType
     size: int
-    # For a scalar: its ctypes class, and whether its type is known to be resolved.
+    # For a scalar: its ctypes class.
     cell: Any = None
-    is_resolved: bool = False
     # For an array, its element; for a record, its fields, their offsets and their first scalars.
     parts: tuple["Shape", ...] = ()
     offsets: tuple[int, ...] = ()
@@ -114,20 +120,21 @@ class Shaper:
             address, bounds = pointers(address, 2)
         elif byte(rti) in (_ARRAY_SUBTYPE, _RECORD, _RECORD_SUBTYPE) and byte(rti + 2) & _COMPLEX:
             address = pointer(address)
-        return self._shape(rti, bounds, is_resolved=False), address
+        return self._shape(rti, bounds), address
 
-    def _shape(self, rti: int, bounds: int, *, is_resolved: bool) -> Shape:
+    def _shape(self, rti: int, bounds: int) -> Shape:
         kind, base, names = byte(rti), _chain(rti)[-1], _names(rti)
         name = names[0] if names else text(base + 8)
-        is_resolved = is_resolved or not _RESOLVED_NAMES.isdisjoint(names)
+        if (numeric := text(base + 8).removeprefix("unresolved_")) in NUMERIC_VECTORS:
+            name = numeric
         if cell := _CELLS.get(byte(base)):
             size = WORD if self._is_signal else ctypes.sizeof(cell)
-            return Shape(self._scalar(rti, base, name), size, cell, is_resolved)
+            return Shape(self._scalar(rti, base, name), size, cell)
         if kind in (_ARRAY_SUBTYPE, _RECORD_SUBTYPE, _RECORD):
             bounds = located(rti, pointer(rti + (32 if kind == _RECORD else 24)), self._frames)
             bounds += _SIZES_BYTES if kind == _ARRAY_SUBTYPE else 0
         if byte(base) == _ARRAY:
-            return self._array(base, name, bounds, is_resolved=is_resolved)
+            return self._array(base, name, bounds)
         if byte(base) in (_RECORD, _OPEN_RECORD):
             return self._record(base, name, bounds)
         raise NoValueError
@@ -144,13 +151,13 @@ class Shaper:
         left, right, *_ = read_range(rti, located(rti, pointer(rti + 24), self._frames))
         return Integer(name, min(left, right), max(left, right))
 
-    def _array(self, base: int, name: str, bounds: int, *, is_resolved: bool) -> Shape:
+    def _array(self, base: int, name: str, bounds: int) -> Shape:
         dimensions = []
         for index_type in pointers(pointer(base + 32), uint32(base + 24)):
             left, right, descending, literals, bounds = read_range(index_type, bounds)
             dimensions.append((left, right, descending, literals))
         element = pointer(base + 16)
-        shape = self._shape(element, _inner_bounds(element, bounds), is_resolved=is_resolved)
+        shape = self._shape(element, _inner_bounds(element, bounds))
         for dimension in reversed(dimensions):
             kind = Array(name, shape.type, *dimension)
             shape = Shape(kind, len(kind.indices) * shape.size, parts=(shape,))
@@ -166,7 +173,7 @@ class Shaper:
             if byte(field + 2) == _UNBOUNDED_FIELD:
                 bounds = _inner_bounds(kind, layout + uint32(field + 32))
             names.append(text(field + 8))
-            shapes.append(self._shape(kind, bounds, is_resolved=False))
+            shapes.append(self._shape(kind, bounds))
             offsets.append(offset)
         return Shape(
             Record(name, tuple(zip(names, (shape.type for shape in shapes), strict=True))),

@@ -73,6 +73,11 @@ class Signal(ctypes.Structure):
     def has_sources(self) -> bool:
         return bool(self.driver_count or self.port_count)
 
+    @property
+    def is_driven(self) -> bool:
+        """By a process or a port, here or through the signal outside."""
+        return self.has_sources or bool(self.actual and Signal.from_address(self.actual).is_driven)
+
     def _transaction(self, driver: int) -> _Transaction:
         return _Transaction.from_address(memory.pointer(self.drivers + driver * _DRIVER_BYTES))
 

@@ -24,12 +24,12 @@ _UNSAFE = ("exec", "socket", "load")
 _SUBSCRIPT = re.compile(r"-?\d+(:-?\d+)?")
 
 
-def install(session: Session, *, allows_exec: bool) -> None:
+def install(session: Session) -> None:
     names = COMMANDS.keys() - (EXTENSIONS if session.is_strict else set())
     for name in names:
         session.tcl.define(name, partial(COMMANDS[name], session))
     session.tcl.define("unknown", partial(_unknown, session, sorted(names)))
-    for name in ("fconfigure", *(_UNSAFE if allows_exec else ())):
+    for name in ("fconfigure", *(_UNSAFE if session.allows_exec else ())):
         session.tcl.trusted("interp", "expose", "user", name)
     for name, value in os.environ.items():
         if name != "HDL_GATEWAY_TOKEN":

@@ -84,7 +84,7 @@ def open_(session: Session, words: list[str]) -> Result:
     if not words:
         raise usage("open FILE [ACCESS]")
     if words[0].startswith("|"):
-        if not session.tcl.call("info", "commands", "::exec"):
+        if not session.allows_exec:
             raise GatewayError("Pipes are off. Start the emulator with --allow-exec to allow them.")
         return session.tcl.hidden("open", *words)
     return session.tcl.hidden("open", str(_confined(session, words[0])), *words[1:])

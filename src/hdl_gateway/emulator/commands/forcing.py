@@ -9,6 +9,7 @@ from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.design import bounded_part
 from hdl_gateway.emulator.hierarchy import Found
 from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.resolvedness import is_resolved
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.values import parse_value
 from hdl_gateway.emulator.wire import ForceKind, ForceRequest
@@ -40,6 +41,18 @@ def _tokens(words: list[str]) -> Iterator[str]:
             yield from filter(None, re.split("(,)$" if is_whole else "(,)", word))
 
 
+def _default_kind(session: Session, found: Found) -> ForceKind:
+    """As in Questa: one more driver on a resolved signal, else a freeze."""
+    if not session.design.simulation.request("is_driven", bounded_part(found)):
+        return "freeze"
+    if (resolved := is_resolved(found, session.build.source_texts())) is None:
+        raise GatewayError(
+            "It has a driver, and what a force does then depends on whether it is resolved, which "
+            "is not clear here. Name the kind: -freeze, -drive or -deposit."
+        )
+    return "drive" if resolved else "freeze"
+
+
 @command("force")
 def force(session: Session, words: list[str]) -> None:
     options = Options(join_units(_tokens(words)), "freeze drive deposit", "repeat cancel")
@@ -64,6 +77,7 @@ def force(session: Session, words: list[str]) -> None:
             raise GatewayError("The period of -repeat must be more than 0.")
         cancel_at = moment(session, options.get("cancel")) if "cancel" in options else None
         kind = cast(ForceKind | None, options.among(("freeze", "drive", "deposit")))
+        kind = kind or _default_kind(session, found)
         request = ForceRequest(bounded_part(found), kind, values, period, cancel_at)
         session.design.simulation.request("force", request)
     except GatewayError as error:
