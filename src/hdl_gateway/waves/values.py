@@ -8,13 +8,19 @@ from typing import Any
 
 from hdl_gateway.hdl.logic import Radix, format_bits, from_number, to_number
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.hdl.types import Array, Enumeration, Integer, Real, Record, ScalarType, ValueType
+from hdl_gateway.hdl.types import (
+    NUMERIC_VECTORS,
+    Array,
+    Enumeration,
+    Integer,
+    Real,
+    Record,
+    ScalarType,
+    ValueType,
+)
 from hdl_gateway.waves.history import UNKNOWN, Scalars
 
 Texts = str | list["Texts"]
-
-# The vector types that are numbers, and whether each is signed.
-NUMERIC_VECTORS = {"signed": True, "sfixed": True, "unsigned": False, "ufixed": False}
 
 # Python refuses to write a number of more than 4300 digits in decimal.
 _MAX_DECIMAL_BITS = 4096
@@ -22,7 +28,7 @@ _MAX_DECIMAL_BITS = 4096
 
 def signedness(kind: ValueType) -> bool | None:
     """Whether a vector's type makes it signed; None if it does not say."""
-    return NUMERIC_VECTORS.get(kind.name)
+    return kind.name in ("signed", "sfixed") if kind.name in NUMERIC_VECTORS else None
 
 
 def binary_point(kind: ValueType) -> int:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hdl_gateway.hdl.paths import Index, SignalPath, Step
 from hdl_gateway.hdl.types import (
+    NUMERIC_VECTORS,
     Array,
     Enumeration,
     Integer,
@@ -20,7 +21,6 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 from hdl_gateway.waves.signals import Signal
-from hdl_gateway.waves.values import NUMERIC_VECTORS
 from hdl_gateway.waves.varints import Cursor
 
 MAGIC = b"GHDLwave\n"
