@@ -18,6 +18,7 @@ x-vunit-settings: &vunit-settings
   VUNIT_MCP_TIMEOUT: ${VUNIT_MCP_TIMEOUT:-}
   VUNIT_MCP_EXTRA_ARGS: ${VUNIT_MCP_EXTRA_ARGS:-}
   VUNIT_MCP_FINGERPRINT_EXCLUDE: ${VUNIT_MCP_FINGERPRINT_EXCLUDE:-}
+  VUNIT_MCP_CLUSTER: ${VUNIT_MCP_CLUSTER:-}
   # A virtual environment in the project was made for the host, and does not run here.
   VUNIT_MCP_PYTHON: ${VUNIT_MCP_PYTHON:-/opt/venv/bin/python3}
 
@@ -89,6 +90,26 @@ services:
     command: []
     environment: *vunit-settings
     networks: [private]
+
+  # Dask runs whatever it is sent, so these two publish no port and join no other network.
+  scheduler:
+    <<: *service
+    profiles: [cluster]
+    command: [cluster, scheduler, --host, scheduler]
+    networks: [private]
+    healthcheck:
+      <<: *health
+      # Port 8786 is listening. Dask would log each connection that only probes it.
+      test: [CMD, grep, -q, ":2252 00000000:0000 0A", /proc/net/tcp]
+
+  worker:
+    <<: *service
+    profiles: [cluster]
+    command: [cluster, worker, "tcp://scheduler:8786"]
+    depends_on: [scheduler]
+    networks: [private]
+    deploy:
+      replicas: ${HDL_GATEWAY_WORKERS:-2}
 
 networks:
   private:

@@ -7,12 +7,16 @@ from contextlib import aclosing, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
+from hdl_gateway.cli.reports import ReportFiles
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.jobs import OnProgress, Progress
 from hdl_gateway.regression import junit
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import Report
 from hdl_gateway.regression.run import RunRequest
+from hdl_gateway.regression.settings import VUnitSettings
+from hdl_gateway.regression.shard_file import PATTERN, ShardFile, default_name
+from hdl_gateway.regression.shards import Shard, Split
 from hdl_gateway.workspace import Workspace
 
 PASSED, FAILED = 0, 1
@@ -29,10 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 passed, 1 failed, 2 could not run."
     add = parser.add_argument
     add("patterns", nargs="*", metavar="PATTERN", help="such as 'lib.tb_fifo.*'; default: all")
-    add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
+    ReportFiles.add_arguments(parser)
+    add("--shard", metavar="I/N", help="run the I-th of N parts, for `hdl-gateway merge`")
+    add("--results", type=Path, metavar="FILE", help=f"the shard's file; default: {PATTERN}")
+    add("--cluster", metavar="ADDR", help="a Dask scheduler; default: VUNIT_MCP_CLUSTER")
     add("--only", choices=["failed", "affected"], help="those that last failed, or may fail now")
     add("--seed", help="a failure's seed, to repeat it")
-    add("-p", "--num-threads", type=_count, metavar="N", help="default: all cores")
+    add("-p", "--num-threads", type=count, metavar="N", help="default: all cores")
     add("--timeout", type=_seconds, metavar="S", help="for the run; default: VUNIT_MCP_TIMEOUT")
     add("--test-timeout", type=_seconds, metavar="S", help="for each test")
     add("--fail-fast", action="store_true", help="stop at the first failure")
@@ -44,30 +51,62 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    workspace = Workspace(Path.cwd())
-    if arguments.junit:
-        junit.write_error("The run did not finish.", arguments.junit)
+    files = ReportFiles(Workspace(Path.cwd()), arguments.junit, arguments.html)
+    shard = None if arguments.shard is None else Shard.parse(arguments.shard)
+    if arguments.results and not shard:
+        raise GatewayError("--results names a shard's file. Give --shard too; 1/1 runs all.")
+    if shard and arguments.only == "failed":
+        raise GatewayError("With --only failed, a merge would miss this shard's other tests.")
+    results = (arguments.results or Path(default_name(shard))) if shard else None
+
+    def write_error(message: str) -> None:
+        if shard and results:
+            ShardFile.of_error(shard, message, files.workspace).write(results)
+        files.write_error(message)
+
+    write_error("The run did not finish.")
     try:
-        report = asyncio.run(_run(workspace, arguments))
+        return asyncio.run(_run(arguments, files, shard, results))
     except asyncio.CancelledError:
         return 128 + signal.SIGTERM
     except GatewayError as error:
         _print_details(error)
-        if arguments.junit:
-            junit.write_error(str(error), arguments.junit)
+        write_error(str(error))
         raise
-    if arguments.junit:
-        junit.write_report(report, arguments.junit, workspace)
-    print_report(report, workspace)
-    return exit_status(report)
 
 
 def exit_status(report: Report) -> int:
     return FAILED if report.verdict in ("failed", "incomplete") else PASSED
 
 
-async def _run(workspace: Workspace, arguments: argparse.Namespace) -> Report:
-    request = RunRequest(
+async def _run(
+    arguments: argparse.Namespace, files: ReportFiles, shard: Shard | None, results: Path | None
+) -> int:
+    if sys.platform != "win32" and (task := asyncio.current_task()):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    workspace, settings = files.workspace, VUnitSettings.load()
+    if arguments.cluster is not None:
+        settings = settings.model_copy(update={"cluster": arguments.cluster})
+    async with aclosing(Project(workspace, settings)) as project:
+        split = Split.of(shard, await project.model(), arguments.seed) if shard else None
+        with _progress_bar() if sys.stdout.isatty() else _progress_lines() as progress:
+            report = await project.run(_request(arguments, split), progress)
+        if split and results:
+            ShardFile.of_report(split, report, workspace).write(results)
+            print(f"Shard {shard} of {len(split.all_tests)} tests. For `merge`: {results}")
+            if not (report.results or report.unaffected or report.stopped):
+                message = f"Shard {shard} is empty: the other shards have all the tests."
+                files.write_empty(message)
+                print(message)
+                return PASSED
+        print_report(report, workspace)
+        sys.stdout.flush()
+        await files.write(report, project)
+    return exit_status(report)
+
+
+def _request(arguments: argparse.Namespace, split: Split | None) -> RunRequest:
+    return RunRequest(
         patterns=arguments.patterns,
         with_attributes=arguments.with_attributes,
         without_attributes=arguments.without_attributes,
@@ -80,12 +119,8 @@ async def _run(workspace: Workspace, arguments: argparse.Namespace) -> Report:
         clean=arguments.clean,
         waveform_format=arguments.waveform_format,
         output_dir=arguments.output_dir,
+        narrow=split.narrow if split else None,
     )
-    if sys.platform != "win32" and (task := asyncio.current_task()):
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    async with aclosing(Project(workspace)) as project:
-        with _progress_bar() if sys.stdout.isatty() else _progress_lines() as progress:
-            return await project.run(request, progress)
 
 
 @contextmanager
@@ -112,8 +147,8 @@ def _progress_lines() -> Iterator[OnProgress]:
     def show(now: Progress) -> None:
         nonlocal last
         if now != last:
-            count = f"[{now.done:.0f}/{now.total:.0f}] " if now.done and now.total else ""
-            print(count + now.message, flush=True)
+            tally = f"[{now.done:.0f}/{now.total:.0f}] " if now.done and now.total else ""
+            print(tally + now.message, flush=True)
         last = now
 
     yield show
@@ -141,7 +176,7 @@ def print_report(report: Report, workspace: Workspace) -> None:
         "skipped": len(report.having("skipped")),
         "not affected": len(report.unaffected),
     }
-    tally = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    tally = ", ".join(f"{number} {what}" for what, number in counts.items() if number)
     print(f"{_styled(*_SUMMARIES[report.verdict])}: {tally} in {report.seconds:.1f} s")
 
 
@@ -156,7 +191,7 @@ def _styled(text: str, colour: int) -> str:
     return f"\x1b[1;{colour}m{text}\x1b[0m" if sys.stdout.isatty() else text
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if (number := int(text)) < 1:
         raise argparse.ArgumentTypeError("must be at least 1")
     return number

@@ -24,6 +24,11 @@ def write_error(message: str, path: Path) -> None:
     _write([_run_error(message)], path)
 
 
+def write_empty(path: Path) -> None:
+    """For a shard that has no tests."""
+    _write([], path)
+
+
 def where(result: TestResult, workspace: Workspace) -> str:
     """Such as `tb/tb_fifo.vhd:41 at 95 ns`."""
     assert result.failure

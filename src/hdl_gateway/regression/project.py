@@ -129,6 +129,10 @@ class Project:
         site = self.site()
         store, build = self.store(site), site.build_folder(request.output_dir)
         async with self._alone(site, progress):
+            if not executor and (address := site.settings.cluster):
+                from hdl_gateway.regression.cluster.executor import ClusterExecutor
+
+                executor = ClusterExecutor(address, site, store, build, self.model, progress)
             executor = executor or LocalExecutor(site, self.workers, build)
             run = Run(
                 request, site, store, build, executor, progress, partial(self._remember, site)

@@ -36,6 +36,10 @@ class VUnitSettings(Settings):
     extra_args: Annotated[
         str, Field(description="More arguments for the run script, quoted as in a shell.")
     ] = ""
+    cluster: Annotated[
+        str | None,
+        Field(description="A Dask scheduler to run tests on, such as `tcp://head:8786`."),
+    ] = None
     fingerprint_exclude: Annotated[
         str,
         Field(

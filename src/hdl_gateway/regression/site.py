@@ -22,7 +22,15 @@ _VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 _MARKER = "made-by-hdl-gateway"
 # These act below Python, where no read of them can be seen.
 _ALWAYS_RELEVANT = ("PYTHON", "GHDL", "VUNIT_", "NVC_", "LD_")
-_NEVER_RELEVANT = ("_", "OLDPWD", "SHLVL", "PATH", "HDL_GATEWAY_TOKEN", "VUNIT_MCP_TIMEOUT")
+_NEVER_RELEVANT = (
+    "_",
+    "OLDPWD",
+    "SHLVL",
+    "PATH",
+    "HDL_GATEWAY_TOKEN",
+    "VUNIT_MCP_TIMEOUT",
+    "VUNIT_MCP_CLUSTER",
+)
 
 
 @dataclass(frozen=True)

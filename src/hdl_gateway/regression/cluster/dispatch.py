@@ -1,0 +1,131 @@
+"""The client's side of Dask: submits batches, and yields each test's events exactly once."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+from distributed.client import FutureCancelledError
+
+from hdl_gateway.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.regression.cluster.order import Order
+from hdl_gateway.regression.cluster.task import TOPIC, Batch, Note, Outcome, folder_name, run_batch
+from hdl_gateway.regression.executor import Event, Started
+from hdl_gateway.regression.session import ScriptError
+
+CONNECT_TIMEOUT_S = 10
+
+
+class Connection:
+    def __init__(self, client: Any, address: str) -> None:
+        self._client = client
+        self._address = address
+
+    async def workers(self) -> dict[str, int]:
+        """The threads of each worker, by the name of its folder."""
+        threads = await self._client.nthreads()
+        return {folder_name(address): count for address, count in threads.items()}
+
+    async def run(self, order: Order, batches: Sequence[Batch]) -> AsyncGenerator[Event, None]:
+        inbox: asyncio.Queue[Note | tuple[Batch, Outcome]] = asyncio.Queue()
+
+        def receive(event: tuple[float, tuple[str, str]]) -> None:
+            _, (run, note) = event
+            if run == order.run:
+                inbox.put_nowait(Note.model_validate_json(note))
+
+        async def follow(batch: Batch, future: Future[Outcome]) -> None:
+            outcome = await self._outcome(batch, future)
+            # Else Dask would run the batch again whenever the worker that holds its outcome goes.
+            future.release()  # type: ignore[no-untyped-call]
+            inbox.put_nowait((batch, outcome))
+
+        self._client.subscribe_topic(TOPIC, receive)
+        followers = []
+        ended: set[str] = set()
+        deferred: GatewayError | None = None
+        try:
+            for rank, batch in enumerate(batches):
+                future = self._client.submit(
+                    run_batch, order, batch, key=batch.key, priority=-rank, retries=0
+                )
+                followers.append(asyncio.create_task(follow(batch, future)))
+                await asyncio.sleep(0)
+            left = len(batches)
+            while left:
+                item = await inbox.get()
+                if isinstance(item, Note):
+                    if item.result.name not in ended:
+                        ended.update([item.result.name] if item.has_ended else [])
+                        yield item.result if item.has_ended else Started(item.result)
+                    continue
+                batch, outcome = item
+                left -= 1
+                # An outcome can overtake the notes of its batch.
+                for result in outcome.results:
+                    if result.name not in ended:
+                        ended.add(result.name)
+                        yield result
+                if outcome.error and _ends_the_run(outcome):
+                    raise outcome.error
+                deferred = deferred or outcome.error
+        finally:
+            for follower in followers:
+                follower.cancel()
+        if deferred:
+            raise deferred
+
+    async def _outcome(self, batch: Batch, future: Future[Outcome]) -> Outcome:
+        try:
+            outcome: Outcome = await future
+        except KilledWorker as error:
+            first = next(iter(batch.suites[0]))
+            message = (
+                f"Dask gave up on the batch that begins with {excerpt(first)}, after "
+                f"{error.allowed_failures + 1} workers died while they had it."
+            )
+            return Outcome([], _AbandonedError(message, output=""))
+        except (FutureCancelledError, OSError) as error:
+            message = f"The run on the cluster at {self._address} broke off: {error}"
+            return Outcome([], ScriptError(excerpt(message, 500), output=""))
+        except Exception as error:
+            message = (
+                f"The cluster at {self._address} could not run a batch. Its scheduler and workers "
+                f"need the same hdl-gateway as this machine. {excerpt(repr(error), 500)}"
+            )
+            return Outcome([], SetupError(message))
+        return outcome
+
+
+class _AbandonedError(ScriptError):
+    pass
+
+
+def _ends_the_run(outcome: Outcome) -> bool:
+    """A script that fails after its tests, as in `post_run`, lets the other batches run."""
+    if isinstance(outcome.error, _AbandonedError):
+        return False
+    return not (outcome.results and isinstance(outcome.error, ScriptError))
+
+
+@asynccontextmanager
+async def connected(address: str) -> AsyncIterator[Connection]:
+    """Leaving drops every task, and the workers then stop their simulators."""
+    try:
+        client = await Client(  # type: ignore[no-untyped-call]
+            address,
+            asynchronous=True,
+            set_as_default=False,
+            timeout=CONNECT_TIMEOUT_S,
+            name="hdl-gateway",
+        )
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise SetupError(
+            f"No Dask scheduler answers at {excerpt(address)}, so no test was run. Start one with "
+            f"`hdl-gateway cluster scheduler`, or check the address. {excerpt(str(error), 300)}"
+        ) from None
+    try:
+        yield Connection(client, address)
+    finally:
+        await client.close()

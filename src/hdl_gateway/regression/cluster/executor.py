@@ -1,0 +1,96 @@
+"""An executor that runs tests on the workers of a Dask cluster."""
+
+import asyncio
+import secrets
+import shutil
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+from hdl_gateway.jobs import OnProgress, Progress
+from hdl_gateway.regression.cluster import require_dask
+from hdl_gateway.regression.cluster.batches import cut
+from hdl_gateway.regression.cluster.folders import Folders
+from hdl_gateway.regression.cluster.order import Order, Wanted, setup_of, sources_of, variables_of
+from hdl_gateway.regression.executor import Choice, Chooser, Event
+from hdl_gateway.regression.model import Model
+from hdl_gateway.regression.session import Options, console_of
+from hdl_gateway.regression.site import Site
+from hdl_gateway.regression.store import Store
+
+
+@dataclass(frozen=True)
+class ClusterExecutor:
+    address: str
+    site: Site
+    store: Store
+    build: Path
+    model_for: Callable[[str], Awaitable[Model]]
+    progress: OnProgress
+
+    async def execute(self, choose: Chooser, options: Options) -> AsyncGenerator[Event, None]:
+        require_dask()
+        # Dask takes half a second to import, which must not hold up other calls.
+        model, _ = await asyncio.gather(
+            self.model_for(options.script_seed),
+            asyncio.to_thread(import_module, f"{__package__}.dispatch"),
+        )
+        from hdl_gateway.regression.cluster.dispatch import connected
+        from hdl_gateway.regression.cluster.task import Batch
+
+        choice = await choose(model)
+        if not choice.tests:
+            return
+        order = self.order(model, options)
+        folders, history = order.folders, await asyncio.to_thread(self.store.results)
+        seconds = {name: each.seconds for name, each in history.items() if each.status != "skipped"}
+        async with connected(self.address) as cluster:
+            workers = await cluster.workers()
+            if not workers:
+                waiting = f"Waiting for a worker to join {self.address}"
+                self.progress(Progress(0, len(choice.tests), waiting))
+            logs = [each.log for each in history.values() if each.log]
+            await asyncio.to_thread(folders.prune, workers, logs)
+            tests = [model.by_name[name] for name in choice.tests]
+            batches = [
+                Batch(f"vunit-{order.run}-{number}", _suites(names, model, choice))
+                for number, names in enumerate(cut(tests, seconds, sum(workers.values())))
+            ]
+            folders.of_run(order.run).mkdir(parents=True)
+            console_of(self.build).unlink(missing_ok=True)
+            try:
+                async with aclosing(cluster.run(order, batches)) as events:
+                    async for event in events:
+                        yield event
+            finally:
+                shutil.rmtree(folders.of_run(order.run), ignore_errors=True)
+
+    def order(self, model: Model, options: Options) -> Order:
+        outputs = [self.site.state, self.build]
+        # GHDL's libraries can be moved, but they name the files that they were compiled from.
+        is_movable = model.simulator in ("ghdl", None) and not any(
+            file.compiled_path.is_relative_to(output) for file in model.files for output in outputs
+        )
+        return Order(
+            # Digits only: Dask learns how long tasks take by the words in their keys.
+            run=str(secrets.randbits(60)),
+            folders=Folders(self.build / "cluster"),
+            workspace=self.site.workspace.root,
+            settings=self.site.settings,
+            options=replace(options, threads=1),
+            sources=sources_of(model, outputs),
+            variables=variables_of(model),
+            can_copy_libraries=is_movable,
+        )
+
+
+def _suites(names: list[str], model: Model, choice: Choice) -> list[dict[str, Wanted]]:
+    suites: dict[str, dict[str, Wanted]] = defaultdict(dict)
+    for name in names:
+        test = model.by_name[name]
+        wanted = Wanted(setup_of(test), model.digest_of(test), choice.seeds.get(name))
+        suites[test.suite][name] = wanted
+    return list(suites.values())

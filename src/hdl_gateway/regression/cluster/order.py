@@ -1,0 +1,162 @@
+"""What a worker is told about a run, and how it runs some of that run's tests."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hdl_gateway import __version__
+from hdl_gateway.errors import excerpt
+from hdl_gateway.regression.cluster.folders import Folders, copy_libraries, free_slot
+from hdl_gateway.regression.executor import Choice, Event, LocalExecutor, Started
+from hdl_gateway.regression.model import Model, TestCase
+from hdl_gateway.regression.session import Options, ScriptError, Workers, console_of
+from hdl_gateway.regression.settings import VUnitSettings
+from hdl_gateway.regression.site import Site
+from hdl_gateway.regression.store import locked
+from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.workspace import Workspace
+
+# These describe a machine, not a run, so each worker keeps its own.
+_OF_THE_MACHINE = re.compile(
+    r"(\w*PATH|\w*HOME|USER\w*|LOGNAME|HOST\w*|DISPLAY|PWD|SHELL|TERM|TE?MP\w*|COLUMNS|LINES|LANG\w*"
+    r"|GHDL\w*|NVC\w*|VIRTUAL_ENV|\w*LICENSE\w*|_?PYTHON\w*|(LC|LD|XDG|SLURM|LSB|HDL_GATEWAY)_\w+)"
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A test as the client saw it."""
+
+    setup: str
+    digest: str
+    seed: str | None
+
+
+@dataclass(frozen=True)
+class Order:
+    run: str
+    folders: Folders
+    workspace: Path
+    settings: VUnitSettings
+    options: Options
+    sources: Mapping[str, str]
+    # Those that the run script reads; None if it reads them all, which we will not send.
+    variables: Mapping[str, str | None] | None
+    can_copy_libraries: bool
+    version: str = __version__
+
+    async def execute(
+        self, tests: Mapping[str, Wanted], worker: str, threads: int
+    ) -> AsyncGenerator[Event, None]:
+        home = self.folders.of_worker(worker)
+        home.mkdir(parents=True, exist_ok=True)
+        site = self._site(home)
+        same: set[str] = set()
+
+        async def choose(model: Model) -> Choice:
+            same.update(self._compare(model, tests))
+            return Choice(list(tests), {name: t.seed for name, t in tests.items() if t.seed})
+
+        async with free_slot(home) as slot, aclosing(Workers()) as workers:
+            if threads > 1 and self.can_copy_libraries:
+                await self._share_compilation(site, workers, slot)
+            executor = LocalExecutor(site, workers, slot)
+            async with aclosing(executor.execute(choose, self.options)) as events:
+                async for event in events:
+                    result = event.result if isinstance(event, Started) else event
+                    # A worker's digest covers its own installation, which the client never sees.
+                    is_current = result.digest and result.name in same
+                    result.digest = tests[result.name].digest if is_current else ""
+                    yield event
+            if self.options.verbose:
+                console_of(slot).replace(console_of(self.folders.root.parent))
+
+    def _site(self, home: Path) -> Site:
+        found = Site.locate(Workspace(self.workspace), self.settings)
+        sent = {name: text for name, text in (self.variables or {}).items() if text is not None}
+        return _WorkerSite(**vars(replace(found, state=home)), variables=sent)
+
+    async def _share_compilation(self, site: Site, workers: Workers, slot: Path) -> None:
+        """Two calls of VUnit cannot share a folder, so each of a worker's threads gets a copy."""
+        libraries = slot.with_name("libraries")
+        async with locked(libraries.with_suffix(".lock")):
+            if not self._is_ready(libraries):
+                options = replace(self.options, mode="compile")
+                async with workers.session(site, libraries, options) as session:
+                    await session.compiled()
+                    await session.finish()
+                _ready_marker(libraries).write_text(self.run)
+            if not self._is_ready(slot):
+                await asyncio.to_thread(copy_libraries, libraries, slot)
+                _ready_marker(slot).write_text(self.run)
+
+    def _is_ready(self, build: Path) -> bool:
+        marker = _ready_marker(build)
+        return marker.is_file() and marker.read_text() == self.run
+
+    def _compare(self, model: Model, tests: Mapping[str, Wanted]) -> set[str]:
+        """Refuses another project than the client's. Returns the tests that are set up alike."""
+        if other := sources_of(model, [self.folders.root]).items() ^ self.sources.items():
+            raise _differs(
+                f"sees another {min(other)[0]} than this machine did. It was edited during the "
+                "run, the run script writes it anew on each call, or the file system lags."
+            )
+        if missing := [name for name in tests if name not in model.by_name]:
+            raise _differs(
+                f"has no test {excerpt(missing[0])}: the run script names its tests differently "
+                "on each call. Draw names from Python's `random`, which is seeded, not from the "
+                "time, uuid or numpy."
+            )
+        same = {name for name in tests if setup_of(model.by_name[name]) == tests[name].setup}
+        if len(same) < len(tests) and self._may_see_other_variables():
+            raise _differs(
+                f"gives {excerpt(min(tests.keys() - same))} other generics or options than this "
+                "machine does. Start the workers with the variables that the run script reads."
+            )
+        return same
+
+    def _may_see_other_variables(self) -> bool:
+        return self.variables is None or any(
+            text is None and name in os.environ for name, text in self.variables.items()
+        )
+
+
+@dataclass(frozen=True)
+class _WorkerSite(Site):
+    variables: Mapping[str, str]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**self.variables, **super().environment}
+
+
+def sources_of(model: Model, outputs: Sequence[Path]) -> dict[str, str]:
+    """What the script generates into VUnit's output path has another path on each worker."""
+    return {
+        f"{file.path} (library {file.library})": file.digest
+        for file in model.files
+        if not (file.is_builtin or any(map(file.path.is_relative_to, outputs)))
+    }
+
+
+def setup_of(test: TestCase) -> str:
+    return digest(repr((sorted(test.generics.items()), test.options)))
+
+
+def variables_of(model: Model) -> dict[str, str | None] | None:
+    names = model.inputs.variables
+    if "*" in names:
+        return None
+    return {name: os.environ.get(name) for name in names if not _OF_THE_MACHINE.fullmatch(name)}
+
+
+def _ready_marker(build: Path) -> Path:
+    return build.with_suffix(".run")
+
+
+def _differs(how: str) -> ScriptError:
+    return ScriptError(f"A worker {how}", output="")
