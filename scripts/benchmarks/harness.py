@@ -1,15 +1,21 @@
 """What every benchmark shares: side-by-side timing, and the rows of the result."""
 
+import asyncio
+import socket
 import statistics
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
+from hdl_gateway.toolchain import process
+from hdl_gateway.vcc.client import Connection, Endpoint
+
+GATEWAY = [sys.executable, "-P", "-m", "hdl_gateway"]
 BARE_SERVER = Path(__file__).with_name("bare_server.py")
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -66,3 +72,24 @@ async def bare_sdk_over_stdio() -> AsyncIterator[Client]:
     """A server of the bare MCP SDK, whose one tool `trivial` does nothing."""
     async with Client(StdioServerParameters(command=sys.executable, args=[str(BARE_SERVER)])) as c:
         yield c
+
+
+@asynccontextmanager
+async def serving(command: list[str], folder: Path) -> AsyncIterator[Endpoint]:
+    """Runs a server whose last argument is its port."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        endpoint = Endpoint(*free.getsockname())
+    server = await process.start(
+        [*command, str(endpoint.port)], cwd=folder, stdout=asyncio.subprocess.DEVNULL
+    )
+    try:
+        async with asyncio.timeout(60):
+            while True:
+                with suppress(OSError):
+                    (await Connection.open(endpoint)).close()
+                    break
+                await asyncio.sleep(0.05)
+        yield endpoint
+    finally:
+        server.terminate()
+        await server.wait()

@@ -2,9 +2,11 @@
 
 import argparse
 import gc
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import FrameType
 
 from hdl_gateway import __version__
 from hdl_gateway.errors import GatewayError
@@ -27,6 +29,12 @@ COMMANDS = {
 }
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Treats a request to terminate as Ctrl-C, on which asyncio cancels and tidies up."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and no garbage; collecting less often starts us a tenth sooner.
     gc.set_threshold(50_000)
@@ -44,6 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)
+    signal.signal(signal.SIGTERM, _interrupt)
     try:
         return int(arguments.run(arguments))
     except (GatewayError, OSError) as error:

@@ -15,8 +15,8 @@ from hdl_gateway.gateway.app import Gateway
 from hdl_gateway.gateway.token import load_token, token_file
 from hdl_gateway.sim.settings import VccSettings
 from hdl_gateway.sim.targets import Targets
+from hdl_gateway.synth.schematic import find_dot
 from hdl_gateway.toolchain.ghdl import find_ghdl
-from hdl_gateway.toolchain.process import find_program
 from hdl_gateway.toolchain.yosys import find_yosys
 from hdl_gateway.vcc.client import Connection
 from hdl_gateway.workspace import Workspace
@@ -115,7 +115,7 @@ async def _yosys() -> str:
 
 
 async def _graphviz() -> str:
-    return find_program("dot", "Install Graphviz.")
+    return str(find_dot())
 
 
 async def _docker() -> str:

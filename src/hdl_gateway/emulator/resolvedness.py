@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.sources import code_only
 from hdl_gateway.hdl.logic import LOGIC_VALUES
+from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.hdl.types import Array, Enumeration, Record
 
 _RESOLVED = "std_logic|std_logic_vector|signed|unsigned|sfixed|ufixed"
@@ -43,6 +43,6 @@ def is_resolved(found: Found, sources: Sequence[str]) -> bool | None:
     marks = {
         bool(match["resolved"])
         for text in sources
-        for match in declaration.finditer(code_only(text))
+        for match in declaration.finditer(bare_code(text))
     }
     return marks.pop() if len(marks) == 1 else None

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from hdl_gateway.hdl.source import NOT_CODE, bare_code, blank
+
 # Questa comes with these, or gets them from a vendor's tool.
 VENDOR_LIBRARIES = {
     *("unisim", "unimacro", "xpm", "xilinxcorelib", "simprim", "modelsim_lib"),
@@ -15,10 +17,9 @@ _RESERVED_SINCE_93 = {
     *("parameter", "property", "protected", "release", "restrict", "restrict_guarantee"),
     *("sequence", "strong", "vmode", "vprop", "vunit"),
 }
-_TOKEN = re.compile(r"""--[^\n]*|"[^"\n]*"|'.'|\\[^\\\n]*\\|\w+""")
-_NOT_CODE = re.compile(r"""--[^\n]*|/\*.*?\*/|"[^"\n]*"|'[^\n]'""", re.DOTALL)
+_TOKEN = re.compile(rf"{NOT_CODE.pattern}|\w+", re.DOTALL)
 _LAX = re.compile(
-    rf"{_NOT_CODE.pattern}|\b(?P<number>[0-9][0-9_]*)(?P<unit>[fpnum]s|sec)\b"
+    rf"{NOT_CODE.pattern}|\b(?P<number>[0-9][0-9_]*)(?P<unit>[fpnum]s|sec)\b"
     r"|\b(?:library|use)\s+(?P<library>\w+)[\w.]*\s*;",
     re.IGNORECASE | re.DOTALL,
 )
@@ -59,13 +60,8 @@ class Adjustments:
         return text
 
 
-def code_only(text: str) -> str:
-    """With comments and literals blanked, and all else in its place."""
-    return _NOT_CODE.sub(lambda match: re.sub(r".", " ", match[0]), text)
-
-
 def _with_default(text: str, entity: str, generic: str, value: str) -> str:
-    code = code_only(text)
+    code = bare_code(text)
     clause = re.search(rf"\bentity\s+{entity}\s+is\s+generic\s*\(", code, re.IGNORECASE)
     start, depth = clause.end() if clause else len(code), 0
     for mark in re.compile(r"[();]").finditer(code, start):
@@ -95,7 +91,7 @@ def relax(text: str, absent_libraries: Collection[str]) -> str:
         if match["unit"]:
             return f"{match['number']} {match['unit']}"
         is_absent = (match["library"] or "").lower() in absent_libraries
-        return re.sub(r".", " ", match[0]) if is_absent else match[0]
+        return blank(match) if is_absent else match[0]
 
     return _LAX.sub(mend, text)
 

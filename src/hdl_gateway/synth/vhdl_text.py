@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-_NOT_CODE = re.compile(
-    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"|'[^\n]'(?!.')|\\[^\\\n]*\\""", re.DOTALL
-)
+from hdl_gateway.hdl.source import NOT_CODE, bare_code
+
 _PSL_COMMENT = re.compile(r"^([ \t]*)--([ \t]*)psl\b((?:.*\n[ \t]*--)*)", re.MULTILINE | re.I)
 _UNIT = re.compile(
     r"\b(entity|package|context|configuration)\s+(?:body\s+)?(\w+)\s+(?:is|of)\b"
@@ -36,11 +35,11 @@ class Outline:
 
 def code_of(text: str) -> str:
     """The text in lower case, with blanks in place of its comments and literals."""
-    return _NOT_CODE.sub(_blank, text).lower()
+    return bare_code(text).lower()
 
 
 def outline(text: str) -> Outline:
-    code = _NOT_CODE.sub(" ", text).lower()
+    code = NOT_CODE.sub(" ", text).lower()
     units = [tuple(filter(None, groups)) for groups in _UNIT.findall(code)]
     clauses = re.findall(r"\blibrary\s+([\w\s,]+);", code)
     return Outline(
@@ -107,10 +106,6 @@ def sensitivity_at(text: str, line: int) -> list[str]:
 def _code_with_psl(text: str) -> str:
     """As `code_of`, but PSL in comments counts as code."""
     return code_of(_PSL_COMMENT.sub(lambda match: match[0].replace("--", "  "), text))
-
-
-def _blank(match: re.Match[str]) -> str:
-    return "\n".join(" " * len(line) for line in match[0].split("\n"))
 
 
 def _line(text: str, offset: int) -> int:
