@@ -1,0 +1,79 @@
+"""Running a test's own GHDL command, for the recordings that a run by VUnit cannot give.
+
+GHDL writes a time step only as it leaves it, so the step in which a check stops the simulation is
+lost. And a run that is killed for taking too long leaves a file without its end.
+"""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_report
+from hdl_gateway.hdl.time import MAX_TIME, parse_time
+from hdl_gateway.regression.results import Failure, Launch
+from hdl_gateway.toolchain import process
+
+MAX_WATCH_S = 5.0
+_RECORDING = ("--wave=", "--vcd=", "--fst=", "--read-wave-opt=")
+_LEVEL = "--assert-level="
+_NOW = re.compile(rb"^Now is (\d+[a-z]+) ", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a test got that did not end."""
+
+    time: int
+    # Whether the simulator was busy for long without any time passing.
+    is_stuck: bool
+
+
+def plain_command(launch: Launch) -> list[str]:
+    """Without the project's own recording, and without colours in the log."""
+    words = (word for word in launch.command if not word.startswith(_RECORDING))
+    return [word.replace("use_color : true", "use_color : false") for word in words]
+
+
+async def record_through(
+    launch: Launch, failure: Failure, waveform: Path, timeout_s: float
+) -> bool:
+    """Records to the end of the failure's time step. Returns whether the same failure came."""
+    assert failure.time is not None
+    output = await record_until(launch, failure.time, waveform, timeout_s)
+    levels = [word.removeprefix(_LEVEL) for word in launch.command if word.startswith(_LEVEL)]
+    level = levels[-1] if levels else "failure"
+    fatal = SEVERITIES[SEVERITIES.index(level) :] if level in SEVERITIES else ()
+    reports = filter(None, map(parse_report, output.splitlines()))
+    first = next((report for report in reports if report.severity in fatal), None)
+    is_on_time = first is not None and first.time == failure.time
+    return is_on_time and failure.message.partition("\n")[0] in output
+
+
+async def record_until(launch: Launch, end: int, waveform: Path, timeout_s: float) -> str:
+    options = [f"--wave={waveform}", f"--stop-time={end}fs", f"{_LEVEL}none"]
+    command = [*plain_command(launch), *options]
+    return (await process.run(command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env)).output
+
+
+async def watch(launch: Launch, seconds: float) -> Reach | None:
+    """Lets a test run for a while. None if it ends."""
+    command = [*plain_command(launch), "--disp-time", "--unbuffered"]
+    pipe, merged = asyncio.subprocess.PIPE, asyncio.subprocess.STDOUT
+    ghdl = await process.start(command, cwd=launch.cwd, env=launch.env, stdout=pipe, stderr=merged)
+    assert ghdl.stdout
+    now, advanced_at, rest = b"0fs", time.monotonic(), b""
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while chunk := await ghdl.stdout.read(2**16):
+                    lines, _, rest = (rest[-100:] + chunk).rpartition(b"\n")
+                    if (times := _NOW.findall(lines)) and times[-1] != now:
+                        now, advanced_at = times[-1], time.monotonic()
+                return None
+    finally:
+        await process.stop(ghdl)
+    is_stuck = time.monotonic() - advanced_at > seconds / 2
+    return Reach(min(parse_time(now.decode()), MAX_TIME), is_stuck)
