@@ -83,7 +83,8 @@ def test_what_questa_only_warns_of(emulator, project):
     vendor = "library UNISIM;\nuse UNISIM.VComponents.all;\n"
     buffered = COMPONENT.replace("out", "buffer")
     project(dut_vhd=entity("dut", "5 after 1.5ns", vendor), tb_vhd=bench("dut", "", buffered))
-    assert emulator("vcom -93 dut.vhd tb.vhd; vsim {} tb; run 2; examine y") == "5"
+    project(empty_vhd="-- nothing yet")
+    assert emulator("vcom -93 empty.vhd dut.vhd tb.vhd; vsim {} tb; run 2; examine y") == "5"
 
 
 def test_a_design_does_not_run_without_a_vendors_component(emulator, project):

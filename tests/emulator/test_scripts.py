@@ -39,6 +39,17 @@ def test_the_exit_status_of_a_batch_run(tmp_path, statement, script, status, pri
     assert ("# after" in result.stdout) == (printed == "# after")
 
 
+def test_an_empty_script_is_no_pass(tmp_path):
+    (tmp_path / "run.do").write_text("# to do\n")
+    result = batch(tmp_path, "run.do")
+    assert (result.returncode, "no commands" in result.stdout) == (1, True)
+
+
+def test_utf8_in_a_message_comes_through(tmp_path):
+    write_bench(tmp_path, 'report "größer → €";')
+    assert "** Note: größer → €" in batch(tmp_path, LOAD + "run").stdout
+
+
 def test_a_postponed_assertion_in_the_last_time_step_counts(tmp_path):
     write_bench(tmp_path, ERROR, "postponed process")
     assert batch(tmp_path, LOAD + "run 1 ns").returncode == 1

@@ -91,6 +91,8 @@ def _start_up(session: Session, start: Start) -> None:
 def run_batch(start: Start) -> int:
     with _session(start, lambda: None) as session:
         _start_up(session, start)
+        if not (session.scripts.has_run_a_command or session.transcript.has_failed):
+            session.transcript.error("The script has no commands.")
     # Even after `quit -code 0`: a script that ignores a failed assertion must not pass.
     return session.exit_code or int(session.transcript.has_failed or session.is_signalled)
 

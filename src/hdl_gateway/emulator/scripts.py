@@ -44,6 +44,7 @@ class Scripts:
         self._is_resumed = False
         self._is_breaking = False
         self.echoes_commands = False
+        self.has_run_a_command = False
 
     @property
     def handlers(self) -> dict[str, str]:
@@ -79,6 +80,7 @@ class Scripts:
         for line, command in commands:
             if self._is_interrupted():
                 raise UnwindError
+            self.has_run_a_command = True
             if self.echoes_commands:
                 self._transcript.write(command.strip())
             try:

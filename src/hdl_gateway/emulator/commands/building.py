@@ -20,6 +20,7 @@ from hdl_gateway.emulator.scripts import MAX_NESTING, read_script
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.sources import Source
 from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.source import bare_code
 
 MAX_SOURCE_BYTES = 64 * 2**20
 
@@ -145,6 +146,10 @@ def _compile(session: Session, options: Options, library: str) -> None:
         ]
         for source in [] if "quiet" in options else sources:
             session.transcript.write(f"-- Compiling {source.origin}")
+        # GHDL refuses a file with only comments, which Questa lets pass.
+        sources = [source for source in sources if bare_code(source.text).strip()]
+        if not sources:
+            return
         warnings = session.build.compile(
             session.libraries.get(library), sources, may_be_2008=standard in (None, "2002")
         )
