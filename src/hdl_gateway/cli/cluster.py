@@ -1,6 +1,5 @@
 import argparse
 import asyncio
-from contextlib import suppress
 
 from hdl_gateway.cli.test import count
 from hdl_gateway.regression.cluster import require_dask
@@ -30,6 +29,5 @@ def run(arguments: argparse.Namespace) -> int:
         serving = nodes.serve_scheduler(arguments.host, arguments.port, announce)
     else:
         serving = nodes.serve_worker(arguments.scheduler, arguments.num_threads, announce)
-    with suppress(asyncio.CancelledError):
-        asyncio.run(serving)
+    asyncio.run(serving)
     return 0

@@ -1,6 +1,5 @@
 import argparse
 import asyncio
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
@@ -67,8 +66,6 @@ def run(arguments: argparse.Namespace) -> int:
     write_error("The run did not finish.")
     try:
         return asyncio.run(_run(arguments, files, shard, results))
-    except asyncio.CancelledError:
-        return 128 + signal.SIGTERM
     except GatewayError as error:
         _print_details(error)
         write_error(str(error))
@@ -82,8 +79,6 @@ def exit_status(report: Report) -> int:
 async def _run(
     arguments: argparse.Namespace, files: ReportFiles, shard: Shard | None, results: Path | None
 ) -> int:
-    if sys.platform != "win32" and (task := asyncio.current_task()):
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     workspace, settings = files.workspace, VUnitSettings.load()
     if arguments.cluster is not None:
         settings = settings.model_copy(update={"cluster": arguments.cluster})

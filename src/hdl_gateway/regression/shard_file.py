@@ -112,9 +112,11 @@ def default_name(shard: Shard) -> str:
 
 def _test(result: TestResult, workspace: Workspace) -> ShardTest:
     if failure := result.failure:
-        file = failure.file and workspace.relative(failure.file)
+        file = failure.file
+        if file and file.anchor == workspace.root.anchor:
+            file = Path(os.path.relpath(file, workspace.root))
         message = _portable(failure.message, workspace)
-        failure = failure.model_copy(update={"file": file and Path(file), "message": message})
+        failure = failure.model_copy(update={"file": file, "message": message})
     log = read_end(result.log, _LOG_BYTES[result.status]) if result.log else ""
     return ShardTest(
         name=result.name,

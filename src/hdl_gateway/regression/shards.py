@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.source import NOT_CODE
 from hdl_gateway.regression.locating import read_source
 from hdl_gateway.regression.model import Model, TestCase
 from hdl_gateway.regression.worker.observing import digest
@@ -16,7 +17,6 @@ UNSTABLE_NAMES = (
     "draws from Python's `random`, give every shard the same --seed, such as the first 16 digits "
     "of the commit. Names from the time, uuid or numpy have to be made repeatable in the script."
 )
-_STRING_OR_COMMENT = re.compile(r"""('.'|"[^"\n]*")|--[^\n]*""")
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,5 @@ class Split:
 
 def _code(path: Path) -> str:
     """The same whatever line ends a checkout has, and whatever date a generator's comment."""
-    return digest(" ".join(_STRING_OR_COMMENT.sub(r"\1", read_source(path)).split()))
+    code = NOT_CODE.sub(lambda m: " " if m[0][0] in "-/" else m[0], read_source(path))
+    return digest(" ".join(code.split()))

@@ -1,16 +1,13 @@
 """Dask's own scheduler and worker, set up to listen on as little as they can."""
 
-import asyncio
-import signal
 import socket
-import sys
 import tempfile
 from collections.abc import Callable
 from typing import Any
 
 import dask.config
 from distributed import Scheduler, Worker
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from hdl_gateway.errors import SetupError, excerpt
 
@@ -63,8 +60,6 @@ def _own_address_towards(scheduler: str) -> str:
 
 
 async def _serve(node: Any, on_ready: OnReady) -> None:
-    if sys.platform != "win32" and (task := asyncio.current_task()):
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     try:
         await node
     except (RuntimeError, TimeoutError) as error:

@@ -1,0 +1,206 @@
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hdl_gateway.cli import main
+from hdl_gateway.regression.shards import Shard
+from tests.regression.clusters import verdicts_in
+from tests.regression.projects import Sandbox, bench, globbing
+
+TESTS = {"a": "null;", "b": "check_equal(1, 2);", "c": 'info("c was here");'}
+FIRST, SECOND = "hdl-gateway-shard-1-of-2.json", "hdl-gateway-shard-2-of-2.json"
+
+# As the first release wrote it. Users keep these files, so this text must always open.
+VERSION_1 = """{
+ "hdl_gateway_shard": 1, "index": 1, "count": 1,
+ "all_tests": ["lib.tb.bad", "lib.tb.good"],
+ "sources": {"lib/tb.vhd": "0f3c"},
+ "started": 1790000000.5, "seconds": 2.5,
+ "results": [
+  {"name": "lib.tb.good", "status": "passed", "seconds": 0.5, "log": "all is well\\n"},
+  {"name": "lib.tb.bad", "status": "failed", "seconds": 1.5, "seed": "00000000000000ab",
+   "failure": {"kind": "check", "message": "Got 1.", "time": 95000000, "file": "hdl/tb.vhd",
+               "line": 41, "located": "statement", "instance": "/tb/main"},
+   "log": "the end of the log\\n"}
+ ]
+}"""
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(folder, *words):
+        monkeypatch.chdir(folder)
+        status = main(list(map(str, words)))
+        return status, "".join(capsys.readouterr())
+
+    return call
+
+
+def write_shard(folder, index, count=2, **fields):
+    names = ["lib.tb.a", "lib.tb.b"]
+    results = [{"name": names[index - 1], "status": "passed"}]
+    content = {"hdl_gateway_shard": 1, "index": index, "count": count, "all_tests": names}
+    path = folder / f"hdl-gateway-shard-{index}-of-{count}.json"
+    folder.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content | {"results": results} | fields))
+
+
+@given(st.lists(st.text(max_size=3)), st.integers(1, 9), st.randoms())
+def test_shards_are_disjoint_complete_even_and_blind_to_order(suites, count, random):
+    tests = [SimpleNamespace(name=number, suite=suite) for number, suite in enumerate(suites)]
+    shuffled = random.sample(tests, len(tests))
+    shares = [Shard(index + 1, count).share(tests) for index in range(count)]
+    assert sorted(test.name for share in shares for test in share) == list(range(len(tests)))
+    sizes = [len({test.suite for test in share}) for share in shares]
+    assert sum(sizes) == len(set(suites))
+    assert max(sizes) - min(sizes) <= 1
+    for index, share in enumerate(shares):
+        assert sorted(Shard(index + 1, count).share(shuffled), key=lambda t: t.name) == share
+
+
+def test_shards_from_two_checkouts_merge_where_there_is_none(tmp_path, cli):
+    one, two, joined = tmp_path / "one", tmp_path / "zwei ü", tmp_path / "joined"
+    Sandbox(one).simple(**TESTS)
+    shutil.copytree(one, two)
+    source = two / "hdl/tb_a.vhd"
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    line = Sandbox(one).line_of("hdl/tb_a.vhd", "check_equal")
+
+    assert cli(one, "test", "--shard", "1/2")[0] == 0
+    assert cli(two, "test", "--shard", "2/2", "--results", joined / "job" / SECOND)[0] == 1
+    shutil.copy(one / FIRST, joined)
+    assert cli(one, "test", "--junit", tmp_path / "whole.xml")[0] == 1
+    shutil.rmtree(one)
+    shutil.rmtree(two)
+    assert not any(str(tmp_path) in path.read_text() for path in joined.rglob("*.json"))
+
+    status, said = cli(joined, "merge", "--junit", "all.xml", "--html", "all.html")
+    assert status == 1
+    assert f"check: hdl/tb_a.vhd:{line} at 0" in said
+    assert "FAILED: 2 passed, 1 failed" in said
+    assert verdicts_in(joined / "all.xml") == verdicts_in(tmp_path / "whole.xml")
+    assert "c was here" in (joined / "all.xml").read_text()
+    assert "Got 1. Expected 2." in (joined / "all.html").read_text()
+
+
+def test_an_empty_shard_passes_and_a_broken_one_replaces_its_green_files(tmp_path, cli):
+    box = Sandbox(tmp_path)
+    box.simple()
+    status, said = cli(tmp_path, "test", "--shard", "2/2", "--junit", "2.xml")
+    assert (status, verdicts_in(tmp_path / "2.xml")) == (0, [])
+    assert "Shard 2/2 is empty" in said
+    assert cli(tmp_path, "test", "--shard", "1/2", "--html", "1.html")[0] == 0
+    assert "lib.tb_a.ok" in (tmp_path / "1.html").read_text()
+    assert cli(tmp_path, "merge")[0] == 0
+
+    box.edit("hdl/tb_a.vhd", "null;", "nonsense;")
+    assert cli(tmp_path, "test", "--shard", "1/2", "--html", "1.html")[0] == 2
+    assert "Compilation failed" in (tmp_path / "1.html").read_text()
+    status, said = cli(tmp_path, "merge")
+    assert status == 1
+    assert "Shard 1/2 gave no results. Compilation failed" in said
+
+
+@pytest.mark.parametrize("draw", ["random.random()", "os.urandom(4).hex()"])
+def test_names_that_change_are_reported(tmp_path, cli, draw):
+    box = Sandbox(tmp_path)
+    box.simple()
+    name = f'str({draw}).replace(".", "")'
+    box.write({"run.py": globbing(f'for _ in "ab": lib.test_bench("tb_a").add_config({name})')})
+    status, said = cli(tmp_path, "test", "--shard", "1/2")
+    assert status == 2
+    assert "names its tests differently on each call" in said
+
+    seeded = [cli(tmp_path, "test", "--shard", f"{i}/2", "--seed", "c0ffee")[0] for i in (1, 2)]
+    status, said = cli(tmp_path, "merge")
+    if draw == "random.random()":
+        assert (seeded, status) == ([0, 0], 0)
+        assert "PASSED: 2 passed" in said
+    else:
+        assert (seeded, status) == ([2, 2], 1)
+
+
+def test_shards_of_different_sources_do_not_merge(tmp_path, cli):
+    box = Sandbox(tmp_path)
+    box.write({"run.py": globbing(), "hdl/tb_a.vhd": bench("tb_a", {"a": 'info("--1");'})})
+    cli(tmp_path, "test", "--shard", "2/3")
+    box.edit("hdl/tb_a.vhd", "--1", "--2")
+    cli(tmp_path, "test", "--shard", "3/3")
+    status, said = cli(tmp_path, "merge")
+    assert status == 2
+    assert "ran on different sources: lib/tb_a.vhd" in said
+
+
+@pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1.replace("\n", "\r\n")])
+def test_a_file_of_version_1_opens(tmp_path, cli, text):
+    (tmp_path / "kept.json").write_bytes(text.encode())
+    status, said = cli(tmp_path, "merge", "kept.json", "kept.json", "--junit", "out.xml")
+    assert status == 1
+    assert "check: hdl/tb.vhd:41 at 95 ns\n  Got 1.\n  repeat with --seed 00000000000000ab" in said
+    assert verdicts_in(tmp_path / "out.xml") == [("lib.tb.bad", "Failure"), ("lib.tb.good", "Pass")]
+    assert "the end of the log" in (tmp_path / "out.xml").read_text()
+
+
+def test_a_result_file_cannot_have_a_foreign_file_quoted(tmp_path, cli):
+    (tmp_path / "secret.vhd").write_text("private words\n" * 50)
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/kept.json").write_text(VERSION_1.replace("hdl/tb.vhd", "../secret.vhd"))
+    assert cli(tmp_path / "work", "merge", "kept.json", "--html", "out.html")[0] == 1
+    page = (tmp_path / "work/out.html").read_text()
+    assert "../secret.vhd" in page
+    assert "private" not in page
+
+
+@pytest.mark.parametrize(
+    ("second", "status", "words"),
+    [
+        (None, 1, "Missing shards: 2/2.\nMissing tests (1): lib.tb.b."),
+        ({"results": []}, 1, "Missing tests (1): lib.tb.b."),
+        ({"results": [{"name": "lib.tb.b", "status": "skipped"}]}, 1, "INCOMPLETE"),
+        ({"error": "The run did not finish."}, 1, "Shard 2/2 gave no results."),
+        ({"stopped": "Timeout."}, 1, "Shard 2/2: Timeout."),
+        ({"script_error": "run.py failed"}, 1, "Shard 2/2: run.py failed"),
+        ({"count": 3}, 2, "Merge the files of one run only"),
+        ({"index": 1}, 2, "are shard 1/2. Remove one"),
+        ({"all_tests": ["lib.tb.b", "lib.tb.x"]}, 2, "names its tests differently"),
+        ({"results": [{"name": "lib.tb.a", "status": "passed"}]}, 2, "more than one result"),
+        ({"hdl_gateway_shard": 2}, 2, "has format 2"),
+        ({"results": 5}, 2, "is not a shard's result file"),
+    ],
+)
+def test_a_merge_with_a_gap_is_not_green(tmp_path, cli, second, status, words):
+    write_shard(tmp_path, 1)
+    write_shard(tmp_path / "other", 2)
+    assert cli(tmp_path, "merge", "--junit", "out.xml")[0] == 0
+    shutil.rmtree(tmp_path / "other")
+    if second:
+        write_shard(tmp_path / "other", **{"index": 2} | second)
+    found, said = cli(tmp_path, "merge", "--junit", "out.xml")
+    assert found == status
+    assert words in said
+    assert ("hdl-gateway.run", "Error") in verdicts_in(tmp_path / "out.xml")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        *((["test", "--shard", text], "is not I/N") for text in ("0/2", "3/2", "2", "", "1/99999")),
+        (["test", "--results", "x.json"], "Give --shard too"),
+        (["test", "--shard", "1/2", "--only", "failed"], "a merge would miss"),
+        (["merge"], "No hdl-gateway-shard-*.json was found"),
+        (["merge", "gone.json"], "There is no gone.json"),
+        (["merge", "junit.xml"], "junit.xml is not a shard's result file"),
+        (["merge", "junit.xml", "--junit", "junit.xml"], "cannot also be written"),
+    ],
+)
+def test_bad_arguments(tmp_path, cli, words, message):
+    (tmp_path / "junit.xml").write_text("<testsuites/>")
+    status, said = cli(tmp_path, *words)
+    assert status == 2
+    assert message in said
+    assert Path("junit.xml").read_text() == "<testsuites/>"
