@@ -23,6 +23,8 @@ _LAX = re.compile(
     r"|\b(?:library|use)\s+(?P<library>\w+)[\w.]*\s*;",
     re.IGNORECASE | re.DOTALL,
 )
+# UTF-8 uses these bytes, which VHDL takes for control characters.
+_CONTROL = re.compile(r"[\x80-\x9f]")
 _ARCHITECTURE = re.compile(r"(?=\barchitecture\s+\w+\s+of\s+\w+\s+is\b)", re.IGNORECASE)
 
 
@@ -85,9 +87,12 @@ def _with_default(text: str, entity: str, generic: str, value: str) -> str:
 
 
 def relax(text: str, absent_libraries: Collection[str]) -> str:
-    """Mends `10ns`, and drops the clauses of vendor libraries that templates name unused."""
+    """Mends `10ns` and UTF-8 strings, and drops the clauses of absent vendor libraries."""
 
     def mend(match: re.Match[str]) -> str:
+        if match[0][0] == '"' and _CONTROL.search(match[0]):
+            spelt = _CONTROL.sub(lambda each: f'" & character\'val({ord(each[0])}) & "', match[0])
+            return f"({spelt})"
         if match["unit"]:
             return f"{match['number']} {match['unit']}"
         is_absent = (match["library"] or "").lower() in absent_libraries
