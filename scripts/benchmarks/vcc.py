@@ -3,26 +3,30 @@
 import argparse
 import asyncio
 import shutil
-import socket
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.harness import BARE_SERVER, REPOSITORY, Row, bare_sdk_over_stdio, side_by_side
+from benchmarks.harness import (
+    BARE_SERVER,
+    GATEWAY,
+    REPOSITORY,
+    Row,
+    bare_sdk_over_stdio,
+    serving,
+    side_by_side,
+)
 
 from hdl_gateway.gateway.client import GatewayClient, over_http, over_stdio
 from hdl_gateway.hdl.time import NS, parse_time
-from hdl_gateway.toolchain import process
-from hdl_gateway.vcc.client import Connection, Endpoint
 
 CALLERS = 32
 SIGNAL = "divider_tb.remainder"
 TOKEN = "benchmark"
-GATEWAY = [sys.executable, "-P", "-m", "hdl_gateway"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +41,8 @@ async def measure(arguments: argparse.Namespace) -> list[Row]:
         example, hidden = REPOSITORY / "vhdl_example", shutil.ignore_patterns(".*", "vunit_out")
         folder, twin = (shutil.copytree(example, scratch / name, ignore=hidden) for name in "ab")
         emulate = [*GATEWAY, "emulate", "-do", "do run.do; run 8 us"]
-        plain = await enter(_serving([*emulate, "-vccport"], folder))
-        strict = await enter(_serving([*emulate, "--strict", "-vccport"], twin))
+        plain = await enter(serving([*emulate, "-vccport"], folder))
+        strict = await enter(serving([*emulate, "--strict", "-vccport"], twin))
         env = {"VCC_TARGETS": f"plain={plain},strict={strict}", "HDL_GATEWAY_TOKEN": TOKEN}
 
         stdio = await enter(over_stdio(folder, env=env))
@@ -46,8 +50,8 @@ async def measure(arguments: argparse.Namespace) -> list[Row]:
         rows += [await _search(stdio, target) for target in ("plain", "strict")]
 
         serve = ["env", *map("=".join, env.items()), *GATEWAY, "serve", "--http", "--port"]
-        ours = await enter(_serving(serve, folder))
-        bare = await enter(_serving([sys.executable, str(BARE_SERVER)], folder))
+        ours = await enter(serving(serve, folder))
+        bare = await enter(serving([sys.executable, str(BARE_SERVER)], folder))
         http = await enter(over_http(f"http://{ours}/mcp", TOKEN))
         floor = await enter(over_http(f"http://{bare}/mcp", TOKEN))
         rows += await _overhead("HTTP", http, floor.mcp, arguments)
@@ -109,24 +113,3 @@ async def _search(client: GatewayClient, target: str) -> Row:
 
     medians = await side_by_side(scan, by_examining, repeats=15)
     return Row(f"When was it 23? ({target} emulator)", *medians, "examine calls", times_faster=2)
-
-
-@asynccontextmanager
-async def _serving(command: list[str], folder: Path) -> AsyncIterator[Endpoint]:
-    """Runs a server whose last argument is its port."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        endpoint = Endpoint(*free.getsockname())
-    server = await process.start(
-        [*command, str(endpoint.port)], cwd=folder, stdout=asyncio.subprocess.DEVNULL
-    )
-    try:
-        async with asyncio.timeout(60):
-            while True:
-                with suppress(OSError):
-                    (await Connection.open(endpoint)).close()
-                    break
-                await asyncio.sleep(0.05)
-        yield endpoint
-    finally:
-        server.terminate()
-        await server.wait()

@@ -17,7 +17,7 @@ class FaultyProxy:
     cut    some of its bytes arrive, then both ends are closed
     delay  some of its bytes arrive, and the rest later
     stall  some of its bytes arrive, then nothing ever again, with both ends left open
-    quit   the client gets a quit frame in its place
+    quit   the client gets a quit frame in place of a reply, so never in the middle of one
     """
 
     def __init__(self, host, seed, rate):
@@ -63,7 +63,9 @@ class FaultyProxy:
         if self._random.random() >= self.rate:
             writer.write(wire)
             return False
-        fault, size = self._random.choice(FAULTS), self._random.randint(0, len(wire))
+        # It has twice the chance in its one direction, so that all four are as common.
+        faults = (*FAULTS, "quit") if writer is to_client else FAULTS[:-1]
+        fault, size = self._random.choice(faults), self._random.randint(0, len(wire))
         self.injected[fault] += 1
         if fault == "quit":
             to_client.write(b"q 00000000")

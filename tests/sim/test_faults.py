@@ -60,8 +60,11 @@ async def use_bad_link(host, seed, outcomes):
         link = Link("lab", FixedHost(endpoint), settings, patience_s=0.02)
         simulator = Simulator(link)
         try:
-            callers = (f"{seed}.{number}" for number in range(CALLERS_PER_LINK))
-            await asyncio.gather(*(call_at_random(simulator, proxy, c, outcomes) for c in callers))
+            async with asyncio.TaskGroup() as callers:
+                for number in range(CALLERS_PER_LINK):
+                    callers.create_task(
+                        call_at_random(simulator, proxy, f"{seed}.{number}", outcomes)
+                    )
             proxy.rate = 0
             assert await link.read("list well") == "well"
             assert "restarted" not in link.take_news()
