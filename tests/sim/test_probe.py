@@ -1,9 +1,10 @@
-import asyncio
 import json
+import sys
 
 import pytest
 
 from hdl_gateway.cli import main
+from hdl_gateway.toolchain import process
 from tests.sim.design import write_design
 from tests.sim.hosts import emulator, stand_in
 
@@ -27,12 +28,13 @@ def test_every_assumption_holds_of_the_emulator_and_replays(tmp_path, monkeypatc
 
 
 @pytest.mark.anyio
-async def test_quotes_what_a_host_does_differently(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+async def test_quotes_what_a_host_does_differently(tmp_path):
     async with stand_in("proc simtime {} {return soon}") as host:
-        monkeypatch.setenv("VCC_TARGETS", f"lab={host.endpoint}")
-        assert await asyncio.to_thread(main, ["probe"]) == 1
-    assert "answered simtime with 'soon'" in capsys.readouterr().out
+        command = [sys.executable, "-m", "hdl_gateway", "probe"]
+        env = {"VCC_TARGETS": f"lab={host.endpoint}"}
+        done = await process.run(command, timeout_s=60, cwd=tmp_path, env=env)
+    assert done.status == 1
+    assert "answered simtime with 'soon'" in done.output
     assert (tmp_path / ".hdl-gateway/probe/transcript.json").is_file()
 
 
