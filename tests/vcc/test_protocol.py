@@ -72,7 +72,14 @@ def test_any_body_is_a_frame_or_a_protocol_error(letter, body):
         outcome = decoder.next_frame().kind
     except ProtocolError as error:
         outcome = str(error)
-    assert outcome == letter or "no message number" in outcome
+    assert outcome == letter or "no message number" in outcome or "not closed" in outcome
+
+
+def test_refuses_a_reply_that_was_cut_and_filled_up_with_other_bytes():
+    decoder = Decoder()
+    decoder.feed(b"r 00000010 7 {12q 00000000")
+    with pytest.raises(ProtocolError, match="not closed"):
+        decoder.next_frame()
 
 
 @pytest.mark.parametrize("wire", [b"HTTP/1.1 400", b"z 00000000", b"r -0000001", b"r 0000_001"])

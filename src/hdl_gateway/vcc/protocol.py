@@ -86,4 +86,8 @@ def _frame(kind: Kind, body: str) -> Frame:
             raise ProtocolError(f"A VCC frame has no message number: {body[:80]!r}.")
         number, body = int(match[1]), body[match.end() :]
     text = body.strip(" \r\n\0")
-    return Frame(kind, text[1:-1] if text[:1] == "{" and text[-1] == "}" else text, number)
+    if not text.startswith("{"):
+        return Frame(kind, text, number)
+    if not text[1:].endswith("}"):
+        raise ProtocolError(f"A VCC frame's text is not closed: {text[-80:]!r}.")
+    return Frame(kind, text[1:-1], number)
