@@ -8,13 +8,14 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from distributed import Security
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hdl_gateway.regression.cluster import dispatch
 from hdl_gateway.regression.cluster.batches import cut
 from tests.regression.clusters import COMMAND, running_cluster
-from tests.regression.projects import ENDLESS, PYTHONS, bench, counts, globbing, until
+from tests.regression.projects import ENDLESS, PYTHONS, Sandbox, bench, counts, globbing, until
 
 pytestmark = pytest.mark.anyio
 
@@ -236,3 +237,38 @@ def test_dask_is_imported_only_when_used():
     modules = "hdl_gateway.cli.test, hdl_gateway.cli.merge, hdl_gateway.cli.cluster"
     check = f"import sys, {modules}; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+async def test_a_batch_that_dask_gives_up_fails_the_run(box, monkeypatch):
+    box.simple(harmless="null;", deadly=ENDLESS)
+    with running_cluster(1, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0") as cluster:
+        monkeypatch.setenv("VUNIT_MCP_CLUSTER", cluster.address)
+        run = asyncio.create_task(box.run())
+        await until(lambda: box.gateway.services.project.store().results() and box.simulators())
+        cluster.nodes[1].kill()
+        reply = await run
+    assert counts(reply) == ("failed", 1, 0, 1)
+    assert "gave up on the batch that begins with lib.tb_a.deadly" in str(reply)
+
+
+def test_tls_from_dasks_own_settings(tmp_path):
+    Sandbox(tmp_path).simple()
+
+    def settings(name):
+        made = Security.temporary()
+        (tmp_path / f"{name}.pem").write_text(made.tls_ca_file + made.tls_client_key)
+        fields = ["CA_FILE", "SCHEDULER__CERT", "WORKER__CERT", "CLIENT__CERT"]
+        found = {f"TLS__{field}": str(tmp_path / f"{name}.pem") for field in fields}
+        found["REQUIRE_ENCRYPTION"] = "True"
+        return {f"DASK_DISTRIBUTED__COMM__{key}": value for key, value in found.items()}
+
+    def test(env):
+        command = [*COMMAND, "test", "--cluster", cluster.address]
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    with running_cluster(1, **settings("ours")) as cluster:
+        assert cluster.address.startswith("tls://127.0.0.1:")
+        assert "PASSED: 1 passed" in test(cluster.env).stdout
+        stranger = test(cluster.env | settings("theirs"))
+        assert stranger.returncode == 2
+        assert "Traceback" not in stranger.stderr

@@ -28,7 +28,9 @@ OnReady = Callable[[str], None]
 
 async def serve_scheduler(host: str, port: int, on_ready: OnReady) -> None:
     with dask.config.set(_CONFIG):
-        await _serve(Scheduler(host=host or "127.0.0.1", port=port, **_NO_DASHBOARD), on_ready)
+        protocol = "tls" if dask.config.get("distributed.comm.require-encryption") else "tcp"
+        node = Scheduler(host=host or "127.0.0.1", port=port, protocol=protocol, **_NO_DASHBOARD)
+        await _serve(node, on_ready)
 
 
 async def serve_worker(scheduler: str, threads: int, on_ready: OnReady) -> None:
