@@ -15,14 +15,14 @@ from hdl_gateway.regression.replies import fitting
 from hdl_gateway.regression.results import Failure
 from hdl_gateway.triage import findings
 from hdl_gateway.triage.circuit import Circuit, Drive
-from hdl_gateway.triage.recording import Recording
+from hdl_gateway.triage.recording import Recording, open_recording
 from hdl_gateway.triage.sources import Sources
 from hdl_gateway.triage.suspects import FINDING, STATEMENT, Suspect, Suspects
 from hdl_gateway.triage.table import Table, cell
 from hdl_gateway.waves.signals import Selection, SignalIndex
 from hdl_gateway.workspace import Workspace
 
-MAX_SIGNALS = 20
+MAX_SIGNALS = 24
 MAX_LISTED = 4
 _HANGS = ("watchdog", "timeout")
 # The picture reaches back to the last change of signals this near to the failure.
@@ -41,7 +41,7 @@ class Case:
 
 
 def analyse(case: Case, workspace: Workspace, picture: Path, max_bytes: int) -> Reply:
-    with closing(Recording(case.waveform)) as recording:
+    with closing(open_recording(case.waveform, workspace)) as recording:
         return _Analysis(case, recording, workspace).reply(picture, max_bytes)
 
 
@@ -97,12 +97,16 @@ class _Analysis:
         return {
             "quiet_since": format_time(hang.quiet_since) if stopped else None,
             "stopped_last": [
-                {"path": signal.name, "value": cell(final, self._time), **self._since(signal)}
+                {
+                    "path": signal.name,
+                    "value": cell(final, self._time),
+                    **self._since(signal, self._time),
+                }
                 for signal, final in zip(stopped, finals, strict=True)
             ],
             "still_changing": [each.name for each in hang.still_changing[:MAX_LISTED]],
             "total_still_changing": len(hang.still_changing),
-            **({"waits_in_test": self._place(testbench, lines)} if lines else {}),
+            **({"waits_in_test": self._place(testbench, lines)} if testbench and lines else {}),
         }
 
     def _table(self, picture: Path, max_bytes: int) -> Reply:
@@ -138,18 +142,20 @@ class _Analysis:
             "path": signal.name,
             "why": suspect.why,
             "values": cells,
-            **self._since(signal),
+            **self._since(signal, self._time - 1),
             **self._driver(suspect.drive),
         }
 
-    def _since(self, signal: Selection) -> Reply:
-        return {"since": format_time(self._recording.last_change(signal, self._time - 1))}
+    def _since(self, signal: Selection, end: int) -> Reply:
+        return {"since": format_time(self._recording.last_change(signal, end))}
 
     def _driver(self, drive: Drive) -> Reply:
         lines = sorted(set(drive.lines))
-        return {"assigned": self._place(drive.file, lines)} if lines else {}
+        return {"assigned": self._place(drive.file, lines)} if drive.file and lines else {}
 
-    def _place(self, file: Path | None, lines: Sequence[int]) -> str:
+    def _place(self, file: Path, lines: Sequence[int]) -> str:
         more = ",…" if len(lines) > 2 * MAX_LISTED else ""
         numbers = ",".join(map(str, lines[: 2 * MAX_LISTED]))
-        return f"{self._workspace.relative(file or '')}:{numbers}{more}"
+        is_builtin = file in self._case.sources.builtins
+        name = f"VUnit's {file.name}" if is_builtin else self._workspace.relative(file)
+        return f"{name}:{numbers}{more}"

@@ -149,6 +149,9 @@ class Circuit:
     ) -> None:
         values, guards = _feeding(statement, name)
         for scope in self.scopes(block.path, statement.place.regions, near):
+            declared = statement.place.declared
+            if declared and not any(self.resolve(scope, each) for each in declared):
+                continue
             direct, steering = self.read_by(scope, statement, values)
             drive.values += direct
             drive.guards += [*steering, *chain(*self.read_by(scope, statement, guards))]

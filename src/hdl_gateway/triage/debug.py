@@ -18,7 +18,7 @@ from hdl_gateway.regression.results import TestResult
 from hdl_gateway.regression.selection import one_of
 from hdl_gateway.sim import running
 from hdl_gateway.sim.targets import Targets
-from hdl_gateway.triage.evidence import is_fresh
+from hdl_gateway.triage.evidence import is_edited
 from hdl_gateway.triage.replay import plain_command
 from hdl_gateway.workspace import prune
 
@@ -90,9 +90,8 @@ async def _just_before_failure(project: Project, result: TestResult | None) -> t
         return 0, "This test has no failure on record, so it waits at its start."
     if result.failure.time is None:
         return 0, "The failure's time is not known, so the test waits at its start."
-    is_old = not await is_fresh(project, result)
-    note = "The inputs have changed since the failure, whose time may no longer hold."
-    return max(result.failure.time - PS, 0), note if is_old else ""
+    note = "The sources have changed since the failure, whose time may no longer hold."
+    return max(result.failure.time - PS, 0), note if await is_edited(project, result) else ""
 
 
 async def _prepare(project: Project, name: str, folder: Path, progress: OnProgress) -> Path:

@@ -1,17 +1,13 @@
 """Getting a recording of a failure, and knowing whether it is of that very failure."""
 
-import asyncio
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.jobs import OnProgress, Progress
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import Failure, TestResult
-from hdl_gateway.regression.selection import Freshness
 from hdl_gateway.regression.worker.observing import digest
 from hdl_gateway.triage import replay
 from hdl_gateway.workspace import prune
@@ -32,39 +28,47 @@ class Evidence:
     notes: list[str] = field(default_factory=list)
 
 
-async def is_fresh(project: Project, result: TestResult) -> bool:
+async def is_edited(project: Project, result: TestResult) -> bool:
+    """Data files do not count: many run scripts write them anew each time."""
     model = await project.model(result.script_seed)
-    return await asyncio.to_thread(Freshness(model, project.site()).holds, result)
+    test = model.by_name.get(result.name)
+    return not test or model.digest_of(test) != result.digest
 
 
 async def gather(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
     failure = result.failure
     assert failure
-    fresh = await is_fresh(project, result)
-    if failure.kind in _NEVER_SIMULATED and fresh:
+    is_current = not await is_edited(project, result)
+    if failure.kind in _NEVER_SIMULATED and is_current:
         return Evidence(result, notes=["A failure of this kind leaves no signals to show."])
     progress(Progress(0, None, f"Recording {result.name}"))
     if failure.kind == "timeout":
         return await _of_endless_test(project, result, progress)
     is_reported = failure.kind in ("check", "assertion") and failure.time is not None
-    if fresh and is_reported and (waveform := await _through_failure(project, result, progress)):
+    if is_current and is_reported and (waveform := await _replayed(project, result, progress)):
         return Evidence(result, waveform, is_repeated=True)
     return await _of_rerun(project, result, progress)
 
 
-async def _through_failure(
-    project: Project, result: TestResult, progress: OnProgress
-) -> Path | None:
-    assert result.failure
-    if not (waveform := _place_for(project, result)).exists():
-        launch = await project.launch(result.name, progress)
-        with _draft_of(waveform) as draft:
-            if not await replay.record_through(
-                launch, result.failure, draft, project.settings.timeout
-            ):
-                return None
-            draft.replace(waveform)
-    return waveform
+async def _replayed(project: Project, result: TestResult, progress: OnProgress) -> Path | None:
+    """A recording that ends with the failure, unless another comes in its place."""
+    failure = result.failure
+    assert failure
+    assert failure.time is not None
+    folder = project.workspace.state_dir("failures")
+    name = digest(repr((result.name, result.digest, result.started, failure.time)))[:12]
+    if kept := next(folder.glob(f"{name}.*"), None):
+        return kept
+    launch = await project.launch(result.name, progress)
+    prune(folder, MAX_RECORDINGS_KEPT - 1)
+    is_endless = failure.kind == "timeout"
+    # The time step in which a test spins never ends.
+    end = failure.time - is_endless
+    with TemporaryDirectory(dir=folder) as drafts:
+        made = await replay.record_until(launch, end, Path(drafts), project.settings.timeout)
+        if made and (is_endless or replay.shows(failure, launch, made[1])):
+            return made[0].replace(folder / f"{name}{made[0].suffix}")
+    return None
 
 
 async def _of_endless_test(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
@@ -79,25 +83,24 @@ async def _of_endless_test(project: Project, result: TestResult, progress: OnPro
     else:
         note = f"Run again for {seconds:.2g} s, the test got to {time}; the signals end there."
     failure = result.failure.model_copy(update={"time": reach.time})
-    evidence = Evidence(result.model_copy(update={"failure": failure}), None, True, notes=[note])
-    if reach.time:
-        launch = await project.launch(result.name, progress)
-        with _draft_of(waveform := _place_for(project, result)) as draft:
-            await replay.record_until(launch, reach.time - 1, draft, 4 * replay.MAX_WATCH_S)
-            evidence.waveform = draft.replace(waveform)
-    return evidence
+    result = result.model_copy(update={"failure": failure})
+    waveform = await _replayed(project, result, progress) if reach.time else None
+    return Evidence(result, waveform, is_repeated=True, notes=[note])
 
 
 async def _of_rerun(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
     assert result.failure
-    again = await project.record(result.name, "ghw", progress)
-    is_edited = again.digest != result.digest
-    if again.failure and not is_edited and _is_same(result.failure, again.failure):
+    again = await project.record(result.name, None, progress)
+    if again.waveform and again.waveform.suffix == ".vcd":
+        # GHDL leaves enumerations, records and arrays out of a VCD.
+        again = await project.record(result.name, "fst", progress)
+    has_changed = again.digest != result.digest
+    if again.failure and not has_changed and _is_same(result.failure, again.failure):
         return Evidence(result, again.waveform, is_repeated=True)
-    cause = "The sources have changed, and" if is_edited else "With the same sources and seed,"
+    cause = "The sources have changed, and" if has_changed else "With the same sources and seed,"
     if not again.failure:
         note = f"{cause} the test {again.status} when it was run again. Run it for a verdict."
-        return Evidence(result, None, False, is_current=not is_edited, notes=[note])
+        return Evidence(result, None, False, is_current=not has_changed, notes=[note])
     await project.pinpoint(again)
     if _is_same(result.failure, again.failure):
         return Evidence(again, again.waveform, is_repeated=True)
@@ -111,18 +114,3 @@ def _is_same(first: Failure, again: Failure) -> bool:
     """A time that GHDL does not print is known only of a failure that was pinpointed."""
     is_on_time = first.time == again.time or None in (first.time, again.time)
     return is_on_time and (first.kind, first.message) == (again.kind, again.message)
-
-
-def _place_for(project: Project, result: TestResult) -> Path:
-    name = digest(repr((result.name, result.digest, result.started)))[:12]
-    return project.workspace.state_dir("failures") / f"{name}.ghw"
-
-
-@contextmanager
-def _draft_of(waveform: Path) -> Iterator[Path]:
-    prune(waveform.parent, MAX_RECORDINGS_KEPT - 1)
-    draft = waveform.with_suffix(f".{secrets.token_hex(4)}.draft")
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)

@@ -32,7 +32,7 @@ async def explain_test(
     if matching(await asyncio.to_thread(project.store().results), test_name):
         result = await project.result(test_name)
     else:
-        result = await project.record(test_name, "ghw", progress)
+        result = await project.record(test_name, None, progress)
     if not result.failure:
         how = "passed" if result.status == "passed" else "was skipped"
         raise GatewayError(

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from hdl_gateway.triage.recording import Recording
+from hdl_gateway.triage.recording import Recording, unknown_rows
 from hdl_gateway.triage.suspects import STATEMENT, Suspects
 from hdl_gateway.waves.history import logic_values
 from hdl_gateway.waves.signals import Selection
@@ -36,21 +36,24 @@ def first_unknown(suspects: Suspects, recording: Recording, time: int) -> Onset 
     upstream = [each for each in suspects.ranked() if each.is_upstream]
     named = [each.signal for each in upstream if each.distance == STATEMENT]
     present = recording.histories(named, time, time)
-    unknown = [s for s, h in zip(named, present, strict=True) if recording.unknown_rows(s, h)[0]]
-    onsets = _onsets(unknown, recording, time)
-    if not onsets:
-        # An unknown in a condition spreads as a wrong value, and not as an unknown one.
-        vectors = [s.signal for s in upstream if s.signal.type and logic_values(s.signal.type)]
-        times = ((signal, recording.first_unknown(signal)) for signal in vectors)
-        onsets = [Onset(signal, when) for signal, when in times if when and when <= time]
-        unwritten = [signal for signal in vectors if not recording.last_written(signal)]
-        onsets = onsets or _onsets(unwritten, recording, 0)
-    if not onsets:
-        return None
-    return _trace_back(min(onsets, key=lambda onset: onset.time), suspects, recording, time)
+    unknown = [s for s, h in zip(named, present, strict=True) if unknown_rows(h)[0]]
+    if unknown:
+        return _trace_back(_onsets(unknown, recording, time), suspects, recording, time)
+
+    # An unknown in a condition spreads as a wrong value, and not as an unknown one.
+    vectors = [s.signal for s in upstream if s.signal.type and logic_values(s.signal.type)]
+    times = ((signal, recording.first_unknown(signal)) for signal in vectors)
+    if onsets := [Onset(signal, when) for signal, when in times if when and when < time]:
+        first, scope = _trace_back(onsets, suspects, recording, time), suspects.under_test
+        # Bus models drive X on purpose while their data is not valid.
+        if first.signal.path[: len(scope)] == scope:
+            return first
+    undriven = _onsets([each for each in vectors if not recording.last_written(each)], recording, 0)
+    return _trace_back(undriven, suspects, recording, time) if undriven else None
 
 
-def _trace_back(last: Onset, suspects: Suspects, recording: Recording, time: int) -> Onset:
+def _trace_back(onsets: list[Onset], suspects: Suspects, recording: Recording, time: int) -> Onset:
+    last = min(onsets, key=lambda onset: onset.time)
     trail: dict[bytes, Onset] = {}
     while True:
         names, drive = suspects.origin(last.signal)
@@ -90,9 +93,9 @@ def _onsets(signals: list[Selection], recording: Recording, time: int) -> list[O
     """For those that are unknown at `time` or just before it, since when they have been."""
     onsets = []
     for signal, history in zip(signals, recording.histories(signals, time - 1, time), strict=True):
-        if recording.unknown_rows(signal, history).any():
+        if unknown_rows(history).any():
             (history,) = recording.histories([signal], 0, time)
-            is_unknown = recording.unknown_rows(signal, history)
+            is_unknown = unknown_rows(history)
             begins = np.flatnonzero(is_unknown & ~np.append(False, is_unknown[:-1]))
             onsets.append(Onset(signal, int(history.times[begins[-1]])))
     return onsets

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_report
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
+from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.results import Failure, Launch
 from hdl_gateway.toolchain import process
 
@@ -37,12 +38,8 @@ def plain_command(launch: Launch) -> list[str]:
     return [word.replace("use_color : true", "use_color : false") for word in words]
 
 
-async def record_through(
-    launch: Launch, failure: Failure, waveform: Path, timeout_s: float
-) -> bool:
-    """Records to the end of the failure's time step. Returns whether the same failure came."""
-    assert failure.time is not None
-    output = await record_until(launch, failure.time, waveform, timeout_s)
+def shows(failure: Failure, launch: Launch, output: str) -> bool:
+    """Whether a run that went on past its failures would have stopped at this one."""
     levels = [word.removeprefix(_LEVEL) for word in launch.command if word.startswith(_LEVEL)]
     level = levels[-1] if levels else "failure"
     fatal = SEVERITIES[SEVERITIES.index(level) :] if level in SEVERITIES else ()
@@ -52,10 +49,18 @@ async def record_through(
     return is_on_time and failure.message.partition("\n")[0] in output
 
 
-async def record_until(launch: Launch, end: int, waveform: Path, timeout_s: float) -> str:
-    options = [f"--wave={waveform}", f"--stop-time={end}fs", f"{_LEVEL}none"]
-    command = [*plain_command(launch), *options]
-    return (await process.run(command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env)).output
+async def record_until(
+    launch: Launch, end: int, folder: Path, timeout_s: float
+) -> tuple[Path, str] | None:
+    """The waveform up to the end of that time step, and the output. None if GHDL crashes."""
+    for option, name in (("--wave", "wave.ghw"), ("--fst", "wave.fst")):
+        options = [f"{option}={folder / name}", f"--stop-time={end}fs", f"{_LEVEL}none"]
+        command = [*plain_command(launch), *options]
+        done = await process.run(command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env)
+        ending = read_failure(done.output[-LOG_WINDOW_BYTES:], Ending(done.status))
+        if ending.kind != "crash" and (folder / name).is_file():
+            return folder / name, done.output
+    return None
 
 
 async def watch(launch: Launch, seconds: float) -> Reach | None:

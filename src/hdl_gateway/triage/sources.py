@@ -17,6 +17,7 @@ _MAX_COLUMNS = 120
 class Sources:
     def __init__(self, files: Sequence[SourceFile]) -> None:
         self._files = sorted(files, key=lambda file: file.is_builtin)
+        self.builtins = {file.path for file in files if file.is_builtin}
         self._text = cache(read_source)
         self.units_in = cache(lambda path: skim(self._text(path)))
 

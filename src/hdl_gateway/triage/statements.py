@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
-from hdl_gateway.regression.locating import bare_code
+from hdl_gateway.hdl.source import bare_code
 
 # A record's fields stay with its name, and so does an attribute.
 _TOKEN = re.compile(r"[a-z]\w*(?:\.[a-z]\w*)*(?:'[a-z]\w*)?|\d[\w.#]*|<=|:=|=>|\n|\S")
@@ -45,6 +45,8 @@ class Place:
 
     # The labels of generate statements and blocks, from the outside in.
     regions: tuple[str, ...] = ()
+    # The signals that its branch of a generate statement declares. They tell if it was chosen.
+    declared: tuple[str, ...] = ()
     process: Process | None = None
     subprogram: str = ""
     # The names in the conditions under which it runs.
@@ -165,6 +167,9 @@ class _Skimmer:
             self._begin(label, words, lines)
         elif head == "new":
             self._close("")
+        elif head == "signal" and self._open[-1][0] == "generate":
+            place = self._place
+            self._open[-1] = ("generate", replace(place, declared=(*place.declared, words[1])))
         elif head == "port":
             self.units[-1].ports |= _ports(words)
         elif label and not self._place.process and ("port", "map") in pairwise(words):
@@ -174,9 +179,10 @@ class _Skimmer:
 
     def _begin(self, label: str, words: Words, lines: range) -> None:
         head, last, place = words[0], words[-1], self._place
-        if last in ("generate", "block"):
-            if label:
-                self._push(last, replace(place, regions=(*place.regions, label)))
+        if last in ("generate", "block") and label:
+            self._push(last, replace(place, regions=(*place.regions, label), declared=()))
+        elif last in ("generate", "=>") and self._open[-1][0] == "generate":
+            self._open[-1] = ("generate", replace(place, declared=()))
         elif last == "process":
             self._push(last, replace(place, process=Process(label)))
         elif head in _SUBPROGRAMS:

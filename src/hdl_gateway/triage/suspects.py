@@ -22,6 +22,10 @@ MAX_FOLLOWED = 300
 FINDING = -1.0
 STATEMENT = 0.0
 _VALUE_STEP, _GUARD_STEP = 1.0, 1.4
+# Through a signal that only passes one other on.
+_COPY_STEP = 0.4
+# Added for a signal that never changed.
+_IDLE = 0.8
 _FEEDING_STATE = 1.5
 _PROCESS = 2.5
 _PORT = 3.2
@@ -69,12 +73,14 @@ class Suspects:
         process = self._process()
         for statement in [*self._failing, *process[:1]]:
             self.clocks += self._circuit.clocks_of(self._scope, statement)
-        distance = _PROCESS if seeds else _VALUE_STEP
+        # A check may stand in a bus model, or compare only variables.
+        is_direct = any(seed.distance == STATEMENT for seed in seeds)
+        distance = _PROCESS if is_direct else _VALUE_STEP
         names = [name for each in process for name in (each.target, *each.reads) if name]
         for name in dict.fromkeys(names):
             signals = self._circuit.resolve(self._scope, name)
             seeds += [Suspect(each, distance, "in the failing process") for each in signals]
-        self._follow(seeds or self._ports_under_test())
+        self._follow([*seeds, *self._ports_under_test(_PORT if is_direct else _VALUE_STEP)])
 
     def trace_waits(self) -> list[Statement]:
         """For a hang. Returns the testbench's waits that depend on more than a clock."""
@@ -82,7 +88,7 @@ class Suspects:
         own = [each for each in self._circuit.block_of(top).unit.statements if self._may_run(each)]
         tester = next((s.place.process for s in own if s.word == "test_runner_setup"), None)
         waits, seeds = [], []
-        for statement in (each for each in own if each.word == "wait"):
+        for statement in (each for each in own if each.word in ("wait", "while")):
             clocks = self._circuit.clocks_of(top, statement)
             self.clocks += clocks
             names = [*statement.reads, *statement.place.guards]
@@ -93,17 +99,17 @@ class Suspects:
             if signals and is_tester:
                 waits.append(statement)
         # Behind a bus model, the testbench names no signal that it waits for.
-        self._follow([*seeds, *self._ports_under_test()])
+        self._follow([*seeds, *self._ports_under_test(_PROCESS)])
         return waits
 
     def trace_loop(self, members: Iterable[Selection]) -> None:
         seeds = [Suspect(each, STATEMENT, "in a combinational loop") for each in members]
-        self._follow([*seeds, *self._ports_under_test()])
+        self._follow([*seeds, *self._ports_under_test(_PROCESS)])
 
     def add_surroundings(self) -> None:
-        for scope in (self._circuit.block_of(self._scope).path, self._under_test):
-            for signal in self._ports(scope):
-                self.add(signal, _PORT, f"port of {_label(scope)}")
+        scope = self._circuit.block_of(self._scope).path
+        for signal in self._ports(scope):
+            self.add(signal, _PORT, f"port of {_label(scope)}")
         for signal in filter(_is_state, self.everything):
             known = self._found.get(self._wire(signal))
             is_near = known and known.is_upstream
@@ -116,7 +122,7 @@ class Suspects:
         new = Suspect(signal, distance, why, self.origin(signal)[1])
         known = self._found.setdefault(self._wire(signal), new)
         if distance < known.distance:
-            known.distance, known.why = distance, why
+            known.signal, known.distance, known.why = signal, distance, why
 
     def ranked(self) -> list[Suspect]:
         """The nearest first, and no clocks."""
@@ -126,7 +132,13 @@ class Suspects:
             for wire, suspect in self._found.items()
             if wire not in clocks or suspect.distance == FINDING
         )
-        return sorted(kept, key=lambda suspect: suspect.distance)
+
+        def rank(suspect: Suspect) -> float:
+            is_idle = suspect.distance > _VALUE_STEP and not written(suspect.signal)
+            return suspect.distance + _IDLE * is_idle
+
+        written = self._recording.last_written
+        return sorted(kept, key=rank)
 
     def origin(self, signal: Selection) -> tuple[list[Selection], Drive]:
         """A wire's names from this one to where it is driven, and how it is driven there."""
@@ -157,12 +169,16 @@ class Suspects:
             if (wire := self._wire(suspect.signal)) not in self._found:
                 names, drive = self.origin(suspect.signal)
                 suspect.drive, suspect.is_upstream = drive, True
-                if suspect.why.startswith("feeds"):
+                if (
+                    suspect.why.startswith("feeds")
+                    and drive.file not in self._circuit.sources.builtins
+                ):
                     suspect.signal = names[-1]
                 self._found[wire] = suspect
                 self.clocks += [each for each in drive.clocks if each not in self.clocks]
                 why = f"feeds {own_name(suspect.signal)}"
-                for step, signals in ((_VALUE_STEP, drive.values), (_GUARD_STEP, drive.guards)):
+                value_step = _COPY_STEP if len(set(drive.values)) == 1 else _VALUE_STEP
+                for step, signals in ((value_step, drive.values), (_GUARD_STEP, drive.guards)):
                     for signal in dict.fromkeys(signals):
                         fed = Suspect(signal, suspect.distance + step, why)
                         heapq.heappush(pending, (fed.distance, next(order), fed))
@@ -199,7 +215,7 @@ class Suspects:
         return statement.place.test_lines is None or self._test.line in statement.place.test_lines
 
     @cached_property
-    def _under_test(self) -> SignalPath:
+    def under_test(self) -> SignalPath:
         """The instance that is named so, or else the one with the most signals."""
         circuit, top = self._circuit, self._circuit.top
         scopes = [
@@ -215,9 +231,9 @@ class Suspects:
 
         return max(scopes, key=weight, default=top)
 
-    def _ports_under_test(self) -> list[Suspect]:
-        why = f"port of {_label(self._under_test)}"
-        return [Suspect(signal, _PROCESS, why) for signal in self._ports(self._under_test)]
+    def _ports_under_test(self, distance: float) -> list[Suspect]:
+        why = f"port of {_label(self.under_test)}"
+        return [Suspect(signal, distance, why) for signal in self._ports(self.under_test)]
 
     def _ports(self, scope: SignalPath) -> list[Selection]:
         names = self._circuit.block_of(scope).ports

@@ -17,7 +17,7 @@ from hdl_gateway.waves.values import format_value
 
 COLUMNS = 7
 # How far back the table looks for cycles in which something changed.
-MAX_CYCLES = 64
+MAX_CYCLES = 5000
 MIN_CYCLES_DRAWN, MAX_CYCLES_DRAWN = 12, 40
 MAX_CELL_CHARACTERS = 36
 
@@ -48,12 +48,15 @@ class Table:
     ) -> None:
         """The cycles end soon after `focus`, which is before the failure if the test hung."""
         self._recording, self._failure_time = recording, failure_time
-        self.clock, self.is_rising, self._edges = _ticking(recording, clocks, focus, failure_time)
+        recent = merge_times([each.times for each in recording.recent(signals, focus, COLUMNS)])
+        times = recent[-COLUMNS:].tolist()
+        self.clock, self.is_rising, self._edges = _ticking(
+            recording, clocks, times[0], focus, failure_time
+        )
         if self.clock:
             moments = [Column(time, is_after=False) for time in self._edges]
         else:
-            times = merge_times([h.times for h in recording.recent(signals, focus, COLUMNS)])
-            moments = [Column(time, is_after=True) for time in times[-COLUMNS:].tolist()]
+            moments = [Column(time, is_after=True) for time in times]
         moments = [each for each in moments if each.time < failure_time]
         self._end = moments[-1].time if moments and focus < failure_time else failure_time
         start = moments[0].sample if moments else 0
@@ -91,7 +94,10 @@ class Table:
         start, end = self.columns[0].time, self._end
         if edges := self._edges:
             near = [time for time in (*marks, *changes) if time > edges[-MAX_CYCLES_DRAWN:][0]]
-            start = min([edges[-MIN_CYCLES_DRAWN:][0], *near])
+            dense = min([edges[-MIN_CYCLES_DRAWN:][0], *near])
+            # On a slow link, the last cycles may show nothing.
+            is_eventful = len({each.time for each in self.columns if each.time >= dense}) > 2
+            start = dense if is_eventful else min(start, dense)
         margin = (end - start) // 25 or end // 25
         # Past its end, a recording says nothing.
         start, end = max(start - margin, 0), min(end + margin, self._failure_time)
@@ -113,15 +119,16 @@ def cell(history: History, time: int) -> str:
 
 
 def _ticking(
-    recording: Recording, clocks: Sequence[tuple[Selection, bool]], focus: int, end: int
+    recording: Recording, clocks: Sequence[tuple[Selection, bool]], first: int, focus: int, end: int
 ) -> tuple[Selection | None, bool, list[int]]:
-    """The first clock that runs, and its last edges up to two past `focus`."""
+    """The first clock that runs, and its edges from before `first` up to two past `focus`."""
     for clock, is_rising in dict.fromkeys(clocks):
-        (history,) = recording.recent([clock], focus, 2 * MAX_CYCLES)
-        if not is_bit(history) or len(history.times) < 3:
+        (history,) = recording.recent([clock], min(recording.last_written(clock), end), 3)
+        if not is_bit(history) or len(history.times) < 4:
             continue
         period = int(history.times[-1] - history.times[-3])
-        start = int(history.times[-2 * MAX_CYCLES :][0]) - 1
+        start = min(first - period, focus - MAX_CYCLES_DRAWN * period)
+        start = max(start, focus - MAX_CYCLES * period)
         (history,) = recording.histories([clock], start, min(focus + 2 * period, end))
         is_active = levels("", history)[0 if is_rising else 1]
         if edges := history.times[1:][is_active[1:] & ~is_active[:-1]].tolist():
