@@ -135,6 +135,12 @@ async def test_a_broken_script_is_an_error_and_the_next_call_works(box, text, me
     assert await box.names() == ["lib.tb_a.ok"]
 
 
+async def test_a_script_in_another_folder_is_told_where_it_ran(box, monkeypatch):
+    monkeypatch.setenv("VUNIT_MCP_RUN_SCRIPT", "sim/run.py")
+    box.write({"sim/run.py": script('lib.add_source_files("*.vhd")')})
+    assert "set VUNIT_MCP_PROJECT_DIR" in await box.error("list_tests")
+
+
 async def test_a_second_project_in_one_script_is_refused(box):
     box.simple()
     box.write({"run.py": globbing(main="try: project.main()\nfinally: project.main()")})

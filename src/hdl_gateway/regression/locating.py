@@ -4,17 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.regression.model import Model, SourceFile, TestCase
 from hdl_gateway.regression.results import Failure
 
-_STRING_OR_COMMENT = re.compile(r"""'.'|"[^"\n]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 # GHDL adds architectures and generate indices, and its back ends differ in the separator.
 _STEP = re.compile(r"[/.](\w+)(?:@\w+)?(?:\([^)]*\))?")
-
-
-def bare_code(text: str) -> str:
-    """VHDL with blanks for its comments and literals, so that all else stays in its place."""
-    return _STRING_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
 
 
 def read_source(path: Path) -> str:

@@ -15,9 +15,10 @@ from pathlib import Path
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
+from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
-from hdl_gateway.regression.locating import bare_code, read_source
+from hdl_gateway.regression.locating import read_source
 from hdl_gateway.regression.model import Model, SourceFile
 from hdl_gateway.regression.results import Launch, TestResult
 from hdl_gateway.toolchain import process

@@ -200,16 +200,20 @@ class Project:
             is_latest = not latest or recorded.started >= latest.started
             if is_wanted and is_latest and await asyncio.to_thread(holds, recorded):
                 return recorded
-        options = Options(waveform_format=waveform_format or "ghw")
-        result = await self._rerun(site, name, latest, options, progress)
-        if has_crashed(result) and result.failure and not (latest and has_crashed(latest)):
+        # GHW holds the most, but some designs crash GHDL's writer of it.
+        formats: list[WaveformFormat] = [waveform_format] if waveform_format else ["ghw", "fst"]
+        for tried in formats:
+            result = await self._rerun(site, name, latest, Options(waveform_format=tried), progress)
+            if not has_crashed(result) or (latest and has_crashed(latest)):
+                break
+        else:
             raise GatewayError(
                 f"Recording {name} made the simulator crash; the test's verdict stands. Another "
-                f"waveform_format may work. {result.failure.message}"
+                f"waveform_format may work.{_because(result)}"
             )
         if not result.waveform:
             raise GatewayError(f"{name} gave no waveform.{_because(result)}")
-        store.keep_recording(result, waveform_format or "ghw")
+        store.keep_recording(result, tried)
         store.prune_recordings(1)
         return result
 

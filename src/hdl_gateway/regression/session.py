@@ -222,8 +222,14 @@ class Session:
     def _script_error(self, what: str) -> ScriptError:
         output = self._output()
         last = excerpt(output.rpartition("\n")[2], 500)
-        script = self._site.workspace.relative(self._site.script)
-        return ScriptError(f"{script} {what}" + (f": {last}" if last else "."), output=output)
+        site = self._site
+        message = f"{site.workspace.relative(site.script)} {what}" + (f": {last}" if last else ".")
+        if site.script.parent != site.folder:
+            message += (
+                f"\nIt ran in {site.folder}; if it expects to run in its own folder, set "
+                "VUNIT_MCP_PROJECT_DIR."
+            )
+        return ScriptError(message, output=output)
 
     def _output(self) -> str:
         console = read_end(self._console, _CONSOLE_WINDOW_BYTES)
