@@ -115,7 +115,7 @@ class _Replays:
         self._timeout_s = timeout_s
         self._lock = asyncio.Lock()
         # For each testbench, the folders of its marked libraries by those of the real ones.
-        self._marked: dict[tuple[int, ...], dict[str, str] | None] = {}
+        self._marked: dict[tuple[tuple[int, ...], str], dict[str, str] | None] = {}
 
     async def improve(self, result: TestResult) -> None:
         failure, launch = result.failure, result.launch
@@ -127,10 +127,12 @@ class _Replays:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         command = [word for word in launch.command if not word.startswith(_RECORDING)]
         if failure.kind == "check":
+            # On a cluster, one testbench runs on the libraries of many workers.
+            key = test.roots, _option(launch, "--workdir=")
             async with self._lock:
-                if test.roots not in self._marked:
-                    self._marked[test.roots] = await self._compile_marked(own, launch, folder)
-            if (libraries := self._marked[test.roots]) is None:
+                if key not in self._marked:
+                    self._marked[key] = await self._compile_marked(own, launch, folder)
+            if (libraries := self._marked[key]) is None:
                 return
             command = _with_libraries(command, libraries)
         else:
