@@ -56,3 +56,8 @@ def verdicts_in(junit_file):
         for suite in JUnitXml.fromfile(str(junit_file))
         for case in suite
     )
+
+
+def failures_of(reply):
+    keys = ("name", "kind", "message", "time", "file", "line")
+    return sorted([each.get(key) for key in keys] for each in reply["failures"])

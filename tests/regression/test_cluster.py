@@ -4,6 +4,7 @@ import random
 import socket
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import psutil
@@ -12,9 +13,10 @@ from distributed import Security
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.regression.cluster import dispatch
+from hdl_gateway.regression.cluster import dispatch, executor
 from hdl_gateway.regression.cluster.batches import cut
-from tests.regression.clusters import COMMAND, running_cluster
+from hdl_gateway.regression.cluster.folders import Folders
+from tests.regression.clusters import COMMAND, failures_of, running_cluster
 from tests.regression.projects import ENDLESS, PYTHONS, Sandbox, bench, counts, globbing, until
 
 pytestmark = pytest.mark.anyio
@@ -51,11 +53,6 @@ def shared(tmp_path_factory):
 def cluster(shared, monkeypatch):
     monkeypatch.setenv("VUNIT_MCP_CLUSTER", shared.address)
     return shared
-
-
-def failures(reply):
-    keys = ("name", "kind", "message", "time", "file", "line")
-    return sorted([each.get(key) for key in keys] for each in reply["failures"])
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.none() | st.floats(0, 500))), st.integers(0, 40))
@@ -100,7 +97,7 @@ async def test_a_run_is_as_a_local_one(box, cluster):
         [*COMMAND, "test", "--cluster", ""], cwd=box.root, capture_output=True, text=True
     )
     assert "FAILED: 4 passed, 1 failed" in local.stdout
-    assert failures(await box.call("get_report")) == failures(reply)
+    assert failures_of(await box.call("get_report")) == failures_of(reply)
     await box.run("*also")
     assert len(list(box.root.glob(".hdl-gateway/**/cluster/workers/*/*/test_output/*/"))) == 1
 
@@ -158,6 +155,14 @@ async def test_workers_get_the_variables_and_the_seed_of_the_script(box, cluster
     assert "other generics or options" in await box.error("run_tests")
 
 
+async def test_workers_with_another_version_or_file_system_refuse(box, cluster, monkeypatch):
+    box.simple()
+    monkeypatch.setattr(Folders, "of_run", lambda folders, run: box.root / "not shared" / run)
+    assert "Workers need the project at the same path" in await box.error("run_tests")
+    monkeypatch.setattr(executor, "Order", partial(executor.Order, version="0.0.1"))
+    assert "not 0.0.1. Install the same on both" in await box.error("run_tests")
+
+
 def test_nodes_listen_on_loopback_only(shared):
     for node in shared.nodes:
         sockets = psutil.Process(node.pid).net_connections()
@@ -209,7 +214,8 @@ async def test_a_worker_compiles_once_for_all_its_threads_and_a_lost_scheduler_i
         assert (box.root / ".calls").read_text().count("hdl/tb_a.vhd") == 1
 
         box.simple(**dict.fromkeys("abcd", "check(false);"))
-        assert counts(await box.run()) == ("failed", 0, 4, 0)
+        lines = [each["line"] for each in (await box.run())["failures"]]
+        assert sorted(lines) == [box.line_of("hdl/tb_a.vhd", f'run("{n}")') + 1 for n in "abcd"]
         assert (box.root / ".calls").read_text().count("hdl/tb_a.vhd") == 2
 
         box.simple(a=ENDLESS)
