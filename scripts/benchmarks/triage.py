@@ -69,7 +69,8 @@ async def _compare(name: str, project: Path, repeats: int) -> list[Row]:
                 assert (await client.call("vunit_run_tests", test_patterns=[TEST]))["failed"]
                 taken.append(await seconds(side))
     ours, other = (statistics.median(each) for each in times.values())
+    first = times[explain][0]
     return [
         Row(f"Explain {name}", ours, other, "one recorded run", at_most_times=1.5),
-        Row("  the server's first such call", times[explain][0], other, "one recorded run"),
+        Row("  as the first call of a server", first, other, "one recorded run", at_most_times=1.5),
     ]

@@ -119,6 +119,15 @@ async def test_errors_that_are_only_counted_are_explained_at_the_first(box):
     assert reply["signals"][0]["values"][-1] == "1"
 
 
+async def test_a_testbench_that_would_spin_past_its_failure(box):
+    counting(box, t="wait for 12 ns; check_equal(count, 0); while count = 1 loop end loop;")
+    await box.run()
+    reply = await box.call("explain_failure", test_name="*.t")
+    assert (reply["times"][-1], reply["signals"][0]["values"][-1]) == ("12 ns", "1")
+    assert "not recorded" in reply["sampled"]
+    assert not box.simulators()
+
+
 @pytest.mark.parametrize("name", ["unknown propagation", "early wrap", "stuck handshake"])
 async def test_fst_serves_where_ghdl_cannot_write_ghw(box, monkeypatch, name):
     box.wrap_ghdl(monkeypatch, 'case "$*" in *--wave=*) kill -SEGV $$;; esac')

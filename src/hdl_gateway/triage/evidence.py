@@ -1,5 +1,6 @@
 """Getting a recording of a failure, and knowing whether it is of that very failure."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,10 +10,13 @@ from hdl_gateway.jobs import OnProgress, Progress
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import Failure, TestResult
 from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.toolchain.process import ProcessTimeoutError
 from hdl_gateway.triage import replay
 from hdl_gateway.workspace import prune
 
 MAX_RECORDINGS_KEPT = 16
+# How much longer than the test itself its recording may take.
+_SLOWDOWN, _SLACK_S = 5, 3
 _NEVER_SIMULATED = ("elaboration", "pre_config", "crash")
 
 
@@ -64,8 +68,10 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     is_endless = failure.kind == "timeout"
     # The time step in which a test spins never ends.
     end = failure.time - is_endless
-    with TemporaryDirectory(dir=folder) as drafts:
-        made = await replay.record_until(launch, end, Path(drafts), project.settings.timeout)
+    # Past its failure, a process may loop with no wait.
+    timeout_s = min(_SLACK_S + _SLOWDOWN * result.seconds, project.settings.timeout)
+    with TemporaryDirectory(dir=folder) as drafts, suppress(ProcessTimeoutError):
+        made = await replay.record_until(launch, end, Path(drafts), timeout_s)
         if made and (is_endless or replay.shows(failure, launch, made[1])):
             return made[0].replace(folder / f"{name}{made[0].suffix}")
     return None

@@ -82,9 +82,13 @@ class Table:
     def legend(self) -> str:
         edge = "rising" if self.is_rising else "falling"
         rows = f"{edge} edges of {self.clock.name} (repeats left out)" if self.clock else "changes"
+        if self.columns[-1].is_after:
+            step = "with +, at the end of that time step"
+        else:
+            step = "with +, after it. The failing time step is not recorded; a debug run shows it"
         return (
-            f"The last {rows}, then the failure. Values are those just before each time; "
-            "with +, at the end of that time step. since: the last change before the failure."
+            f"The last {rows}, then the failure. Values are those just before each time; {step}. "
+            "since: the last change before the failure."
         )
 
     def draw(
