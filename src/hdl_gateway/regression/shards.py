@@ -61,7 +61,7 @@ class Split:
         return cls(shard, None if seed and listed.script_seed else listed)
 
     def narrow(self, model: Model, tests: list[TestCase]) -> list[TestCase]:
-        if self.listed and (odd := self.listed.by_name.keys() ^ model.by_name.keys()):
+        if self.listed and (odd := {test.name for test in tests} - self.listed.by_name.keys()):
             raise GatewayError(f"{UNSTABLE_NAMES} Only one of two calls had {excerpt(min(odd))}.")
         self.all_tests = sorted(test.name for test in tests)
         codes: dict[str, list[str]] = {}

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
+from distributed.comm.addressing import get_address_host_port
 
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.regression.cluster.order import Order
@@ -28,7 +29,7 @@ class Connection:
         return {folder_name(address): count for address, count in threads.items()}
 
     async def run(self, order: Order, batches: Sequence[Batch]) -> AsyncGenerator[Event, None]:
-        inbox: asyncio.Queue[Note | tuple[Batch, Outcome]] = asyncio.Queue()
+        inbox: asyncio.Queue[Note | Outcome] = asyncio.Queue()
 
         def receive(event: tuple[float, tuple[str, str]]) -> None:
             _, (run, note) = event
@@ -36,10 +37,11 @@ class Connection:
                 inbox.put_nowait(Note.model_validate_json(note))
 
         async def follow(batch: Batch, future: Future[Outcome]) -> None:
-            outcome = await self._outcome(batch, future)
-            # Else Dask would run the batch again whenever the worker that holds its outcome goes.
-            future.release()  # type: ignore[no-untyped-call]
-            inbox.put_nowait((batch, outcome))
+            try:
+                inbox.put_nowait(await self._outcome(batch, future))
+            finally:
+                # Else Dask would run the batch again if the worker that holds its outcome goes.
+                future.release()  # type: ignore[no-untyped-call]
 
         self._client.subscribe_topic(TOPIC, receive)
         followers = []
@@ -60,7 +62,7 @@ class Connection:
                         ended.update([item.result.name] if item.has_ended else [])
                         yield item.result if item.has_ended else Started(item.result)
                     continue
-                batch, outcome = item
+                outcome = item
                 left -= 1
                 # An outcome can overtake the notes of its batch.
                 for result in outcome.results:
@@ -73,6 +75,7 @@ class Connection:
         finally:
             for follower in followers:
                 follower.cancel()
+            await asyncio.gather(*followers, return_exceptions=True)
         if deferred:
             raise deferred
 
@@ -112,20 +115,22 @@ def _ends_the_run(outcome: Outcome) -> bool:
 @asynccontextmanager
 async def connected(address: str) -> AsyncIterator[Connection]:
     """Leaving drops every task, and the workers then stop their simulators."""
-    try:
-        client = await Client(  # type: ignore[no-untyped-call]
-            address,
-            asynchronous=True,
-            set_as_default=False,
-            timeout=CONNECT_TIMEOUT_S,
-            name="hdl-gateway",
-        )
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise SetupError(
-            f"No Dask scheduler answers at {excerpt(address)}, so no test was run. Start one with "
-            f"`hdl-gateway cluster scheduler`, or check the address. {excerpt(str(error), 300)}"
-        ) from None
-    try:
+    async with AsyncExitStack() as stack:
+        try:
+            if not 0 < get_address_host_port(address)[1] < 2**16:
+                raise ValueError("There is no such port.")
+            client = Client(  # type: ignore[no-untyped-call]
+                address,
+                asynchronous=True,
+                set_as_default=False,
+                timeout=CONNECT_TIMEOUT_S,
+                name="hdl-gateway",
+            )
+            stack.push_async_callback(client.close)
+            await client
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise SetupError(
+                f"No Dask scheduler answers at {excerpt(address)}, so no test was run. Check the "
+                f"address, or start `hdl-gateway cluster scheduler`. {excerpt(str(error), 300)}"
+            ) from None
         yield Connection(client, address)
-    finally:
-        await client.close()
