@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--design",
         type=Path,
         metavar="FILE",
-        help='load what is already analysed: JSON with a GHDL "command" that runs it, and a "cwd"',
+        help='load what is already analysed: JSON with a GHDL "command", its "cwd" and "env"',
     )
 
 
@@ -54,7 +54,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.design:
         try:
             described = json.loads(arguments.design.read_bytes())
-            design = Launch(list(described["command"]), Path(described["cwd"]))
+            design = Launch(
+                list(described["command"]), Path(described["cwd"]), dict(described.get("env", {}))
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise SetupError(f"{arguments.design} does not describe a design: {error!r}") from None
     if arguments.c and not arguments.do:

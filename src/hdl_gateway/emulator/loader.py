@@ -39,12 +39,14 @@ class Loader:
 
     def load(self, origin: Target | Launch, break_level: str) -> Design:
         """`break_level` is Questa's BreakOnAssertion."""
-        options = []
-        if break_level.isdecimal():
-            options.append(f"--assert-level={(*SEVERITIES, 'none')[min(int(break_level), 4)]}")
+        self._transcript.is_vunit_test = isinstance(origin, Launch)
         if isinstance(origin, Launch):
-            design, output = self._start_recorded(origin, options)
+            # Its own assertion level decides its verdict.
+            design, output = self._start_recorded(origin, [])
         else:
+            options = []
+            if break_level.isdecimal():
+                options.append(f"--assert-level={(*SEVERITIES, 'none')[min(int(break_level), 4)]}")
             design, output = self._start_adjusted(origin, options)
         output = self._transcript.take_reports(output)
         self._transcript.compiler_output(output)

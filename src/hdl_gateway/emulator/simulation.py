@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Launch:
 
     command: list[str]
     cwd: Path
+    env: dict[str, str] = field(default_factory=dict)
 
 
 @cache
@@ -76,7 +77,8 @@ class Simulation:
         self.is_running = False
         self.has_ended = False
 
-        library, environment = _bridge()
+        library, bridge_environment = _bridge()
+        environment = launch.env | bridge_environment
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         with theirs, os.fdopen(os.memfd_create("page"), "r+b") as page:

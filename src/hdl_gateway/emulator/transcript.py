@@ -18,7 +18,7 @@ from hdl_gateway.hdl.diagnostics import (
     parse_diagnostics,
     parse_report,
 )
-from hdl_gateway.hdl.time import format_time
+from hdl_gateway.hdl.time import format_time, parse_time
 
 MAX_KEPT = 1000
 _MAX_MESSAGE = 2000
@@ -30,6 +30,9 @@ _ENDING = re.compile(
 _DELTA_LIMIT = re.compile(r":info: simulation stopped @\S+ by --stop-delta")
 _FATAL = re.compile(r"[^\s:]*(?:ghdl|design)[^\s:]*:error: (?P<message>.*)")
 _ASSERTION_ENDING = re.compile(r"(?:psl )?(?:assertion|report) failed")
+_VUNIT_ENTRY = re.compile(
+    r" *(?P<time>\d{1,19} fs) - \S+ +- +(?P<level>WARNING|ERROR|FAILURE) - (?P<text>.*)"
+)
 _PLACE = re.compile(r" at (?P<file>.+?):(?P<line>\d+)")
 # The Tcl variable that silences each IEEE package's warnings.
 _SILENCERS = {
@@ -50,6 +53,8 @@ class Transcript:
         self.diagnostics: deque[Diagnostic] = deque(maxlen=MAX_KEPT)
         # Whether anything has gone wrong, which sets the exit status of a batch run.
         self.has_failed = False
+        # VUnit's failed checks are log entries, not assertions.
+        self.is_vunit_test = False
         # Why GHDL says that the simulation ended, in the words of `runStatus -full`.
         self.ending = "error fatal_error"
 
@@ -101,6 +106,9 @@ class Transcript:
     def simulator_line(self, line: str, now: int) -> None:
         if report := parse_report(line):
             self._report(report)
+        elif self.is_vunit_test and (entry := _VUNIT_ENTRY.fullmatch(line)):
+            time = parse_time(entry["time"])
+            self._report(Report("", 0, 0, entry["level"].lower(), entry["text"], time))
         elif ending := _ENDING.search(line):
             word = "$finish" if ending["how"] == "finished" else "$stop"
             self.ending = f"break simulation_stop {{{word}}}"

@@ -59,7 +59,11 @@ def messages(session: Session, words: list[str]) -> str:
         raise usage("gateway_messages FIRST")
     reports = session.transcript.reports_from(int(words[0]))
     total = session.transcript.report_count
-    return json.dumps({"total": total, "messages": [asdict(report) for report in reports]})
+    listed = [
+        asdict(each) | {"file": each.file and session.workspace.relative(each.file)}
+        for each in reports
+    ]
+    return json.dumps({"total": total, "messages": listed})
 
 
 @command("gateway_diagnostics", is_extension=True)
