@@ -52,6 +52,15 @@ async def measure(arguments: argparse.Namespace) -> list[Row]:
 
 
 async def _compare(name: str, project: Path, repeats: int) -> list[Row]:
+    rounds = [await _round(project) for _ in range(repeats)]
+    first, other, ours = (statistics.median(times) for times in zip(*rounds, strict=True))
+    return [
+        Row(f"Explain {name}", ours, other, "one recorded run", at_most_times=1.5),
+        Row("The same, as a server's first", first, other, "one recorded run", at_most_times=1.5),
+    ]
+
+
+async def _round(project: Path) -> list[float]:
     async with over_stdio(project) as client:
 
         async def record() -> None:
@@ -62,15 +71,9 @@ async def _compare(name: str, project: Path, repeats: int) -> list[Row]:
             assert reply["repeated"]
             assert reply["picture"]
 
-        times: dict[object, list[float]] = {explain: [], record: []}
-        for _ in range(repeats):
-            for side, taken in times.items():
-                # A new result leaves neither side a recording to reuse.
-                assert (await client.call("vunit_run_tests", test_patterns=[TEST]))["failed"]
-                taken.append(await seconds(side))
-    ours, other = (statistics.median(each) for each in times.values())
-    first = times[explain][0]
-    return [
-        Row(f"Explain {name}", ours, other, "one recorded run", at_most_times=1.5),
-        Row("  as the first call of a server", first, other, "one recorded run", at_most_times=1.5),
-    ]
+        times = []
+        for side in (explain, record, explain):
+            # A new result leaves neither side a recording to reuse.
+            assert (await client.call("vunit_run_tests", test_patterns=[TEST]))["failed"]
+            times.append(await seconds(side))
+        return times

@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.jobs import OnProgress, Progress
+from hdl_gateway.regression.pinpoint import copy_output
 from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.results import Failure, TestResult
+from hdl_gateway.regression.results import Failure, Launch, TestResult
 from hdl_gateway.regression.worker.observing import digest
 from hdl_gateway.toolchain.process import ProcessTimeoutError
 from hdl_gateway.triage import replay
@@ -63,7 +64,6 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     name = digest(repr((result.name, result.digest, result.started, failure.time)))[:12]
     if kept := next(folder.glob(f"{name}.*"), None):
         return kept
-    launch = await project.launch(result.name, progress)
     prune(folder, MAX_RECORDINGS_KEPT - 1)
     is_endless = failure.kind == "timeout"
     # The time step in which a test spins never ends.
@@ -71,10 +71,21 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     # Past its failure, a process may loop with no wait.
     timeout_s = min(_SLACK_S + _SLOWDOWN * result.seconds, project.settings.timeout)
     with TemporaryDirectory(dir=folder) as drafts, suppress(ProcessTimeoutError):
+        launch = await _launch(project, result, Path(drafts, "output"), progress)
         made = await replay.record_until(launch, end, Path(drafts), timeout_s)
         if made and (is_endless or replay.shows(failure, launch, made[1])):
             return made[0].replace(folder / f"{name}{made[0].suffix}")
     return None
+
+
+async def _launch(
+    project: Project, result: TestResult, output: Path, progress: OnProgress
+) -> Launch:
+    """The failed run's own command saves running the script, and has what pre_config wrote then."""
+    if not (result.launch and result.log and result.log.is_file()):
+        return await project.launch(result.name, progress)
+    command = await copy_output(result.launch.command, result.log.parent, output)
+    return result.launch.model_copy(update={"command": command})
 
 
 async def _of_endless_test(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
@@ -89,7 +100,8 @@ async def _of_endless_test(project: Project, result: TestResult, progress: OnPro
     else:
         note = f"Run again for {seconds:.2g} s, the test got to {time}; the signals end there."
     failure = result.failure.model_copy(update={"time": reach.time})
-    result = result.model_copy(update={"failure": failure})
+    # No message will tell whether the old command still runs the same design, so it is dropped.
+    result = result.model_copy(update={"failure": failure, "launch": None})
     waveform = await _replayed(project, result, progress) if reach.time else None
     return Evidence(result, waveform, is_repeated=True, notes=[note])
 

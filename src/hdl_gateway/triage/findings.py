@@ -103,7 +103,10 @@ def _onsets(signals: list[Selection], recording: Recording, time: int) -> list[O
 
 def hang(suspects: Suspects, recording: Recording, time: int) -> Hang:
     border = time * _STILL_CHANGING_FROM
-    written = {signal: recording.last_written(signal) for signal in suspects.everything}
-    stopped = sorted((s for s in written if 0 < written[s] <= border), key=lambda s: -written[s])
+    wires: dict[bytes, Selection] = {}
+    for signal in filter(recording.last_written, suspects.everything):
+        wires.setdefault(suspects.wire(signal), signal)
+    written = {signal: recording.last_written(signal) for signal in wires.values()}
+    stopped = sorted((s for s in written if written[s] <= border), key=lambda s: -written[s])
     quiet_since = recording.last_change(stopped[0], time) if stopped else 0
     return Hang(quiet_since, stopped, [signal for signal in written if written[signal] > border])

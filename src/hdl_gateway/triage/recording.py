@@ -11,13 +11,11 @@ from hdl_gateway.hdl.paths import Index
 from hdl_gateway.hdl.time import MAX_TIME, NS
 from hdl_gateway.hdl.types import Array, ValueType
 from hdl_gateway.triage.circuit import fields_of
-from hdl_gateway.waves.files import Files
 from hdl_gateway.waves.ghw.cycles import Changes
 from hdl_gateway.waves.ghw.header import GhwSignal
 from hdl_gateway.waves.ghw.reader import GhwReader
 from hdl_gateway.waves.history import Budget, History, Mask, logic_values, merge_times
 from hdl_gateway.waves.signals import Selection, Signal, whole
-from hdl_gateway.waves.store import Store
 from hdl_gateway.waves.values import is_string
 from hdl_gateway.waves.varints import Numbers
 from hdl_gateway.workspace import Workspace
@@ -127,6 +125,10 @@ class _Dump(Recording):
     """For the designs that make GHDL crash when it writes GHW."""
 
     def __init__(self, path: Path, workspace: Workspace) -> None:
+        # Seldom needed, and slow to import.
+        from hdl_gateway.waves.files import Files
+        from hdl_gateway.waves.store import Store
+
         self._files = Files(Store(workspace))
         self._source = self._files.open(path)
         self.signals = list(self._source.index.by_path.values())

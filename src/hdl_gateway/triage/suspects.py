@@ -111,7 +111,7 @@ class Suspects:
         for signal in self._ports(scope):
             self.add(signal, _PORT, f"port of {_label(scope)}")
         for signal in filter(_is_state, self.everything):
-            known = self._found.get(self._wire(signal))
+            known = self._found.get(self.wire(signal))
             is_near = known and known.is_upstream
             self.add(signal, _FEEDING_STATE if is_near else _OTHER_STATE, "state machine")
         if not self._found:
@@ -120,13 +120,13 @@ class Suspects:
 
     def add(self, signal: Selection, distance: float, why: str) -> None:
         new = Suspect(signal, distance, why, self.origin(signal)[1])
-        known = self._found.setdefault(self._wire(signal), new)
+        known = self._found.setdefault(self.wire(signal), new)
         if distance < known.distance:
             known.signal, known.distance, known.why = signal, distance, why
 
     def ranked(self) -> list[Suspect]:
         """The nearest first, and no clocks."""
-        clocks = {self._wire(clock) for clock, _ in self.clocks}
+        clocks = {self.wire(clock) for clock, _ in self.clocks}
         kept = (
             suspect
             for wire, suspect in self._found.items()
@@ -149,24 +149,25 @@ class Suspects:
             names.append(further[0])
         return names, drive
 
+    def wire(self, signal: Selection) -> bytes:
+        """The same for all names of one wire."""
+        return self._recording.wire(self.origin(signal)[0][-1])
+
     @cached_property
     def everything(self) -> list[Selection]:
-        """Each wire once, under its shortest name."""
+        """The shortest names first, and one for each signal that the file holds."""
         wires: dict[bytes, Selection] = {}
         for signal in sorted(self._circuit.signals.values(), key=lambda each: len(each.path)):
             for part in fields_of(whole(signal)):
                 wires.setdefault(self._recording.wire(part), part)
         return list(wires.values())
 
-    def _wire(self, signal: Selection) -> bytes:
-        return self._recording.wire(self.origin(signal)[0][-1])
-
     def _follow(self, seeds: Iterable[Suspect]) -> None:
         order = count()
         pending = sorted((seed.distance, next(order), seed) for seed in seeds)
         while pending and len(self._found) < MAX_FOLLOWED:
             _, _, suspect = heapq.heappop(pending)
-            if (wire := self._wire(suspect.signal)) not in self._found:
+            if (wire := self.wire(suspect.signal)) not in self._found:
                 names, drive = self.origin(suspect.signal)
                 suspect.drive, suspect.is_upstream = drive, True
                 if (
