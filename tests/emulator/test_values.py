@@ -239,3 +239,36 @@ def test_strict_mode_is_as_awkward_as_the_real_tool(tmp_path):
         for missing in ("gateway_info", "searchlog -anyedge 0 flag"):
             with pytest.raises(RefusedError, match="invalid command name"):
                 emulator(missing)
+
+
+BRANCHES = """
+entity lane is generic (k : natural); end;
+architecture rtl of lane is begin
+  pick : if k = 0 generate signal zero : integer := 100; begin
+  elsif k = 1 generate signal one : integer := 101; begin one <= 1 after 5 ns;
+  else generate signal two : integer := 102; begin end generate;
+end;
+entity tb is end;
+architecture sim of tb is signal top : integer := 7; begin
+  a : entity work.lane generic map (1);
+  b : entity work.lane generic map (2);
+  only : if false generate else generate signal taken : integer := 3; begin end generate;
+  down : for i in 2 downto 1 generate signal own : integer := i; begin end generate;
+  -- external
+end;"""
+
+
+def test_generate_statements_whose_first_branch_is_never_taken(emulator):
+    emulator.load(BRANCHES)("run 10")
+    assert emulator("examine -time 0 a/pick/one b/pick/two only/taken") == "101 102 3"
+    assert emulator("examine a/pick/one down(2)/own down(1)/own") == "1 2 1"
+
+
+def test_with_an_external_name_they_run_unrecorded_and_give_no_wrong_value(emulator):
+    external = "process begin assert <<signal .tb.top : integer>> = 7; wait; end process;"
+    emulator.load(BRANCHES.replace("-- external", external))("run 10")
+    assert (
+        emulator("list [runStatus] [examine only/taken] [find signals -r pick/*]") == "ready 3 {}"
+    )
+    with pytest.raises(RefusedError, match="no past values"):
+        emulator("examine -time 0 top")

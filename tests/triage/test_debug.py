@@ -83,3 +83,15 @@ async def test_sessions_are_bounded_and_leave_the_default_target_alone(box):
     assert (status["target"], len(box.simulators())) == (default, MAX_PRIVATE)
     assert (await live(box, "run", sessions[1], time="-all"))["test_verdict"] == "passed"
     assert (await live(box, "get_time", sessions[2]))["result"] == "0 ns"
+
+
+async def test_tests_that_share_a_simulation_each_get_their_own_verdict(box):
+    tests = {"green": "wait for 5 ns;", "red": "wait for 5 ns; check(false);"}
+    text = bench("tb_a", tests, context="-- vunit: run_all_in_same_sim")
+    text = text.replace("end if;\n      if run", "elsif run")
+    box.write({"run.py": globbing(), "hdl/tb_a.vhd": text})
+    await box.run()
+    for name, verdict in (("green", "passed"), ("red", "failed")):
+        session = await box.call("debug_test", test_name=f"*{name}")
+        assert (await live(box, "run", session, time="-all"))["test_verdict"] == verdict
+    assert (await box.call("explain_failure", test_name="*red"))["repeated"]

@@ -54,9 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.design:
         try:
             described = json.loads(arguments.design.read_bytes())
-            design = Launch(
-                list(described["command"]), Path(described["cwd"]), dict(described.get("env", {}))
-            )
+            design = Launch(**described | {"cwd": Path(described["cwd"])})
         except (ValueError, KeyError, TypeError) as error:
             raise SetupError(f"{arguments.design} does not describe a design: {error!r}") from None
     if arguments.c and not arguments.do:

@@ -14,6 +14,7 @@ from hdl_gateway.emulator.sources import Adjustments
 from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import SEVERITIES
+from hdl_gateway.hdl.source import has_external_names
 
 _UNBOUND = re.compile(r'instance "[^"]*" of component "(\w+)" is not bound')
 _MISSING_LIBRARY = (
@@ -60,7 +61,9 @@ class Loader:
     def _start_adjusted(self, target: Target, options: list[str]) -> tuple[Design | None, str]:
         adjustments, is_rebuilt = Adjustments(), False
         while True:
-            launch = Launch(self._build.command(target, adjustments), Path.cwd())
+            command = self._build.command(target, adjustments)
+            reaches_out = any(map(has_external_names, self._build.source_texts()))
+            launch = Launch(command, Path.cwd(), has_external_names=reaches_out)
             design, output = self._start_recorded(launch, options)
             bindings = {
                 component: library
@@ -94,6 +97,15 @@ class Loader:
     def _start_recorded(self, launch: Launch, options: list[str]) -> tuple[Design | None, str]:
         design, output = self._start(launch, options, self._recording)
         if not design and self._recording and self._recording.path.exists():
+            # GHW crashes where a generate statement takes a later branch and never an earlier one.
+            # GHDL's older elaborator has no such fault, but it cannot follow external names.
+            if not launch.has_external_names:
+                older = [*launch.command[:2], "--elab-jit", *launch.command[2:]]
+                design, output = self._start(
+                    replace(launch, command=older), options, self._recording
+                )
+                if design:
+                    return design, output
             self._recording.path.unlink()
             design, output = self._start(launch, options, None)
             if design:

@@ -37,6 +37,8 @@ class Launch:
     command: list[str]
     cwd: Path
     env: dict[str, str] = field(default_factory=dict)
+    # Whether any source has an external name; true if that is not known.
+    has_external_names: bool = True
 
 
 @cache
@@ -85,6 +87,8 @@ class Simulation:
             page.truncate(ctypes.sizeof(SharedPage))
             self._page = SharedPage.from_buffer(mmap.mmap(page.fileno(), 0))
             shared = (theirs.fileno(), page.fileno())
+            is_recorded = any(option.startswith("--wave=") for option in options)
+            environment[CHANNEL_VARIABLE] = f"{shared[0]},{shared[1]},{is_recorded:d}"
             self._process = subprocess.Popen(
                 [*launch.command, f"--vpi={library}", f"--stop-delta={MAX_DELTAS}", *options],
                 cwd=launch.cwd,
@@ -92,7 +96,7 @@ class Simulation:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=shared,
-                **child_options({**environment, CHANNEL_VARIABLE: ",".join(map(str, shared))}),
+                **child_options(environment),
             )
         assert self._process.stdout
         self._output = self._process.stdout.fileno()
@@ -113,9 +117,12 @@ class Simulation:
     def request(self, name: str, *arguments: object) -> Any:
         try:
             self._send(name, *arguments)
-            kind, value = self._channel.receive()
+            kind, value, *_ = self._channel.receive()
         except (EOFError, OSError):
             raise self._gone() from None
+        # GHDL catches a crash in the agent, and ends the simulation.
+        if kind == "paused":
+            raise self._gone()
         if kind == "error":
             raise GatewayError(value)
         return value

@@ -17,9 +17,11 @@ def start() -> None:
     """Called once the design is elaborated, before any process has run."""
     from hdl_gateway.emulator.agent.control import Control
 
-    connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
+    connection, page, is_recorded = map(int, os.environ[CHANNEL_VARIABLE].split(","))
     control = Control(
-        Channel(socket.socket(fileno=connection)), SharedPage.from_buffer(mmap.mmap(page, 0))
+        Channel(socket.socket(fileno=connection)),
+        SharedPage.from_buffer(mmap.mmap(page, 0)),
+        is_recorded=bool(is_recorded),
     )
     # Signals stay readable here. A cbEndOfSimulation of our own would come after Python has gone.
     atexit.register(control.pause, "ended")

@@ -49,7 +49,8 @@ def _children(region: int) -> list[int]:
 
 
 class Design:
-    def __init__(self) -> None:
+    def __init__(self, *, is_recorded: bool) -> None:
+        self._is_recorded = is_recorded
         self._scopes: dict[int, _Scope] = {}
         self._objects: dict[int, _Object] = {}
         self._cells = lru_cache(maxsize=256)(self._find_cells)
@@ -122,22 +123,35 @@ class Design:
             yield self._scope(steps, label, (rti,), base, scope.frames)
         elif kind in (_IF_GENERATE, _CASE_GENERATE):
             slot = scope.base + pointer(rti + _LOCATION)
-            if base := pointer(slot):
-                body = _children(rti)[uint32(slot + 8)]
+            if (base := pointer(slot)) and (body := self._branch(rti, uint32(slot + 8))):
                 yield self._scope((text(rti + _NAME),), "block", (body,), base, scope.frames)
         elif kind == _FOR_GENERATE:
             yield from self._iterations(rti, scope)
 
+    def _branch(self, rti: int, number: int) -> int | None:
+        """GHDL may list only the branches that are in use, yet number them among all.
+
+        Its GHW writer crashes on any such gap, so a recording shows that there is none.
+        """
+        bodies = _children(rti)
+        if number == 0 or len(bodies) == 1:
+            return bodies[0]
+        return bodies[number] if self._is_recorded else None
+
     def _iterations(self, rti: int, scope: _Scope) -> Iterator[Declaration]:
         body, size = pointer(rti + _CHILDREN), uint32(rti + _CHILD_COUNT)
-        subtype = pointer(_children(body)[0] + 24)
+        parameter = _children(body)[0]
+        subtype = pointer(parameter + 24)
         bounds = located(subtype, pointer(subtype + 24), scope.frames)
         left, right, descending, literals, _ = read_range(subtype, bounds)
-        step = -1 if descending else 1
         first = pointer(scope.base + pointer(rti + _LOCATION))
-        for count, index in enumerate(range(left, right + step, step)):
+        cell = Shaper(scope.frames, is_signal=False).of_object(subtype, 0)[0].cell
+        for count in range((left - right if descending else right - left) + 1):
+            # GHDL's two elaborators lay a descending range out in opposite orders.
+            base = first + count * size
+            index = cell.from_address(base + pointer(parameter + _LOCATION)).value
             steps = (text(rti + _NAME), Index(literals[index] if literals else index))
-            yield self._scope(steps, "block", (body,), first + count * size, scope.frames)
+            yield self._scope(steps, "block", (body,), base, scope.frames)
 
     def _instance(self, name: str, base: int) -> Declaration:
         architecture = pointer(base)
