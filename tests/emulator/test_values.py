@@ -254,7 +254,7 @@ architecture sim of tb is signal top : integer := 7; begin
   b : entity work.lane generic map (2);
   only : if false generate else generate signal taken : integer := 3; begin end generate;
   down : for i in 2 downto 1 generate signal own : integer := i; begin end generate;
-  -- external
+  process begin assert <<signal .tb.top : integer>> = 7; wait; end process;
 end;"""
 
 
@@ -264,11 +264,7 @@ def test_generate_statements_whose_first_branch_is_never_taken(emulator):
     assert emulator("examine a/pick/one down(2)/own down(1)/own") == "1 2 1"
 
 
-def test_with_an_external_name_they_run_unrecorded_and_give_no_wrong_value(emulator):
-    external = "process begin assert <<signal .tb.top : integer>> = 7; wait; end process;"
-    emulator.load(BRANCHES.replace("-- external", external))("run 10")
-    assert (
-        emulator("list [runStatus] [examine only/taken] [find signals -r pick/*]") == "ready 3 {}"
-    )
-    with pytest.raises(RefusedError, match="no past values"):
-        emulator("examine -time 0 top")
+def test_such_branches_are_right_without_a_recording_too(tmp_path):
+    with emulator_in(tmp_path, HDL_GATEWAY_RECORDING_LIMIT_MB="0") as emulator:
+        emulator.load(BRANCHES)("run 10")
+        assert emulator("examine a/pick/one b/pick/two only/taken") == "1 102 3"

@@ -12,9 +12,9 @@ from hdl_gateway.emulator.libraries import Target
 from hdl_gateway.emulator.simulation import Launch, Simulation, SimulatorGoneError
 from hdl_gateway.emulator.sources import Adjustments
 from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
+from hdl_gateway.emulator.wire import MENDING_VARIABLE
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import SEVERITIES
-from hdl_gateway.hdl.source import has_external_names
 
 _UNBOUND = re.compile(r'instance "[^"]*" of component "(\w+)" is not bound')
 _MISSING_LIBRARY = (
@@ -61,9 +61,7 @@ class Loader:
     def _start_adjusted(self, target: Target, options: list[str]) -> tuple[Design | None, str]:
         adjustments, is_rebuilt = Adjustments(), False
         while True:
-            command = self._build.command(target, adjustments)
-            reaches_out = any(map(has_external_names, self._build.source_texts()))
-            launch = Launch(command, Path.cwd(), has_external_names=reaches_out)
+            launch = Launch(self._build.command(target, adjustments), Path.cwd())
             design, output = self._start_recorded(launch, options)
             bindings = {
                 component: library
@@ -95,19 +93,18 @@ class Loader:
                 return design, output
 
     def _start_recorded(self, launch: Launch, options: list[str]) -> tuple[Design | None, str]:
-        design, output = self._start(launch, options, self._recording)
-        if not design and self._recording and self._recording.path.exists():
-            # GHW crashes where a generate statement takes a later branch and never an earlier one.
-            # GHDL's older elaborator has no such fault, but it cannot follow external names.
-            if not launch.has_external_names:
-                older = [*launch.command[:2], "--elab-jit", *launch.command[2:]]
-                design, output = self._start(
-                    replace(launch, command=older), options, self._recording
-                )
-                if design:
-                    return design, output
-            self._recording.path.unlink()
-            design, output = self._start(launch, options, None)
+        def mended(recording: Recording | None) -> tuple[Design | None, str]:
+            env = launch.env | {MENDING_VARIABLE: str(recording.path) if recording else ""}
+            return self._start(replace(launch, env=env), options, recording)
+
+        if not (recording := self._recording):
+            return mended(None)
+        design, output = self._start(launch, [*options, f"--wave={recording.path}"], recording)
+        if not design and recording.path.exists():
+            design, output = mended(recording)
+        if not design and recording.path.exists():
+            recording.path.unlink()
+            design, output = mended(None)
             if design:
                 output += "** Warning: GHDL cannot record this design, so it has no past values.\n"
         return design, output
@@ -126,8 +123,6 @@ class Loader:
             elif not is_bridge_noise(line):
                 early.append(line + "\n")
 
-        if recording:
-            options = [*options, f"--wave={recording.path}"]
         self._transcript.ending = "error fatal_error"
         with suppress(SimulatorGoneError):
             design = Design(Simulation(launch, options, on_output, self._should_stop), recording)

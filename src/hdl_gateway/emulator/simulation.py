@@ -37,8 +37,6 @@ class Launch:
     command: list[str]
     cwd: Path
     env: dict[str, str] = field(default_factory=dict)
-    # Whether any source has an external name; true if that is not known.
-    has_external_names: bool = True
 
 
 @cache
@@ -87,8 +85,7 @@ class Simulation:
             page.truncate(ctypes.sizeof(SharedPage))
             self._page = SharedPage.from_buffer(mmap.mmap(page.fileno(), 0))
             shared = (theirs.fileno(), page.fileno())
-            is_recorded = any(option.startswith("--wave=") for option in options)
-            environment[CHANNEL_VARIABLE] = f"{shared[0]},{shared[1]},{is_recorded:d}"
+            environment[CHANNEL_VARIABLE] = f"{shared[0]},{shared[1]}"
             self._process = subprocess.Popen(
                 [*launch.command, f"--vpi={library}", f"--stop-delta={MAX_DELTAS}", *options],
                 cwd=launch.cwd,

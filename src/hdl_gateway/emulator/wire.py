@@ -10,6 +10,9 @@ from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.types import ValueType
 
 CHANNEL_VARIABLE = "HDL_GATEWAY_AGENT"
+# Set unless GHDL records by itself, which it can only if its hierarchy needs no mending. The value
+# is where the agent is to record, or empty.
+MENDING_VARIABLE = "HDL_GATEWAY_AGENT_MENDS"
 ROOT = 0
 # The agent keeps a timer here, and learns from reaching it that nothing else is left to happen.
 HORIZON = 2**63 - 2

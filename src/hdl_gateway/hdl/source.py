@@ -13,10 +13,6 @@ def blank(match: re.Match[str]) -> str:
     return "\n".join(" " * len(line) for line in match[0].split("\n"))
 
 
-def has_external_names(text: str) -> bool:
-    return "<<" in text and "<<" in bare_code(text)
-
-
 def bare_code(text: str) -> str:
     """With blanks for comments, literals and extended identifiers, and all else in its place."""
     return NOT_CODE.sub(blank, text)

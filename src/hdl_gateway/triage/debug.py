@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.source import has_external_names
 from hdl_gateway.hdl.time import PS, format_time, parse_time
 from hdl_gateway.jobs import OnProgress, Reply, ignore_progress
 from hdl_gateway.regression.locating import read_source
@@ -105,8 +104,5 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
     output = Path(found[0].replace(",,", ",").replace("::", ":"))
     command = await copy_output(command, output, folder / "output")
     design = folder / "design.json"
-    own = [each.path for each in await project.source_files() if not each.is_builtin]
-    reaches_out = await asyncio.to_thread(any, map(has_external_names, map(read_source, own)))
-    described = {"command": command, "cwd": str(launch.cwd), "env": launch.env}
-    design.write_text(json.dumps(described | {"has_external_names": reaches_out}))
+    design.write_text(json.dumps({"command": command, "cwd": str(launch.cwd), "env": launch.env}))
     return design

@@ -10,19 +10,23 @@ import mmap
 import os
 import socket
 
-from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, Channel, SharedPage
+from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, MENDING_VARIABLE, Channel, SharedPage
 
 
 def start() -> None:
     """Called once the design is elaborated, before any process has run."""
     from hdl_gateway.emulator.agent.control import Control
+    from hdl_gateway.emulator.agent.design import Design
+    from hdl_gateway.emulator.agent.late_recording import start_recording
 
-    connection, page, is_recorded = map(int, os.environ[CHANNEL_VARIABLE].split(","))
-    control = Control(
-        Channel(socket.socket(fileno=connection)),
-        SharedPage.from_buffer(mmap.mmap(page, 0)),
-        is_recorded=bool(is_recorded),
-    )
+    connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
+    design = Design()
+    if (path := os.environ.get(MENDING_VARIABLE)) is not None:
+        design.renumber_branches()
+        if path:
+            start_recording(path)
+    channel = Channel(socket.socket(fileno=connection))
+    control = Control(channel, SharedPage.from_buffer(mmap.mmap(page, 0)), design)
     # Signals stay readable here. A cbEndOfSimulation of our own would come after Python has gone.
     atexit.register(control.pause, "ended")
     control.pause("done")

@@ -26,10 +26,10 @@ from hdl_gateway.errors import GatewayError
 
 
 class Control:
-    def __init__(self, channel: Channel, page: SharedPage, *, is_recorded: bool) -> None:
+    def __init__(self, channel: Channel, page: SharedPage, design: Design) -> None:
         self._channel = channel
         self._page = page
-        self._design = Design(is_recorded=is_recorded)
+        self._design = design
         self._forces = Forces(self._design)
         self._watches: dict[int, Watch] = {}
         self._removed_watches: list[Watch] = []

@@ -1,9 +1,12 @@
 """The elaborated design, read from GHDL's run-time information one scope at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from ctypes import addressof, c_uint32, c_uint64
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from hdl_gateway.emulator.agent import vpi
@@ -26,6 +29,8 @@ _TOP, _PACKAGE, _PACKAGE_BODY, _PROCESS, _BLOCK = 0, 2, 3, 6, 7
 _IF_GENERATE, _CASE_GENERATE, _FOR_GENERATE, _INSTANCE, _SIGNAL, _PORT = 8, 9, 10, 12, 16, 18
 _VALUE_KINDS = {13: "constant", 14: "constant", 15: "variable", 19: "generic"}
 _PORT_MODES = ("in", "linkage", "buffer", "out", "inout", "in")
+_BRANCH_NUMBER = 8
+_SCOPES = (_BLOCK, _IF_GENERATE, _CASE_GENERATE, _FOR_GENERATE, _INSTANCE)
 _NAME, _LOCATION, _PARENT, _CHILD_COUNT, _CHILDREN = 8, 16, 32, 40, 48
 
 
@@ -49,8 +54,7 @@ def _children(region: int) -> list[int]:
 
 
 class Design:
-    def __init__(self, *, is_recorded: bool) -> None:
-        self._is_recorded = is_recorded
+    def __init__(self) -> None:
         self._scopes: dict[int, _Scope] = {}
         self._objects: dict[int, _Object] = {}
         self._cells = lru_cache(maxsize=256)(self._find_cells)
@@ -67,6 +71,37 @@ class Design:
             if (byte(child) in _VALUE_KINDS) == values
             for declaration in self._declare(child, scope)
         ]
+
+    def renumber_branches(self) -> None:
+        """Mends a fault of GHDL 5, on which its own GHW writer crashes.
+
+        It lists only those branches of a generate statement that some instance takes, yet numbers
+        them among all. Once as many numbers are seen as are listed, their order is the list's.
+        """
+        pending = [self._scopes[next(self._roots()).id]]
+        numbers: dict[int, set[int]] = defaultdict(set)
+        waiting: dict[int, list[tuple[c_uint32, _Scope]]] = defaultdict(list)
+        while pending:
+            scope = pending.pop()
+            for rti in (child for region in scope.regions for child in _children(region)):
+                ready = [scope] if byte(rti) in _SCOPES else []
+                if byte(rti) in (_IF_GENERATE, _CASE_GENERATE):
+                    if not pointer(slot := scope.base + pointer(rti + _LOCATION)):
+                        continue
+                    number = c_uint32.from_address(slot + _BRANCH_NUMBER)
+                    numbers[rti].add(number.value)
+                    # The first branch is the first in any list, and may lead to more of them.
+                    if number.value:
+                        waiting[rti].append((number, ready.pop()))
+                    if len(numbers[rti]) == uint32(rti + _CHILD_COUNT):
+                        for number, owner in waiting.pop(rti, ()):
+                            number.value = sorted(numbers[rti]).index(number.value)
+                            ready.append(owner)
+                inner = (each for owner in ready for each in self._declare(rti, owner))
+                pending += [self._scopes[each.id] for each in inner]
+        # Only a recursive design leaves any. They are hidden, as their signals could be mistaken.
+        for number, _ in chain(*waiting.values()):
+            c_uint64.from_address(addressof(number) - _BRANCH_NUMBER).value = 0
 
     def read(self, part: Part) -> Scalars:
         return [cell.value for cell in self._cells(part)]
@@ -123,20 +158,11 @@ class Design:
             yield self._scope(steps, label, (rti,), base, scope.frames)
         elif kind in (_IF_GENERATE, _CASE_GENERATE):
             slot = scope.base + pointer(rti + _LOCATION)
-            if (base := pointer(slot)) and (body := self._branch(rti, uint32(slot + 8))):
+            if base := pointer(slot):
+                body = _children(rti)[uint32(slot + _BRANCH_NUMBER)]
                 yield self._scope((text(rti + _NAME),), "block", (body,), base, scope.frames)
         elif kind == _FOR_GENERATE:
             yield from self._iterations(rti, scope)
-
-    def _branch(self, rti: int, number: int) -> int | None:
-        """GHDL may list only the branches that are in use, yet number them among all.
-
-        Its GHW writer crashes on any such gap, so a recording shows that there is none.
-        """
-        bodies = _children(rti)
-        if number == 0 or len(bodies) == 1:
-            return bodies[0]
-        return bodies[number] if self._is_recorded else None
 
     def _iterations(self, rti: int, scope: _Scope) -> Iterator[Declaration]:
         body, size = pointer(rti + _CHILDREN), uint32(rti + _CHILD_COUNT)
@@ -147,7 +173,6 @@ class Design:
         first = pointer(scope.base + pointer(rti + _LOCATION))
         cell = Shaper(scope.frames, is_signal=False).of_object(subtype, 0)[0].cell
         for count in range((left - right if descending else right - left) + 1):
-            # GHDL's two elaborators lay a descending range out in opposite orders.
             base = first + count * size
             index = cell.from_address(base + pointer(parameter + _LOCATION)).value
             steps = (text(rti + _NAME), Index(literals[index] if literals else index))

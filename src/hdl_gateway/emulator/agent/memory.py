@@ -1,9 +1,9 @@
 """Reading GHDL's memory, and finding the few globals that it does not export."""
 
 import ctypes
+import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 WORD = 8
@@ -31,30 +31,45 @@ def text(address: int) -> str:
     return ctypes.string_at(target).decode("latin-1") if target else ""
 
 
+def _mappings() -> list[tuple[range, str, str]]:
+    """Each one's addresses, permissions and name. Zero-filled data takes its program's name."""
+    found: list[tuple[range, str, str]] = []
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        span, permissions, _, _, _, *name = line.split(maxsplit=5)
+        start, end = (int(each, 16) for each in span.split("-"))
+        if not name and found and found[-1][0].stop == start and found[-1][1] == permissions:
+            found[-1] = (range(found[-1][0].start, end), *found[-1][1:])
+        else:
+            found.append((range(start, end), permissions, "".join(name)))
+    return found
+
+
 @cache
-def _globals_range() -> range:
-    """The program's writable data, and the zero-filled data that follows it."""
+def program_ranges(permission: str) -> list[range]:
+    """The parts of GHDL itself that can be read (r), written (w) or executed (x)."""
     program = str(Path("/proc/self/exe").readlink())
-    maps = [line.split(maxsplit=5) for line in Path("/proc/self/maps").read_text().splitlines()]
-    for data, following in pairwise(maps):
-        if data[1].startswith("rw") and data[5:] == [program]:
-            start, end = data[0].split("-")
-            if following[0].startswith(end) and not following[5:]:
-                end = following[0].split("-")[1]
-            return range(int(start, 16), int(end, 16), WORD)
-    raise LookupError("GHDL's data segment")
+    return [
+        span for span, allowed, name in _mappings() if name == program and permission in allowed
+    ]
+
+
+def places_of(data: bytes) -> list[int]:
+    """Where these bytes stand in GHDL itself, or on the C heap."""
+    heaps = [span for span, _, name in _mappings() if name == "[heap]"]
+    return [place for span in (*program_ranges("r"), *heaps) for place in _search(span, data)]
+
+
+def _search(span: range, data: bytes) -> Iterator[int]:
+    content = (ctypes.c_char * len(span)).from_address(span.start)
+    return (span.start + match.start() for match in re.finditer(re.escape(data), content))
 
 
 def global_words() -> dict[int, int]:
     """Every global's present value, by address. There are about 12,000."""
-    addresses = _globals_range()
+    addresses = program_ranges("w")[0][::WORD]
     return dict(zip(addresses, pointers(addresses.start, len(addresses)), strict=True))
 
 
-def globals_holding(value: int) -> Iterator[int]:
-    addresses = _globals_range()
-    data = ctypes.string_at(addresses.start, len(addresses) * WORD)
-    position = -1
-    while (position := data.find(bytes(ctypes.c_uint64(value)), position + 1)) >= 0:
-        if position % WORD == 0:
-            yield addresses.start + position
+def globals_holding(value: int) -> list[int]:
+    places = _search(program_ranges("w")[0], bytes(ctypes.c_uint64(value)))
+    return [place for place in places if place % WORD == 0]

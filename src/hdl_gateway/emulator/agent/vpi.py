@@ -48,7 +48,7 @@ def now() -> int:
 def rewind(time: int) -> None:
     """Sets the clock back. Only safe when nothing has happened since `time`."""
     present = now()
-    for address in list(memory.globals_holding(present)):
+    for address in memory.globals_holding(present):
         candidate = c_uint64.from_address(address)
         candidate.value = time
         if now() == time:
