@@ -162,11 +162,12 @@ async def test_recording_reruns_aside_and_only_when_needed(box, each_vunit):
     assert "$enddefinitions" in (box.root / reply["path"]).read_text()
 
 
-async def test_a_crash_from_recording_leaves_the_verdict_and_is_blamed(box, monkeypatch):
+@pytest.mark.parametrize(
+    "crash", ["*** GHDL Bug occurred ***", "ghdl:error: NULL access dereferenced"]
+)
+async def test_a_crash_from_recording_leaves_the_verdict_and_is_blamed(box, monkeypatch, crash):
     box.simple()
-    box.wrap_ghdl(
-        monkeypatch, 'case "$*" in *--wave=*) echo "*** GHDL Bug occurred ***"; exit 2;; esac'
-    )
+    box.wrap_ghdl(monkeypatch, f'case "$*" in *--wave=*) echo "{crash}"; exit 2;; esac')
     reply = await box.run(waveform_format="ghw")
     assert counts(reply) == ("passed", 1, 0, 0)
     assert "Recording made the simulator crash" in reply["recording_errors"][0]

@@ -39,6 +39,11 @@ class Failure(BaseModel):
     # The process that failed, as the simulator names it.
     instance: str | None = None
 
+    @property
+    def may_be_a_crash(self) -> bool:
+        """GHDL reports a wild pointer in its own waveform writer as it does one in a design."""
+        return self.kind == "crash" or self.message.startswith("NULL access dereferenced")
+
 
 class Launch(BaseModel):
     """How VUnit starts GHDL for one test."""

@@ -310,7 +310,7 @@ class Run:
 
 
 def has_crashed(result: TestResult) -> bool:
-    return result.failure is not None and result.failure.kind == "crash"
+    return result.failure is not None and result.failure.may_be_a_crash
 
 
 def blame(recorded: TestResult, plain: TestResult) -> str | None:

@@ -58,7 +58,7 @@ async def record_until(
         command = [*plain_command(launch), *options]
         done = await process.run(command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env)
         ending = read_failure(done.output[-LOG_WINDOW_BYTES:], Ending(done.status))
-        if ending.kind != "crash" and (folder / name).is_file():
+        if not ending.may_be_a_crash and (folder / name).is_file():
             return folder / name, done.output
     return None
 
