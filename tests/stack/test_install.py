@@ -133,7 +133,7 @@ def test_the_ci_recipes_are_valid_and_their_commands_work(clone, project):
 
     run(
         *("docker", "run", "--rm", "-v", f"{clone}:/source:ro", "-v", f"{project}:/project"),
-        *("-w", "/project", "-e", "HDL_GATEWAY_SOURCE=git+file:///source"),
+        *("-w", "/project", "-e", "HDL_GATEWAY_SOURCE=git+file://localhost/source"),
         *(os.environ["HDL_GATEWAY_BASE_IMAGE"], "bash", "-ec", "\n".join(commands)),
     )
     cases = [case for suite in JUnitXml.fromfile(str(project / "junit.xml")) for case in suite]
