@@ -5,11 +5,14 @@ x-build: &build
   args:
     BASE_IMAGE: ${HDL_GATEWAY_BASE_IMAGE:-debian:13-slim}
 
-# The long form refuses a misspelt folder, which the short one would create.
 x-project: &project
   type: bind
   source: ${HDL_GATEWAY_PROJECT:-./vhdl_example}
   target: /workspace
+  # With any option here, Compose 2 refuses a misspelt folder in place of creating it.
+  # docker-compose 1.29 does not know `create_host_path`.
+  bind:
+    propagation: rprivate
 
 x-vunit-settings: &vunit-settings
   VUNIT_MCP_PROJECT_DIR: ${VUNIT_MCP_PROJECT_DIR:-}

@@ -7,7 +7,16 @@ import sys
 
 import pytest
 
-from tests.regression.projects import ENDLESS, Sandbox, bench, counts, script, until
+from tests.regression.projects import (
+    ENDLESS,
+    Sandbox,
+    bench,
+    counts,
+    globbing,
+    package,
+    script,
+    until,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -38,6 +47,23 @@ async def test_a_cancelled_run_keeps_its_finished_results_and_is_not_green(box):
     report = await box.call("get_report")
     assert counts(report) == ("incomplete", 1, 0, 1)
     assert "cancelled" in report["stopped"]
+
+
+async def test_a_library_lost_to_a_cancelled_compilation_is_rebuilt(box, monkeypatch):
+    uses_p = bench("tb_a", {"ok": "assert work.p.value = 1;"})
+    box.write({"run.py": globbing(), "hdl/p.vhd": package("p", 1), "hdl/tb_a.vhd": uses_p})
+    # Stops where GHDL has deleted a library's index, and not yet written the new one.
+    trap, index = box.root / ".trap", f"{box.root}/.hdl-gateway/vunit/*/build/ghdl/*/lib/*.cf"
+    box.wrap_ghdl(
+        monkeypatch, f'if [ "$1" = -a -a -e {trap} ]; then rm {index} {trap}; sleep 99; fi'
+    )
+    await box.call("compile")
+    trap.touch()
+    box.edit("hdl/tb_a.vhd", "= 1", "> 0")
+    job = (await box.run(wait_s=0))["job"]
+    await until(lambda: not trap.exists())
+    await box.call("job_cancel", job=job)
+    assert counts(await box.run()) == ("passed", 1, 0, 0)
 
 
 async def test_a_script_that_hangs_is_stopped(box, monkeypatch):

@@ -46,7 +46,9 @@ class Ledger:
         before, now, project = self._before, self._now, self._project
         libraries = {source.library.directory for source in self._sources.values()}
         changed: list[Any] | None
-        if self._has_only_grown() and all(map(os.path.isdir, libraries)):
+        # GHDL deletes a library's index before it writes the new one, so a kill can lose it.
+        is_intact = not before.get("is_compiling") and all(map(os.path.isdir, libraries))
+        if is_intact and self._has_only_grown():
             changed = [
                 source
                 for key, source in self._sources.items()
@@ -59,15 +61,17 @@ class Ledger:
                 changed = None
         else:
             changed = list(self._sources.values())
+            self._write({**now, "is_compiled": False, "is_compiling": True})
             for library in project.get_libraries():
                 if not library.is_external and self._path.parent in Path(library.directory).parents:
                     shutil.rmtree(library.directory, ignore_errors=True)
         if changed != []:
-            self._write({**now, "is_compiled": False})
+            self._write({**now, "is_compiled": False, "is_compiling": True})
         return changed
 
-    def note_compiled(self) -> None:
-        self._write(self._now)
+    def note_ended(self, *, is_compiled: bool) -> None:
+        """For a compilation that came to an end by itself, be it with an error."""
+        self._write({**self._now, "is_compiled": is_compiled})
 
     def _write(self, state: dict[str, Any]) -> None:
         if state != self._before:

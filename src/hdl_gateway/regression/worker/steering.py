@@ -154,9 +154,9 @@ class Steering:
         try:
             original(simulator)
         except CompileError:
+            ledger.note_ended(is_compiled=False)
             self._channel.send("compile_failed")
             raise
-        if not ui._args.minimal:
-            ledger.note_compiled()
+        ledger.note_ended(is_compiled=not ui._args.minimal)
         sys.stdout.flush()
         self._channel.send("compiled", count=len(compiled), is_whole=not ui._args.minimal)
