@@ -68,11 +68,13 @@ async def _round(client: GatewayClient, draw: random.Random, folder: Path) -> No
     await client.call("vunit_run_tests", test_patterns=[TEST])
     await client.call("vunit_explain_failure", test_name=TEST)
     await client.call("vunit_debug_test", test_name=TEST)
-    await client.call("synth_check", top="divider")
+    # Enough of each that their bounded stores are full by half-way.
+    for width in range(8, 14):
+        await client.call("synth_check", top="divider", generics={"width": width})
     for _ in range(3):
         end = f"{draw.randrange(100, 1000)} ns"
         await client.call("wave_plot", source="live", signals=["dut.*"], to_time=end)
-    for _ in range(CALLS_PER_ROUND - 14):
+    for _ in range(CALLS_PER_ROUND - 19):
         tool, arguments = _quick_call(draw)
         reply = await client.reply(tool, **arguments)
         if not reply["ok"] and "no.such" not in arguments.get("signal", ""):

@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from tests.emulator.harness import IEEE, RefusedError, batch, emulator_in
@@ -38,6 +39,16 @@ def test_what_runs_is_what_was_last_compiled(emulator, project):
     project(dut_vhd=entity("dut", 2))
     assert emulator("restart -f; examine y") == "1"
     assert emulator("vcom dut.vhd; restart -f; examine y") == "2"
+
+
+def test_loading_again_and_again_leaves_no_file_or_descriptor(emulator, project):
+    def held():
+        emulator("vcom dut.vhd tb.vhd; vsim tb; run 1; examine -time 0 y")
+        files = list((emulator.folder / ".hdl-gateway/emulator").rglob("*"))
+        return len(files), psutil.Process(emulator.process.pid).num_fds()
+
+    project(dut_vhd=entity("dut", 1), tb_vhd=bench())
+    assert len({held() for _ in range(5)}) == 1
 
 
 def test_a_package_compiled_again_reaches_its_users(emulator, project):

@@ -31,6 +31,7 @@ _LENIENT = (
 )
 _IS_OUTDATED = re.compile(r"is obsoleted by|must be reanaly[sz]ed")
 IS_PORT_MISMATCH = re.compile(r"cannot associate \w+ port")
+_COPY_NAME = re.compile(r"unit_\d+\.vhd")
 _TOP_UNIT = re.compile(r"^ +(?:entity|configuration) (\S+) ", re.MULTILINE)
 
 
@@ -78,6 +79,7 @@ class Build:
         else:
             output = self._second_chances(library, sources[0], output, may_be_2008=may_be_2008)
         self._drop_superseded(library, name)
+        self._delete_unused_copies()
         return output
 
     def _second_chances(
@@ -197,6 +199,7 @@ class Build:
                         errors.append(output)
             pending = failed if len(failed) < len(pending) else []
         self.leftover_errors = errors[0] if errors else ""
+        self._delete_unused_copies()
 
     def _analyse_one(self, name: str, source: Source, *, may_be_93: bool) -> tuple[bool, str]:
         is_good, output = self._analyse(name, [source])
@@ -238,10 +241,17 @@ class Build:
 
     def _drop_superseded(self, library: Library, name: str) -> None:
         """Forgets files whose units all come from other files now, lest a rebuild revive them."""
-        in_use = set(re.findall(r"unit_\d+\.vhd", self._index(name)))
+        in_use = set(_COPY_NAME.findall(self._index(name)))
         for source in [] if self.leftover_errors else list(library.sources.values()):
             if self._latest_copies.get((name, source.origin)) not in in_use:
                 library.discard(source)
+
+    def _delete_unused_copies(self) -> None:
+        indices = "".join(index.read_text("latin-1") for index in self._folder.glob("*.cf"))
+        in_use = set(_COPY_NAME.findall(indices))
+        for copy in self._folder.glob("unit_*.vhd"):
+            if copy.name not in in_use:
+                copy.unlink()
 
     def _ghdl(self, verb: str, name: str) -> list[str]:
         standard = "--std=08" if self._is_2008 else "--std=93c"

@@ -149,6 +149,8 @@ class Simulation:
             kill_tree(self._process.pid)
             self._process.wait()
         self._channel.socket.close()
+        # Dropping the shared one closes its mapping and descriptor now, not at a later collection.
+        self._page = SharedPage()
         assert self._process.stdout
         self._process.stdout.close()
 
