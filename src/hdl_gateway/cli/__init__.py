@@ -36,7 +36,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Imports make many objects and no garbage; collecting less often starts us a tenth sooner.
+    # Imports make many objects and no garbage; collecting less often starts us sooner.
     gc.set_threshold(50_000)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
