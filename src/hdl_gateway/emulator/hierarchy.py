@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from hdl_gateway.emulator.sources import unescape_identifier
-from hdl_gateway.emulator.wire import ROOT, SIGNAL_KINDS, Declaration, Part
 from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, Part
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Record, ValueType, select
 from hdl_gateway.waves.signals import Signal, SignalIndex

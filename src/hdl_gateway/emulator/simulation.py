@@ -6,16 +6,15 @@ import os
 import select
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, HORIZON, Channel, PauseReason, SharedPage
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.ghdl.runtime.bridge import bridge
 from hdl_gateway.toolchain.process import child_options, kill_tree
 
 # Questa's own default is 10 million; GHDL's 5,000 is reached by a script that forces in a loop.
@@ -39,28 +38,6 @@ class Launch:
     env: dict[str, str] = field(default_factory=dict)
 
 
-@cache
-def _bridge() -> tuple[Path, dict[str, str]]:
-    """cocotb's VPI library, and the environment in which it starts our agent and nothing else."""
-    from cocotb_tools import config
-    from find_libpython import find_libpython
-
-    library = config.lib_name_path("vpi", "ghdl")
-    # Not config.pygpi_entry_point(), which imports all of cocotb.
-    (entry,) = library.parent.parent.glob("simulator.*so")
-    if not (python := find_libpython()):
-        raise GatewayError("Live simulation needs Python's shared library. Install libpython3.")
-    search_path = filter(None, [str(library.parent), os.environ.get("LD_LIBRARY_PATH")])
-    return library, {
-        "GPI_USERS": f"{python};{entry},initialize",
-        "GPI_LOG_LEVEL": "ERROR",
-        "PYGPI_USERS": "hdl_gateway.emulator.agent:start",
-        "PYGPI_PYTHON_BIN": sys.executable,
-        "PYTHONSAFEPATH": "1",
-        "LD_LIBRARY_PATH": os.pathsep.join(search_path),
-    }
-
-
 class Simulation:
     def __init__(
         self,
@@ -77,7 +54,7 @@ class Simulation:
         self.is_running = False
         self.has_ended = False
 
-        library, bridge_environment = _bridge()
+        library, bridge_environment = bridge("hdl_gateway.emulator.agent:start")
         environment = launch.env | bridge_environment
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hdl_gateway.emulator.interpreter import Result
-from hdl_gateway.emulator.wire import Scalars
 from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.ghdl.runtime.model import Scalars
 from hdl_gateway.hdl.literals import literal_bits, literal_integer
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number, to_number
 from hdl_gateway.hdl.time import parse_time

@@ -4,45 +4,19 @@ import ctypes
 import pickle
 import socket
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from hdl_gateway.hdl.paths import SignalPath
-from hdl_gateway.hdl.types import ValueType
+from hdl_gateway.ghdl.runtime.model import Part, Scalars, VpiTime
 
 CHANNEL_VARIABLE = "HDL_GATEWAY_AGENT"
 # Set unless GHDL records by itself, which it can only if its hierarchy needs no mending. The value
 # is where the agent is to record, or empty.
 MENDING_VARIABLE = "HDL_GATEWAY_AGENT_MENDS"
-ROOT = 0
 # The agent keeps a timer here, and learns from reaching it that nothing else is left to happen.
 HORIZON = 2**63 - 2
 
-Scalars = list[int | float]
 ForceKind = Literal["freeze", "drive", "deposit"]
 PauseReason = Literal["done", "starved", "stopped", "ended"]
-SIGNAL_KINDS = ("signal", "in", "out", "inout", "buffer", "linkage")
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """A scope, which has no type, or an object in one."""
-
-    id: int
-    # A name, followed by an index for an iteration of a generate statement.
-    steps: SignalPath
-    # One of SIGNAL_KINDS, generic, constant, variable, instance, block, process or package.
-    kind: str
-    type: ValueType | None = None
-    # `entity(architecture)`, for an instance.
-    unit: str = ""
-
-
-class Part(NamedTuple):
-    """A run of an object's scalars."""
-
-    object: int
-    offset: int
-    length: int
 
 
 @dataclass(frozen=True)
@@ -58,19 +32,6 @@ class ForceRequest:
 # ("and" | "or", left, right), ("event", part), ("==" | "!=", part, scalars)
 # or ("now", operator, time).
 Condition = tuple[Any, ...]
-
-
-class VpiTime(ctypes.Structure):
-    _fields_ = (
-        ("type", ctypes.c_int),
-        ("high", ctypes.c_uint),
-        ("low", ctypes.c_uint),
-        ("real", ctypes.c_double),
-    )
-
-    @property
-    def femtoseconds(self) -> int:
-        return int(self.high << 32 | self.low)
 
 
 class SharedPage(ctypes.Structure):

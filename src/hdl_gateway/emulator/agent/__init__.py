@@ -2,7 +2,6 @@
 
 GHDL's VPI cannot reach records, array elements, single bits, reals or times, and silently ignores
 some writes. So the agent uses VPI for callbacks only, and reads GHDL's own run-time structures.
-Their layouts are those of `src/grt` in GHDL 5 and 6, on 64-bit Linux.
 """
 
 import atexit
@@ -16,8 +15,8 @@ from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, MENDING_VARIABLE, Channe
 def start() -> None:
     """Called once the design is elaborated, before any process has run."""
     from hdl_gateway.emulator.agent.control import Control
-    from hdl_gateway.emulator.agent.design import Design
-    from hdl_gateway.emulator.agent.late_recording import start_recording
+    from hdl_gateway.ghdl.runtime.design import Design
+    from hdl_gateway.ghdl.runtime.late_recording import start_recording
 
     connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
     design = Design()

@@ -9,8 +9,6 @@ import ctypes
 import os
 from functools import partial
 
-from hdl_gateway.emulator.agent import vpi
-from hdl_gateway.emulator.agent.design import Design
 from hdl_gateway.emulator.agent.forces import Forces
 from hdl_gateway.emulator.agent.watches import Watch
 from hdl_gateway.emulator.wire import (
@@ -18,11 +16,13 @@ from hdl_gateway.emulator.wire import (
     Channel,
     Condition,
     ForceRequest,
-    Part,
     PauseReason,
     SharedPage,
 )
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime.design import Design
+from hdl_gateway.ghdl.runtime.model import Part
 
 
 class Control:

@@ -5,18 +5,19 @@ import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hdl_gateway.emulator.agent import vpi
-from hdl_gateway.emulator.agent.design import Design
 from hdl_gateway.emulator.agent.resolution import resolve
-from hdl_gateway.emulator.agent.signals import (
+from hdl_gateway.emulator.wire import ForceKind, ForceRequest
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime.design import Design
+from hdl_gateway.ghdl.runtime.model import Part, Scalars
+from hdl_gateway.ghdl.runtime.signals import (
     DRIVING_FORCED,
     EFFECTIVE_FORCED,
     NO_NET,
     ONE_DRIVER_NET,
     Signal,
 )
-from hdl_gateway.emulator.wire import ForceKind, ForceRequest, Part, Scalars
-from hdl_gateway.errors import GatewayError
 
 
 @dataclass(eq=False)

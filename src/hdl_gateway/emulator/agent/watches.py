@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Callable
 
-from hdl_gateway.emulator.agent import vpi
-from hdl_gateway.emulator.agent.design import Design
 from hdl_gateway.emulator.wire import Condition
+from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime.design import Design
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,

@@ -9,9 +9,10 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from hdl_gateway.emulator.agent import vpi
-from hdl_gateway.emulator.agent.memory import byte, globals_holding, pointer, pointers, text, uint32
-from hdl_gateway.emulator.agent.shapes import (
+from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime.memory import byte, globals_holding, pointer, pointers, text, uint32
+from hdl_gateway.ghdl.runtime.model import ROOT, Declaration, Part, Scalars
+from hdl_gateway.ghdl.runtime.shapes import (
     Frames,
     NoValueError,
     Shape,
@@ -19,8 +20,7 @@ from hdl_gateway.emulator.agent.shapes import (
     located,
     read_range,
 )
-from hdl_gateway.emulator.agent.signals import Signal
-from hdl_gateway.emulator.wire import ROOT, Declaration, Part, Scalars
+from hdl_gateway.ghdl.runtime.signals import Signal
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.types import Enumeration

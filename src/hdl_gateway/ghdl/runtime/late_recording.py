@@ -4,7 +4,7 @@ import ctypes
 import os
 from ctypes import c_bool, c_char_p, c_int32, c_void_p
 
-from hdl_gateway.emulator.agent import memory
+from hdl_gateway.ghdl.runtime import memory
 
 # The writer's entry points follow a pointer to this, in the record that it registers.
 _DESCRIPTION = b"ghw: save waveforms in ghw file format"

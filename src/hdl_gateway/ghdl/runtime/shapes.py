@@ -9,7 +9,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from hdl_gateway.emulator.agent.memory import WORD, byte, pointer, pointers, text, uint32
+from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, pointers, text, uint32
 from hdl_gateway.hdl.types import (
     NUMERIC_VECTORS,
     Array,

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from ctypes import byref, c_int, c_uint64, c_void_p
 from typing import Any
 
-from hdl_gateway.emulator.agent import memory
-from hdl_gateway.emulator.wire import VpiTime
+from hdl_gateway.ghdl.runtime import memory
+from hdl_gateway.ghdl.runtime.model import VpiTime
 
 VALUE_CHANGE, READ_WRITE_SYNCH, NEXT_TIME, AFTER_DELAY = 1, 6, 8, 9
 DEPOSIT, FORCE, RELEASE = 1, 5, 6

@@ -4,7 +4,7 @@ import ctypes
 from ctypes import c_bool, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64
 from typing import Any
 
-from hdl_gateway.emulator.agent import memory
+from hdl_gateway.ghdl.runtime import memory
 
 DRIVING_FORCED, EFFECTIVE_FORCED = 1 << 8, 1 << 9
 NO_NET, ONE_DRIVER_NET = 0, -1

@@ -1,0 +1,47 @@
+"""What is read inside GHDL, as plain data that can leave its process."""
+
+import ctypes
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hdl_gateway.hdl.paths import SignalPath
+from hdl_gateway.hdl.types import ValueType
+
+ROOT = 0
+Scalars = list[int | float]
+SIGNAL_KINDS = ("signal", "in", "out", "inout", "buffer", "linkage")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A scope, which has no type, or an object in one."""
+
+    id: int
+    # A name, followed by an index for an iteration of a generate statement.
+    steps: SignalPath
+    # One of SIGNAL_KINDS, generic, constant, variable, instance, block, process or package.
+    kind: str
+    type: ValueType | None = None
+    # `entity(architecture)`, for an instance.
+    unit: str = ""
+
+
+class Part(NamedTuple):
+    """A run of an object's scalars."""
+
+    object: int
+    offset: int
+    length: int
+
+
+class VpiTime(ctypes.Structure):
+    _fields_ = (
+        ("type", ctypes.c_int),
+        ("high", ctypes.c_uint),
+        ("low", ctypes.c_uint),
+        ("real", ctypes.c_double),
+    )
+
+    @property
+    def femtoseconds(self) -> int:
+        return int(self.high << 32 | self.low)
