@@ -34,7 +34,7 @@ from hdl_gateway.regression.session import (
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import RunRecord, Store, locked, replace_file, try_lock
-from hdl_gateway.workspace import Workspace, prune
+from hdl_gateway.workspace import Workspace, claim, prune
 
 MAX_SIDE_RUNS_KEPT = 16
 
@@ -277,7 +277,7 @@ class Project:
         folder = site.state / "aside" / secrets.token_hex(4)
         results = []
         async with self._alone(site, progress), self._in_time():
-            folder.mkdir(parents=True)
+            claim(folder).mkdir()
             await asyncio.to_thread(prune, folder.parent, MAX_SIDE_RUNS_KEPT)
             events = executor.execute(remember_and_choose, replace(options, test_output=folder))
             async with aclosing(events):

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from hdl_gateway.regression.inputs import Inputs
 from hdl_gateway.regression.results import REPORT_FORMAT, Report, TestResult, WaveformFormat
 from hdl_gateway.regression.worker.observing import digest, stamp
-from hdl_gateway.workspace import prune
+from hdl_gateway.workspace import claim, prune
 
 MIN_RECORDINGS_KEPT = 64
 _LOCK_POLL_S = 0.02
@@ -114,7 +114,7 @@ class Store:
     def keep_recording(self, result: TestResult, wave_format: WaveformFormat) -> None:
         """Gives the waveform a place where the test's next run does not erase it."""
         assert result.waveform
-        folder = self._recordings / digest(result.name)
+        folder = claim(self._recordings / digest(result.name))
         folder.mkdir(parents=True, exist_ok=True)
         kept = folder / f"{result.status}.{wave_format}"
         # Never written in place, as a reader may have the old file mapped.

@@ -18,7 +18,7 @@ from hdl_gateway.sim.discovery import CFG_NAME, CfgFile
 from hdl_gateway.sim.settings import VccSettings
 from hdl_gateway.toolchain.process import child_options, find_program, kill_tree
 from hdl_gateway.vcc.client import Connection, Endpoint
-from hdl_gateway.workspace import Workspace, prune
+from hdl_gateway.workspace import Workspace, claim, prune
 
 _POLL_S = 0.02
 _LOGS_KEPT = 10
@@ -89,7 +89,7 @@ class _LaunchedHost(Host):
         """Starts the program and waits until it listens. Returns the path of its log."""
         logs = self._workspace.state_dir("simulators")
         prune(logs, _LOGS_KEPT)
-        with (path := logs / f"{secrets.token_hex(4)}.log").open("ab") as log:
+        with (path := claim(logs / f"{secrets.token_hex(4)}.log")).open("ab") as log:
             try:
                 self._process = subprocess.Popen(
                     words,

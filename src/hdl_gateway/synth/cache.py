@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from shutil import copyfile
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from hdl_gateway import __version__
 from hdl_gateway.jobs import Reply
-from hdl_gateway.workspace import Workspace, prune
+from hdl_gateway.workspace import Workspace, claim, prune
 
 # Raise it when a change alters any reply.
 FORMAT = 1
@@ -26,13 +25,12 @@ class Entry:
             text = str(each).encode(errors="surrogatepass")
             digest.update(b"%d:%b" % (len(text), text))
         self._workspace = workspace
-        self._folder = workspace.resolve(workspace.state_dir("synth") / digest.hexdigest()[:32])
+        self._folder = workspace.state_dir("synth") / digest.hexdigest()[:32]
 
     def load(self) -> Reply | None:
         try:
             reply: Reply = json.loads((self._folder / "reply.json").read_bytes())
-            # Pruning goes by this time.
-            os.utime(self._folder)
+            claim(self._folder)
         except (OSError, ValueError):
             return None
         files = [self._folder / reply[field] for field in _FILE_FIELDS if field in reply]
@@ -40,7 +38,7 @@ class Entry:
 
     def store(self, reply: Reply, made_in: Path) -> Reply:
         """Takes the files that the reply names from `made_in`, and points the reply to them."""
-        self._folder.mkdir(exist_ok=True)
+        claim(self._folder).mkdir(exist_ok=True)
         names = [reply[field] for field in _FILE_FIELDS if field in reply]
         (made_in / "reply.json").write_text(json.dumps(reply))
         # Each file appears whole, and the reply last, for another gateway that is reading.

@@ -20,7 +20,7 @@ from hdl_gateway.sim import running
 from hdl_gateway.sim.targets import Targets
 from hdl_gateway.triage.evidence import is_edited
 from hdl_gateway.triage.replay import plain_command
-from hdl_gateway.workspace import prune
+from hdl_gateway.workspace import claim, prune
 
 MAX_FOLDERS_KEPT = 32
 _OUTPUT_PATH = re.compile(r"(?<=output path : )(?:[^,]|,,)*")
@@ -98,6 +98,7 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
     """The project soon prunes what it prepares, so the session gets a copy of its own."""
     launch = await project.launch(name, progress)
     prune(folder.parent, MAX_FOLDERS_KEPT - 1)
+    claim(folder)
     command = plain_command(launch)
     if not (found := next(filter(None, map(_OUTPUT_PATH.search, command)), None)):
         raise GatewayError(f"VUnit gave {name} no output path, so its verdict could not be told.")

@@ -13,7 +13,7 @@ from hdl_gateway.regression.results import Failure, Launch, TestResult
 from hdl_gateway.regression.worker.observing import digest
 from hdl_gateway.toolchain.process import ProcessTimeoutError
 from hdl_gateway.triage import replay
-from hdl_gateway.workspace import prune
+from hdl_gateway.workspace import claim, prune
 
 MAX_RECORDINGS_KEPT = 16
 # How much longer than the test itself its recording may take.
@@ -74,7 +74,7 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
         launch = await _launch(project, result, Path(drafts, "output"), progress)
         made = await replay.record_until(launch, end, Path(drafts), timeout_s)
         if made and (is_endless or replay.shows(failure, launch, made[1])):
-            return made[0].replace(folder / f"{name}{made[0].suffix}")
+            return made[0].replace(claim(folder / f"{name}{made[0].suffix}"))
     return None
 
 

@@ -18,7 +18,7 @@ from hdl_gateway.regression.session import CompileError
 from hdl_gateway.triage.evidence import Evidence, gather
 from hdl_gateway.triage.sources import Sources, lines_around
 from hdl_gateway.waves.service import MAX_PICTURES, Waves
-from hdl_gateway.workspace import Workspace, prune
+from hdl_gateway.workspace import Workspace, claim, prune
 
 MAX_REPLY_BYTES = 5950
 MAX_DIVERGING = 3
@@ -139,7 +139,7 @@ async def _signals(project: Project, evidence: Evidence, reply: Reply) -> Reply:
     )
     folder = project.workspace.state_dir("plots")
     prune(folder, MAX_PICTURES)
-    picture = folder / f"{secrets.token_hex(4)}.png"
+    picture = claim(folder / f"{secrets.token_hex(4)}.png")
     room = MAX_REPLY_BYTES - len(to_json(reply))
     return await asyncio.to_thread(analyse, case, project.workspace, picture, room)
 

@@ -13,7 +13,7 @@ from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.live import LiveSource
 from hdl_gateway.waves.messages import Question, Reply
 from hdl_gateway.waves.readers import Readers
-from hdl_gateway.workspace import Workspace, prune
+from hdl_gateway.workspace import Workspace, claim, prune
 
 # A path is trusted: one that a user typed goes through `Waves.file` first.
 WaveSource = Path | LiveSource
@@ -188,10 +188,10 @@ class Waves:
             raise GatewayError("A view needs a file. For a live target, use vcc_wave_add.")
         folder = self._workspace.state_dir("plots")
         prune(folder, MAX_PICTURES)
-        picture = folder / f"{secrets.token_hex(4)}.png"
+        picture = claim(folder / f"{secrets.token_hex(4)}.png")
         files = {"picture": picture}
         if save_view:
-            files["view"] = picture.with_suffix(".gtkw")
+            files["view"] = claim(picture.with_suffix(".gtkw"))
         reply = await self._ask(
             "plot",
             source,
