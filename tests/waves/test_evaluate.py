@@ -35,6 +35,8 @@ SIGNALS = {
     "t.n": (Integer("integer"), st.integers(-5, 5).map(str)),
     "t.state": (Enumeration("state_t", STATES), st.sampled_from(STATES)),
 }
+# A vector is equal or not only to a number that it can hold.
+RANGES = {"t.u": range(8), "t.s": range(-4, 4), "t.n": range(-9, 10)}
 
 runs = st.fixed_dictionaries(
     {name: st.lists(each, min_size=LENGTH, max_size=LENGTH) for name, (_, each) in SIGNALS.items()}
@@ -44,7 +46,9 @@ relations = st.sampled_from(list(RELATIONS))
 terms = st.one_of(
     st.tuples(st.sampled_from(["rising_edge", "falling_edge", "true"]), bit_names),
     st.tuples(st.sampled_from(["changed", "is_x"]), st.sampled_from(list(SIGNALS))),
-    st.tuples(st.just("number"), number_names, relations, st.integers(-9, 9)),
+    st.tuples(st.just("number"), number_names, relations, st.integers(-9, 9)).filter(
+        lambda term: term[2] not in ("=", "/=") or term[3] in RANGES[term[1]]
+    ),
     st.tuples(st.just("signals"), number_names, relations, number_names),
     st.tuples(st.just("state"), st.just("t.state"), relations, st.sampled_from(STATES)),
     st.tuples(st.just("letters"), bit_names, st.sampled_from(["=", "/="]), BITS),
@@ -145,8 +149,14 @@ def test_vectors_of_any_width_compare_as_numbers(width, signed, relation, data):
     bound = data.draw(st.sampled_from(numbers)) + data.draw(st.integers(-1, 1))
     kind = Array("signed" if signed else "unsigned", STD_LOGIC, width - 1, 0, True)
     histories = {"v": history_from_text(list(enumerate(texts)), kind)}
+    condition = parse_condition(f"v {relation} {bound:+}")
+    lowest = -(2 ** (width - 1)) if signed else 0
+    if relation in ("=", "/=") and not lowest <= bound < lowest + 2**width:
+        with pytest.raises(GatewayError, match="does not fit"):
+            evaluate(condition, histories, 0, len(texts))
+        return
 
-    found = evaluate(parse_condition(f"v {relation} {bound}"), histories, 0, len(texts))
+    found = evaluate(condition, histories, 0, len(texts))
 
     times = [time for pair in zip(found.starts, found.ends, strict=True) for time in range(*pair)]
     assert times == [n for n, number in enumerate(numbers) if RELATIONS[relation](number, bound)]
@@ -195,7 +205,9 @@ def test_any_text_is_evaluated_or_refused_in_words(pieces):
         'v = b"101010"',
         "v = 0b101010",
         "42 = v",
-        "41.5 < v && !(v != 42)",
+        "v = 00101010",
+        'v = d"42"',
+        "41.5 < unsigned(v) && !(v != 42)",
         "NOT(v /= 4.2e1)",
     ],
 )
@@ -213,10 +225,10 @@ def test_spellings_of_one_condition(text):
         ("v = 1 v", "cannot be read at 'v'"),
         ("__import__('os').system('x')", "not a bit or boolean"),
         ("1 = 1", "needs a signal"),
-        ('v = "101"', "which has 3 bits"),
-        ('v = x"1FF"', "a literal of 9 bits"),
+        ('v = "101"', "has 3 bits, but the signal has 8"),
+        ('v = x"1FF"', "does not fit in 8 bits"),
         ('v = x"G"', "not a number in base 16"),
-        ("v = 3 ns", "a time"),
+        ("v = 3 ns", "not a number"),
         ("v = idle", "neither a signal nor a value"),
         ("rising_edge(v)", r"use changed\(v\)"),
         ("(" * 33 + "v = 1" + ")" * 33, "32 levels"),

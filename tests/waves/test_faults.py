@@ -97,9 +97,9 @@ async def test_a_rewritten_file_gives_its_new_values(gateway, tmp_path):
 @pytest.mark.parametrize(
     ("later", "expected"),
     [
-        (steps(1, 2, 3), {"partial": True, "time": "10 ns", "values": {"v": "0x2"}}),
-        (steps(4, 5, 6), {"time": "20 ns", "values": {"v": "0x6"}}),
-        (steps(7), {"time": "0 ns", "values": {"v": "0x7"}}),
+        (steps(1, 2, 3), {"has_grown": True, "time": "10 ns", "values": {"v": "0x2"}}),
+        (steps(4, 5, 6), {"has_grown": False, "time": "20 ns", "values": {"v": "0x6"}}),
+        (steps(7), {"has_grown": False, "time": "0 ns", "values": {"v": "0x7"}}),
     ],
 )
 def test_a_file_that_changes_in_mid_question(tmp_path, later, expected):
@@ -119,8 +119,8 @@ def test_a_file_that_changes_in_mid_question(tmp_path, later, expected):
         patch.object(VcdFile, "read", read_after_change),
     ):
         reply = worker._answer(question, files, None)
-    reply.pop("why_partial", None)
-    assert reply == expected
+    assert ("still being written" in reply["why_partial"]) == expected["has_grown"]
+    assert (reply["time"], reply["values"]) == (expected["time"], expected["values"])
 
 
 async def test_a_file_that_is_no_waveform_leaves_the_server_up(gateway, zoo, tmp_path):

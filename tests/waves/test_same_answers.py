@@ -18,9 +18,9 @@ SIGNALS = [
 ]
 CONDITIONS = [
     "zoo.state = idle and zoo.level < -3",
-    "rising_edge(zoo.clk) and zoo.valid = '1' and zoo.data > x\"2A\"",
+    "rising_edge(zoo.clk) and zoo.valid = '1' and unsigned(zoo.data) > x\"2A\"",
     "is_x(zoo.pulled) or is_x(zoo.delayed)",
-    "zoo.data(3 downto 0) < zoo.delayed(3 downto 0)",
+    "unsigned(zoo.data(3 downto 0)) < unsigned(zoo.delayed(3 downto 0))",
     "zoo.sample < -100 or signed(zoo.data) > 100",
     "zoo.gain >= 2.5 and not zoo.even",
     "zoo.even = true and zoo.packet.state = zoo.state",

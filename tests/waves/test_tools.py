@@ -121,7 +121,7 @@ async def test_states_are_measured(client):
     ]
     assert reply["transitions"] == [{"from": "idle", "to": "busy", "count": 1}]
     assert reply["never_visited"] == ["done"]
-    reply = await client.call("wave_measure", source="zoo.vcd", signal="rising")
+    reply = await client.call("wave_measure", source="zoo.ghw", signal="rising")
     assert (reply["states_total"], reply["min"], reply["max"]) == (4, "0x3", "0xC")
 
 
@@ -202,8 +202,8 @@ async def test_a_mistake_is_explained(client, tool, arguments, wording):
 
 
 async def test_what_a_format_leaves_open_is_said(client, folder):
-    reply = await client.call("wave_find", source="zoo.fst", condition="sample > 5")
-    assert "write signed(sample)" in reply["note"]
+    reply = await client.reply("wave_find", source="zoo.fst", condition="sample > 5")
+    assert "Write signed(sample) or unsigned(sample)" in reply["error"]
     (folder / "text.vcd").write_text(vcd(["string 0 ! state"], "#0 sidle !\n#5 sbusy !\n"))
     reply = await client.call("wave_find", source="text.vcd", condition="state = bsy")
     assert (reply["total"], reply["note"]) == (0, "state is never bsy; it takes idle, busy.")

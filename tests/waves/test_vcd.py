@@ -95,7 +95,7 @@ def test_a_file_cut_anywhere_gives_true_values_or_an_error(tmp_path):
 )
 def test_a_file_as_users_save_it_reads_like_a_clean_one(open_text, save):
     source = open_text(save(COUNTER))
-    assert intervals(source, "tb.count > 2") == [(100, 1000)]
+    assert intervals(source, "unsigned(tb.count) > 2") == [(100, 1000)]
     assert not source.span.partial
 
 
@@ -111,8 +111,14 @@ def test_a_file_as_users_save_it_reads_like_a_clean_one(open_text, save):
         (COUNTER.replace("1 ns", "1 parsec"), "time scale '1 parsec'"),
         (COUNTER.replace("wire 4", "wire 99999999999"), "the limit is 1048576"),
         (COUNTER.replace("#100\n", "#10\n"), "times run backwards"),
-        (COUNTER.replace("#95", "#9.5"), "'#9.5' in place of a whole number"),
-        (COUNTER.replace("#1000", "#10000000000000"), "a time past"),
+        (COUNTER.replace("#95", "#9,5"), "'#9,5' in place of a number"),
+        (COUNTER.replace("#100\n", "#10000000000000\n"), "times run backwards"),
+        (COUNTER.replace("b1010", "r10"), "'r10' in place of a value of 4 bits"),
+        (vcd(["real 64 ! count"], "#0 b101 !\n#1\n"), "'b101' in place of a real"),
+        ("$timezero soon $end " + COUNTER, "timezero 'soon' is not a whole number"),
+        (vcd(["port 1 <0 count"], "#0\npD 6 0 <0\n"), "extended VCD"),
+        (vcd(["port [3:0] <0 count"], "#0\npDDUU 6666 0000 <0\n"), "extended VCD"),
+        (vcd(["port 1 ! count"], "#0\npD 6 0 !\n"), "extended VCD"),
         (COUNTER.replace("b1010", "b11010"), "'b11010' in place of a value of 4 bits"),
         (COUNTER.replace("b1010", "b1210"), "'2' is not a logic value"),
         (COUNTER.replace("#95", "Error: disk full\n#95"), "'Error:' in place of a time"),

@@ -42,7 +42,8 @@ def literal_bits(text: str, width: int, radix: Radix | None = None) -> str:
     """
     bare = text.strip().replace("_", "")
     is_bit_string = len(bare) == width and not bare.upper().strip(LOGIC_VALUES)
-    if is_bit_string and radix in (None, "binary"):
+    # On four bits, 0x01 is one; the bits with an X among them are 0X01.
+    if is_bit_string and (radix == "binary" or (radix is None and not bare.startswith("0x"))):
         return bare.upper()
     sign, base, digits = _split(bare, radix)
     if base == 10 and len(digits) == 1 and digits in LOGIC_VALUES and not digits.isdigit():

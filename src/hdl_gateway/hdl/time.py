@@ -39,6 +39,18 @@ def parse_time(text: str, bare_unit: int | None = None) -> int:
     >>> parse_time("1.5 ns")
     1500000
     """
+    if (time := _femtoseconds(text, bare_unit)) > MAX_TIME:
+        raise GatewayError(f"The time {text!r} is past the end of simulation time (9223 sec).")
+    return time
+
+
+def parse_signed_time(text: str) -> int:
+    """As `parse_time`, but of any sign and size, as a value or a time in a dump may be."""
+    rest = text.strip().removeprefix("-")
+    return _femtoseconds(rest, None) * (1 if rest == text.strip() else -1)
+
+
+def _femtoseconds(text: str, bare_unit: int | None) -> int:
     match = _TIME.fullmatch(text.lower())
     if not match or (match[2] and match[2] not in UNITS):
         raise GatewayError(
@@ -53,8 +65,6 @@ def parse_time(text: str, bare_unit: int | None = None) -> int:
     time = number * (unit or 1)
     if time.denominator != 1:
         raise GatewayError(f"The time {text!r} is finer than 1 fs.")
-    if time > MAX_TIME:
-        raise GatewayError(f"The time {text!r} is past the end of simulation time (9223 sec).")
     return int(time)
 
 
@@ -64,6 +74,8 @@ def format_time(time: int) -> str:
     >>> format_time(3_890_000_000), format_time(1_500_000)
     ('3890 ns', '1500 ps')
     """
+    if abs(time) > MAX_TIME and time % SEC == 0:
+        return f"{time // SEC} sec"
     if time % NS == 0:
         return f"{time // NS} ns"
     return f"{time // PS} ps" if time % PS == 0 else f"{time} fs"

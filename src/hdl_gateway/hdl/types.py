@@ -4,7 +4,7 @@ A value is a flat run of scalars, leftmost first, as simulators store it. A scal
 enumeration's position, an integer, a count of a physical type's base unit, or a float.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -101,12 +101,46 @@ ValueType = ScalarType | Array | Record
 
 # A vector that derives from one of these has its name, which says how to read it as a number.
 NUMERIC_VECTORS = ("signed", "unsigned", "sfixed", "ufixed")
+# The name of a vector whose source does not give its type, which may be any of those.
+PLAIN_VECTOR = "vector"
 STD_LOGIC = Enumeration("std_logic", tuple(f"'{value}'" for value in LOGIC_VALUES))
 
 
 def type_text(kind: ValueType) -> str:
     """A type as it would be declared: `unsigned(7 downto 0)`."""
     return kind.name + kind.bounds if isinstance(kind, Array) else kind.name
+
+
+def signedness(kind: ValueType) -> bool | None:
+    """Whether a vector's type makes it signed; None if it does not say."""
+    return kind.name in ("signed", "sfixed") if kind.name in NUMERIC_VECTORS else None
+
+
+def binary_point(kind: ValueType) -> int:
+    """The power of two that a vector's rightmost bit stands for: 0 unless it is fixed-point."""
+    return kind.right if isinstance(kind, Array) and kind.name in ("sfixed", "ufixed") else 0
+
+
+def is_untyped(kind: ValueType) -> bool:
+    """Whether this is a vector of which the source gives only the bits."""
+    is_vector = isinstance(kind, Array) and bool(kind.logic_values)
+    return is_vector and kind.name in (PLAIN_VECTOR, "array")
+
+
+def has_unknown_point(kind: ValueType) -> bool:
+    """A vector with a negative index is fixed- or floating-point, so no whole number."""
+    if not isinstance(kind, Array) or not kind.logic_values or kind.name in NUMERIC_VECTORS:
+        return False
+    return min(kind.left, kind.right) < 0
+
+
+def cast(kind: ValueType, name: str) -> ValueType:
+    """A vector as one of NUMERIC_VECTORS; `signed` and `unsigned` keep a known binary point."""
+    if not isinstance(kind, Array) or not kind.logic_values:
+        return kind
+    if kind.name in ("sfixed", "ufixed"):
+        name = "sfixed" if name in ("signed", "sfixed") else "ufixed"
+    return replace(kind, name=name)
 
 
 def to_json(kind: ValueType) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 
 from hdl_gateway.hdl.types import (
+    PLAIN_VECTOR,
     STD_LOGIC,
     Array,
     Enumeration,
@@ -14,7 +15,7 @@ from hdl_gateway.hdl.types import (
 )
 
 # The name of an array whose bounds are a guess, as also when its type is inferred from values.
-UNKNOWN_BOUNDS = "vector"
+UNKNOWN_BOUNDS = PLAIN_VECTOR
 
 _ARRAY = re.compile(r"\s*Array\b(?P<shape>.*?)\[length (?P<length>\d+)\]\s*(?:of\b)?", re.I)
 _BOUNDS = re.compile(r"\((-?\d+) ?(downto|to|:) ?(-?\d+)\)", re.I)
@@ -64,7 +65,7 @@ def _type(text: str, position: int, depth: int) -> tuple[ValueType, int]:
 
 
 def _array(shape: str, length: int, element: ValueType) -> Array:
-    sign = re.search(r"\b(un)?signed\b", shape, re.I)
+    sign = re.search(r"\b((un)?signed|[su]fixed|(std_u?logic|bit)_vector)\b", shape, re.I)
     name = sign[0].lower() if sign else "array"
     if not (bounds := _BOUNDS.search(shape)):
         return Array(UNKNOWN_BOUNDS, element, length - 1, 0, descending=True)

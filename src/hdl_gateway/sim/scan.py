@@ -1,31 +1,19 @@
 """When a signal had a value, or what values it had."""
 
-from fractions import Fraction
-
 from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.hdl.literals import literal_bits, literal_integer
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import MAX_TIME, format_time, parse_time
-from hdl_gateway.hdl.types import Array, Integer, Physical, Real, ValueType
+from hdl_gateway.hdl.typed_literals import Number, read_literal
+from hdl_gateway.hdl.types import ValueType, binary_point, signedness
 from hdl_gateway.jobs import Reply
 from hdl_gateway.sim import design
 from hdl_gateway.sim.history import read_trace
 from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
-from hdl_gateway.waves.condition import (
-    Bits,
-    Call,
-    Comparison,
-    Condition,
-    Name,
-    Node,
-    Number,
-    Quoted,
-    parse_condition,
-)
+from hdl_gateway.waves.condition import Comparison, Condition, Literal, Name
 from hdl_gateway.waves.evaluate import evaluate
-from hdl_gateway.waves.history import History, logic_values
-from hdl_gateway.waves.values import format_value, signedness
+from hdl_gateway.waves.history import History
+from hdl_gateway.waves.values import format_value
 
 _VALUES_BUDGET = 6000
 _DECIMALS = ("decimal", "unsigned")
@@ -98,26 +86,17 @@ def _first_values(history: History, radix: Radix, limit: int) -> list[str]:
     return values
 
 
-def _equals(path: str, kind: ValueType, value: str, radix: Radix) -> Node:
-    name = Name(path)
-    if isinstance(kind, Integer):
-        number = literal_integer(value, radix)
-        # That is how these radixes show a negative integer.
-        if radix != "decimal" and 2**31 <= number < 2**32 and kind.high < 2**31:
-            number -= 2**32
-        return Comparison(name, "=", Number(Fraction(number)))
-    if isinstance(kind, Real | Physical):
-        tree = parse_condition(f"s = {value}").tree
-        if not isinstance(tree, Comparison) or not isinstance(tree.right, Number):
-            raise GatewayError(f"{excerpt(value)!r} is not a value of type {kind.name}.")
-        return Comparison(name, "=", tree.right)
-    if not logic_values(kind):
-        return Comparison(name, "=", Quoted(value.strip() or value))
-    if isinstance(kind, Array) and value.strip().upper() == "X":
-        return Call("is_x", name)
-    # Nobody means ten by 00000010, whatever the radix defaults to.
-    bits = literal_bits(value, kind.scalar_count, None if radix in _DECIMALS else radix)
-    is_positive = radix == "decimal" and value.strip().isdigit() and value.strip() != bits
-    if is_positive and signedness(kind) and bits[0] == "1":
-        raise GatewayError(f"{excerpt(value)} does not fit in {len(bits)} signed bits.")
-    return Comparison(name, "=", Quoted(bits) if bits.strip("01") else Bits(bits))
+def _equals(path: str, kind: ValueType, value: str, radix: Radix) -> Comparison:
+    """A decimal radix states the sign, as it does for the values that are shown."""
+    word = value.strip()
+    if radix not in _DECIMALS or not word.removeprefix("-").isdecimal():
+        return Comparison(Name(path), "=", Literal(value, radix))
+    if binary_point(kind) and word != "0" and isinstance(read_literal(word, kind), Number):
+        raise GatewayError(
+            f"{path} is fixed-point, but {radix} shows its bits as a whole number, so {word} could "
+            f"be either. Write {word}.0 for the value, or 10#{word} for the bits."
+        )
+    cast = ""
+    if signedness(kind) is not None and (radix == "unsigned") != word.startswith("-"):
+        cast = "unsigned" if radix == "unsigned" else "signed"
+    return Comparison(Name(path, cast), "=", Literal(value, radix))

@@ -1,13 +1,14 @@
 """Reading, forcing and displaying signals."""
 
 import re
+from fractions import Fraction
 from typing import Literal
 
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
-from hdl_gateway.hdl.literals import literal_bits, literal_integer
+from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time, parse_time
-from hdl_gateway.hdl.types import Array, Enumeration, Integer
+from hdl_gateway.hdl.typed_literals import Number, Positions, bits_of, read_literal
+from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, Record, type_text
 from hdl_gateway.jobs import Reply
 from hdl_gateway.sim import design
 from hdl_gateway.sim.names import has_wildcard, host_path
@@ -85,12 +86,15 @@ def host_literal(probe: design.Probe, value: str) -> str:
     """A value with its base spelled out, since a host reads bare digits in its session's radix."""
     kind = probe.type
     if isinstance(kind, Array | Enumeration) and kind.logic_values:
-        bits = literal_bits(value, kind.scalar_count)
+        bits = bits_of(read_literal(value, kind), kind, value)
         return f"2#{bits}" if isinstance(kind, Array) else bits
-    if isinstance(kind, Integer):
-        return f"10#{literal_integer(value)}"
-    if isinstance(kind, Enumeration):
-        return _enumeration_literal(probe.path, kind, value)
+    if kind and not isinstance(kind, Array | Record):
+        meaning = read_literal(value, kind)
+        if isinstance(kind, Enumeration):
+            assert isinstance(meaning, Positions)
+            return kind.literals[meaning.positions[0]]
+        assert isinstance(meaning, Number)
+        return _number_text(meaning.value, kind, value)
     if re.match(r"\s*-[a-zA-Z]", value):
         raise GatewayError(f"{excerpt(value)!r} is no value: it would be read as an option.")
     return value
@@ -105,15 +109,14 @@ async def _past(simulator: Simulator, signal: str, time: int) -> str:
     return format_time(time)
 
 
-def _enumeration_literal(path: str, kind: Enumeration, value: str) -> str:
-    word = value.strip()
-    if kind.literals == ("false", "true") and word in ("0", "1"):
-        return kind.literals[int(word)]
-    for spelling in (f"'{value}'", word, word.lower()):
-        if spelling in kind.literals:
-            return spelling
-    hint = did_you_mean(word, kind.literals) or f" Its values: {', '.join(kind.literals[:20])}."
-    raise GatewayError(f"{excerpt(value)!r} is not a value of {path}.{hint}")
+def _number_text(number: Fraction, kind: Integer | Physical | Real, typed: str) -> str:
+    if isinstance(kind, Real) and abs(number) < 2**1023:
+        return f"{float(number):.16e}"
+    if isinstance(kind, Real) or number.denominator != 1:
+        raise GatewayError(f"{excerpt(typed)!r} is not a value of type {type_text(kind)}.")
+    if isinstance(kind, Integer):
+        return f"10#{number}"
+    return format_time(int(number)) if kind.base_unit == "fs" else f"{number} {kind.base_unit}"
 
 
 async def _apply(simulator: Simulator, tcl: str) -> Reply:

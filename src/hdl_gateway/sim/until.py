@@ -8,36 +8,32 @@ from contextlib import suppress
 from typing import Self
 
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
+from hdl_gateway.hdl.typed_literals import bits_of, read_literal
 from hdl_gateway.hdl.types import Array, Enumeration, Integer
 from hdl_gateway.sim import design
 from hdl_gateway.sim.describe import UNKNOWN_BOUNDS
 from hdl_gateway.sim.history import parse_changes
 from hdl_gateway.sim.signals import host_literal
 from hdl_gateway.sim.simulator import Simulator
+from hdl_gateway.waves.compare import type_of
 from hdl_gateway.waves.condition import (
     And,
-    Bits,
     Call,
     Comparison,
     Condition,
     Name,
     Node,
-    Number,
-    Operand,
     leaves,
     parse_condition,
 )
 from hdl_gateway.waves.evaluate import evaluate, other_signals
-from hdl_gateway.waves.history import History
+from hdl_gateway.waves.history import History, logic_values
 from hdl_gateway.waves.signals import NoSuchSignalError
 
 _EVENTS = ("rising_edge", "falling_edge", "changed")
 _MAX_BITS_WATCHED = 64
-# Those whose bounds are a guess, and those whose numbers are scaled.
-_UNFIT_VECTORS = (UNKNOWN_BOUNDS, "sfixed", "ufixed")
 
 
 class Until:
@@ -103,28 +99,23 @@ class Until:
         probe, right = self._probes[node.left.text], node.right
         if isinstance(right, Name) and right.text in self._probes:
             return None
-        kind = self._histories[node.left.text].type
+        kind = type_of(node.left, self._histories[node.left.text])
         with suppress(GatewayError):
             if isinstance(kind, Array) and kind.logic_values:
-                return _bitwise(probe.path, kind, right)
-            if isinstance(kind, Integer) and isinstance(right, Number):
-                return f"{probe.path} == {host_literal(probe, str(right.value))}"
+                # The bounds of such a vector are a guess.
+                is_unfit = self._histories[node.left.text].type.name == UNKNOWN_BOUNDS
+                return None if is_unfit else _bitwise(probe.path, kind, right.text)
             # If the host listed no literals, it is the one to refuse a misspelt one.
-            if isinstance(kind, Enumeration) and not kind.logic_values and isinstance(right, Name):
+            is_word = isinstance(right, Name) and isinstance(kind, Enumeration)
+            if isinstance(kind, Integer) or (is_word and not logic_values(kind)):
                 return f"{probe.path} == {host_literal(probe, right.text)}"
         return None
 
 
-def _bitwise(path: str, kind: Array, literal: Operand) -> str | None:
+def _bitwise(path: str, kind: Array, literal: str) -> str | None:
     """That no bit is the opposite of the literal's: the host's `==` would miss an L or an H."""
-    if isinstance(literal, Name) or kind.name in _UNFIT_VECTORS or kind.index_literals:
-        return None
-    if isinstance(literal, Number):
-        text = f"10#{literal.value}"
-    else:
-        text = f"2#{literal.bits if isinstance(literal, Bits) else literal.text}"
-    bits = literal_bits(text, kind.scalar_count)
-    if bits.strip("01") or len(bits) > _MAX_BITS_WATCHED:
+    bits = bits_of(read_literal(literal, kind), kind, literal)
+    if bits.strip("01") or len(bits) > _MAX_BITS_WATCHED or kind.index_literals:
         return None
     vector = path.rpartition("(")[0] if isinstance(parse_path(path)[-1], Slice) else path
     pairs = zip(kind.indices, bits, strict=True)

@@ -4,16 +4,42 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
-from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType, type_text
-from hdl_gateway.waves.condition import Bits, Name, Number, Operand, Quoted
+from hdl_gateway.hdl.typed_literals import (
+    Bits,
+    Number,
+    Positions,
+    Unknown,
+    bits_of,
+    literal_position,
+    read_literal,
+    unknown_point,
+)
+from hdl_gateway.hdl.types import (
+    Array,
+    Enumeration,
+    Integer,
+    Physical,
+    Real,
+    ValueType,
+    binary_point,
+    cast,
+    has_unknown_point,
+    is_untyped,
+    signedness,
+    type_text,
+)
+from hdl_gateway.waves.condition import Literal, Name
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
+    POSITIONS,
     History,
     Mask,
     Scalars,
@@ -22,8 +48,6 @@ from hdl_gateway.waves.history import (
     merge_times,
     rows_differ,
 )
-from hdl_gateway.waves.text import parse_value
-from hdl_gateway.waves.values import binary_point, is_string, signedness
 
 # /= is the negation of =, so it holds for an unknown value, as in VHDL.
 _RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -52,45 +76,44 @@ def numbers(history: History, signed: bool | None = None) -> tuple[Scalars, Mask
     return None
 
 
-def literal_position(kind: ValueType, word: str) -> int | None:
-    """Where `word` stands among the literals of an enumeration."""
-    if isinstance(kind, Enumeration):
-        spellings = [word, f"'{word}'", word.lower()]
-        if kind.logic_values:
-            # FST and VCD store a boolean as a bit.
-            bit = {"true": "1", "false": "0"}.get(word.lower(), word.upper())
-            spellings.append(f"'{bit}'")
-        elif kind.name == OPEN_ENUMERATION:
-            spellings += [each for each in kind.literals if each.lower() == word.lower()]
-        for spelling in spellings:
-            if spelling in kind.literals:
-                return kind.literals.index(spelling)
-    return None
+def type_of(name: Name, history: History) -> ValueType:
+    return cast(history.type, name.cast) if name.cast else history.type
 
 
-def with_literal(name: Name, history: History, relation: str, literal: Operand) -> Mask:
+def open_position(word: str, kind: Enumeration) -> int | None:
+    """Where a word stands among the texts that a signal was seen to take, in any letter case."""
+    if (position := literal_position(word, kind)) is not None:
+        return position
+    bare = word.strip('"').lower()
+    return next((n for n, each in enumerate(kind.literals) if each.lower() == bare), None)
+
+
+def with_literal(name: Name, history: History, relation: str, literal: Literal) -> Mask:
     if relation == "/=":
         return ~with_literal(name, history, "=", literal)
-    if isinstance(literal, Name):
-        return _with_word(name, history, relation, literal.text)
-    if isinstance(literal, Number):
-        return _with_number(name, history, relation, literal)
-    if isinstance(literal, Bits):
-        return _with_bits(name, history, relation, literal)
-    kind = history.type
-    if isinstance(kind, Enumeration):
-        return _with_word(name, history, relation, literal.text)
-    bits = literal.text.upper().replace("_", "")
-    if logic_values(kind) and not bits.strip(LOGIC_VALUES):
-        if len(bits) != kind.scalar_count:
-            raise _misfit(name, kind, f'"{excerpt(bits)}", which has {len(bits)} bits')
-        if relation != "=":
-            return _with_bits(name, history, relation, Bits(bits))
-        return _has_bits(history, bits)
-    if is_string(kind) and relation == "=":
-        row = np.array([parse_value(kind, f"{{{literal.text}}}")], history.values.dtype)
-        return ~rows_differ(history.values, row)
-    raise _misfit(name, kind, f"{relation} {excerpt(literal.text)!r}")
+    kind = type_of(name, history)
+    if isinstance(kind, Enumeration) and kind.name in (OPEN_ENUMERATION, POSITIONS.name):
+        return _with_unlisted(name, history, kind, relation, literal.text)
+    try:
+        meaning = read_literal(literal.text, kind, literal.radix)
+        if logic_values(kind) and relation == "=" and isinstance(meaning, Number):
+            meaning = Bits(bits_of(meaning, kind, literal.text))
+    except GatewayError as error:
+        is_word = Name(literal.text).may_be_literal and not literal.text[0].isdigit()
+        what = f"{literal.text} is neither a signal nor a value of" if is_word else "For"
+        raise GatewayError(f"{what} {name.text}: {error}") from None
+    if isinstance(meaning, Number):
+        return _with_number(name, history, relation, meaning.value)
+    if isinstance(meaning, Bits):
+        return _with_bits(name, history, relation, meaning)
+    if isinstance(kind, Enumeration) and isinstance(meaning, Positions):
+        holds: Mask = _RELATIONS[relation](history.values[:, 0], meaning.positions[0])
+        return holds
+    if relation != "=":
+        raise _misfit(name, kind, f"{relation} {excerpt(literal.text)}")
+    if isinstance(meaning, Unknown):
+        return history.unknown
+    return ~rows_differ(history.values, np.array([meaning.positions], history.values.dtype))
 
 
 def with_signal(
@@ -103,22 +126,10 @@ def with_signal(
     times = merge_times([first.times, second.times])
     times = times[times.searchsorted(max(first.times[0], second.times[0])) :]
     ours, theirs = first.rows_at(times), second.rows_at(times)
-    kind, other = first.type, second.type
-    signs = _sign(left, kind), _sign(right, other)
-    # A vector whose type has no sign takes that of the other side.
-    a = numbers(first, signs[1] if signs[0] is None else signs[0])
-    b = numbers(second, signs[0] if signs[1] is None else signs[1])
-    if a and b:
-        x, y = a[0][ours], b[0][theirs]
-        if shift := binary_point(kind) - binary_point(other):
-            x = x.astype(object) * Fraction(2) ** shift
-        holds = _RELATIONS[relation](x, y) & a[1][ours] & b[1][theirs]
-        are_logic = logic_values(kind) and logic_values(other)
-        if relation == "=" and are_logic and kind.scalar_count == other.scalar_count:
-            rows = np.flatnonzero(~a[1][ours])
-            holds[rows] = ~rows_differ(first.logic[ours[rows]], second.logic[theirs[rows]])
-        return times, holds
-    if isinstance(kind, Enumeration) and isinstance(other, Enumeration) and not (a or b):
+    kind, other = type_of(left, first), type_of(right, second)
+    if _is_number(kind) and _is_number(other):
+        return times, _as_numbers((left, first, ours), relation, (right, second, theirs))
+    if isinstance(kind, Enumeration) and isinstance(other, Enumeration):
         is_open = OPEN_ENUMERATION in (kind.name, other.name)
         if (is_open and relation == "=") or (not is_open and kind.literals == other.literals):
             position_of = {literal: position for position, literal in enumerate(kind.literals)}
@@ -130,71 +141,144 @@ def with_signal(
     raise _misfit(left, kind, f"{relation} {right.text}, of type {type_text(other)}")
 
 
-def _sign(name: Name, kind: ValueType) -> bool | None:
-    if name.signed is not None:
-        return name.signed
-    return signedness(kind) if isinstance(kind, Array) else False
+def unknown_sign(name: str, kind: ValueType) -> GatewayError:
+    return GatewayError(
+        f"The answer depends on whether {name} is signed, which its type, {type_text(kind)}, does "
+        f"not say. Write signed({name}) or unsigned({name})."
+    )
+
+
+# A signal, and the rows of its history that are compared.
+_Side = tuple[Name, History, NDArray[np.intp]]
+
+
+def _as_numbers(left: _Side, relation: str, right: _Side) -> Mask:
+    (name, first, ours), (other_name, second, theirs) = left, right
+    kind, other = type_of(name, first), type_of(other_name, second)
+    are_alike = logic_values(kind) and logic_values(other) and _shape(kind) == _shape(other)
+    if relation == "=" and are_alike and None in (signedness(kind), signedness(other)):
+        readings, shift = [(False, False)], 0
+    else:
+        for each in (kind, other):
+            if has_unknown_point(each):
+                raise unknown_point(each)
+        readings = list(product(_signs(kind, other, second), _signs(other, kind, first)))
+        shift = binary_point(kind) - binary_point(other)
+    results = []
+    for signs in readings:
+        a, b = numbers(first, signs[0]), numbers(second, signs[1])
+        assert a
+        assert b
+        x, y = a[0][ours], b[0][theirs]
+        if shift:
+            x = x.astype(object) * Fraction(2) ** shift
+        results.append(_RELATIONS[relation](x, y) & a[1][ours] & b[1][theirs])
+    holds: Mask = results[0]
+    if any((each != holds).any() for each in results[1:]):
+        has_choice = len({signs[0] for signs in readings}) > 1
+        raise unknown_sign(name.text, kind) if has_choice else unknown_sign(other_name.text, other)
+    if relation == "=" and are_alike:
+        rows = np.flatnonzero(first.unknown[ours])
+        holds[rows] = ~rows_differ(first.logic[ours[rows]], second.logic[theirs[rows]])
+    return holds
+
+
+def _is_number(kind: ValueType) -> bool:
+    is_logic = bool(logic_values(kind) and kind.scalar_count)
+    return is_logic or isinstance(kind, Integer | Physical | Real)
+
+
+def _shape(kind: ValueType) -> tuple[int, int]:
+    """The width of a logic type, and how many of its bits lie behind a binary point."""
+    fraction = min(kind.left, kind.right, 0) if isinstance(kind, Array) else 0
+    return kind.scalar_count, binary_point(kind) or fraction
+
+
+def _signs(kind: ValueType, other: ValueType, other_history: History) -> tuple[bool, ...]:
+    """The readings that one side of a comparison may have."""
+    if not isinstance(kind, Array) or signedness(kind) is not None:
+        return (bool(signedness(kind)),)
+    if is_untyped(kind):
+        return False, True
+    # A std_logic_vector takes the sign of the other side.
+    if logic_values(other):
+        return (bool(signedness(other)),)
+    found = numbers(other_history)
+    assert found
+    return (False, True) if ((found[0] < 0) & found[1]).any() else (False,)
 
 
 def _layout(kind: ValueType) -> object:
     return (len(kind.indices), _layout(kind.element)) if isinstance(kind, Array) else kind
 
 
-def _with_word(name: Name, history: History, relation: str, word: str) -> Mask:
-    kind = history.type
-    position = literal_position(kind, word)
+def _with_unlisted(
+    name: Name, history: History, kind: Enumeration, relation: str, word: str
+) -> Mask:
+    """For an enumeration of which the source gives only some literals, or only positions."""
     if kind.name == OPEN_ENUMERATION:
         if relation != "=":
             raise GatewayError(f"The source gives no order for the values of {name.text}.")
-        position = -1 if position is None else position
-    if position is None:
-        literals = kind.literals if isinstance(kind, Enumeration) else ()
-        hint = did_you_mean(word, literals) or f" Its values: {', '.join(literals[:20])}."
+        position = open_position(word, kind)
+    elif word.isdecimal() and len(word) < 4:
+        position = int(word)
+    else:
         raise GatewayError(
-            f"{excerpt(word)} is neither a signal nor a value of {name.text}, which is of type "
-            f"{type_text(kind)}.{hint if literals else ''}"
+            f"The file gives the positions of {name.text}'s values, but not its literals, so it "
+            f"cannot be compared with {excerpt(word)}. Give a position, as in {name.text} = 2, "
+            "or record the run as GHW."
         )
-    holds: Mask = _RELATIONS[relation](history.values[:, 0], position)
-    return holds
+    holds: Mask = _RELATIONS[relation](history.values[:, 0], -1 if position is None else position)
+    return holds & ~history.unknown if kind.name == POSITIONS.name else holds
 
 
 def _with_bits(name: Name, history: History, relation: str, literal: Bits) -> Mask:
-    kind, bits = history.type, literal.bits
-    width = kind.scalar_count if logic_values(kind) else max(32, len(bits))
-    spare, bits = bits[: max(len(bits) - width, 0)], bits[-width:].rjust(width, "0")
-    if spare.strip("0" if bits[0] in "01" else "0" + bits[0]):
-        raise _misfit(name, kind, f"a literal of {len(literal.bits.lstrip('0'))} bits")
-    if logic_values(kind) and relation == "=" and bits.strip("01"):
-        return _has_bits(history, bits)
-    signed = _sign(name, kind)
-    number = to_number(bits, signed=bool(signed) or (isinstance(kind, Integer) and width == 32))
-    if number is None:
+    kind, bits = type_of(name, history), literal.bits
+    if relation == "=" and (literal.is_quoted or bits.strip("01")):
+        row = np.array([[LOGIC_VALUES.index(bit) for bit in bits]], np.uint8)
+        return ~rows_differ(history.logic, row)
+    if to_number(bits) is None:
         raise _misfit(name, kind, f"{relation} a literal with unknown bits")
-    return _with_number(name, history, relation, Number(number * Fraction(2) ** binary_point(kind)))
+    if relation == "=":
+        return _related(history, False, relation, Fraction(to_number(bits) or 0))
+    if has_unknown_point(kind):
+        raise unknown_point(kind)
+    signs = (False, True) if is_untyped(kind) else (bool(signedness(kind)),)
+    bounds = {signed: Fraction(to_number(bits, signed=signed) or 0) for signed in signs}
+    return _agreed(name, history, relation, bounds)
 
 
-def _has_bits(history: History, bits: str) -> Mask:
-    row = np.array([[LOGIC_VALUES.index(bit) for bit in bits]], np.uint8)
-    return ~rows_differ(history.logic, row)
+def _with_number(name: Name, history: History, relation: str, value: Fraction) -> Mask:
+    kind = type_of(name, history)
+    if has_unknown_point(kind) or (is_untyped(kind) and value.denominator != 1):
+        raise unknown_point(kind)
+    signs: tuple[bool, ...] = (bool(signedness(kind)),)
+    if isinstance(kind, Array) and signedness(kind) is None:
+        # A bound that only one reading can reach says which is meant.
+        is_open = is_untyped(kind) and 0 <= value < 2 ** (kind.scalar_count - 1)
+        signs = (False, True) if is_open else (value < 0,)
+    bound = value / Fraction(2) ** binary_point(kind)
+    return _agreed(name, history, relation, dict.fromkeys(signs, bound))
 
 
-def _with_number(name: Name, history: History, relation: str, literal: Number) -> Mask:
-    kind, value = history.type, literal.value
-    if isinstance(kind, Enumeration) and kind.literals == ("false", "true") and value in (0, 1):
-        return with_literal(name, history, relation, Quoted(kind.literals[int(value)]))
-    signed = _sign(name, kind)
-    found = numbers(history, value < 0 if signed is None else signed)
-    is_time = isinstance(kind, Physical) and kind.base_unit == "fs"
-    if found is None or (literal.is_time != is_time and value):
-        raise _misfit(name, kind, "a time" if literal.is_time else "a bare number")
+def _agreed(name: Name, history: History, relation: str, bounds: dict[bool, Fraction]) -> Mask:
+    """`bounds` has one for each sign that the signal may have."""
+    first, *others = (_related(history, signed, relation, each) for signed, each in bounds.items())
+    if any((each != first).any() for each in others):
+        raise unknown_sign(name.text, history.type)
+    return first
+
+
+def _related(history: History, signed: bool, relation: str, value: Fraction) -> Mask:
+    found = numbers(history, signed)
+    assert found
     values, known = found
     bound: float
-    if isinstance(kind, Real):
+    if isinstance(history.type, Real):
         bound = float(value) if abs(value) < 2**1023 else math.inf * (1 if value > 0 else -1)
+    elif relation == "=" and value.denominator != 1:
+        return np.zeros(len(values), bool)
     else:
-        value /= Fraction(2) ** binary_point(kind)
-        if relation == "=" and value.denominator != 1:
-            return np.zeros(len(values), bool)
         bound = math.ceil(value) if relation in ("<", ">=") else math.floor(value)
     holds: Mask = _RELATIONS[relation](values, bound) & known
     return holds

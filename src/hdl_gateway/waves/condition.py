@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -11,8 +10,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.hdl.literals import literal_bits
-from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.hdl.logic import Radix
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32
@@ -28,21 +26,15 @@ _GRAMMAR = r"""
     | PATH -> truth
 ?operand: PATH -> name
     | CAST PATH ")" -> cast
-    | TIME -> time
-    | BASED -> based
-    | NUMBER -> number
-    | QUOTED -> quoted
+    | LITERAL -> literal
 
 _OR.3: /or\b|\|\|/i
 _AND.3: /and\b|&&/i
 _NOT.3: /not\b|!(?!=)/i
 FUNCTION.3: /(rising_edge|falling_edge|changed|is_x)\s*\(/i
-CAST.3: /(un)?signed\s*\(/i
+CAST.3: /((un)?signed|[su]fixed)\s*\(/i
 RELATION: /[=\/!<>]=|[=<>]/
-TIME.2: /-?\d[\d_]*(\.\d+)?\s*(fs|ps|ns|us|ms|sec)\b/i
-BASED.2: /[box]"[^"]*"|0[box]\w+|(2|8|10|16)#\w+#?|\d+'[bodh]\w+/i
-NUMBER: /[-+]?\d[\d_]*(\.\d+)?(e[-+]?\d{1,3})?/i
-QUOTED: /'.'|"[^"]*"/
+LITERAL.2: /[bodx]?"[^"]*"|'.'|[-+]?\d(e[-+]\d|#-\d|[\w.#'])*(\s+(fs|ps|ns|us|ms|sec)\b)?/i
 PATH: /(sim:)?[.\/]?([^\W\d][\w$]*|\\[^\\]+\\)/i STEP*
 STEP: /([.\/]([\w$]+|\\[^\\]+\\)|\.?\([^()]*\)|\.?\[[^\[\]]*\])/
 %ignore /\s+/
@@ -56,36 +48,23 @@ class Name:
     """A signal as typed. On the right of a comparison, it may be an enumeration literal."""
 
     text: str
-    # Set by signed(...) or unsigned(...).
-    signed: bool | None = None
+    # The type that signed(...), unsigned(...), sfixed(...) or ufixed(...) gives it.
+    cast: str = ""
 
     @property
     def may_be_literal(self) -> bool:
-        return self.signed is None and bool(re.fullmatch(r"\w+|\\[^\\]+\\", self.text))
+        return not self.cast and bool(re.fullmatch(r"\w+|\\[^\\]+\\", self.text))
 
 
 @dataclass(frozen=True)
-class Number:
-    value: Fraction
-    # A time, in femtoseconds.
-    is_time: bool = False
-
-
-@dataclass(frozen=True)
-class Bits:
-    """`x"2A"` or `0x2A`, as bits. Leading zeros do not count."""
-
-    bits: str
-
-
-@dataclass(frozen=True)
-class Quoted:
-    """`'1'`, `"01XZ"` or `"text"`, without the quotes."""
+class Literal:
+    """As typed. Its meaning depends on the type of the other side: see `hdl.typed_literals`."""
 
     text: str
+    radix: Radix | None = None
 
 
-Operand = Name | Number | Bits | Quoted
+Operand = Name | Literal
 
 
 @dataclass(frozen=True)
@@ -169,7 +148,7 @@ def parse_condition(text: str) -> Condition:
         raise GatewayError(
             f"The condition {excerpt(text)!r} cannot be read at {place}. Write it like "
             "tb.valid = '1' and (tb.data = x\"2A\" or tb.level < -3). The functions are "
-            "rising_edge, falling_edge, changed, is_x, signed and unsigned."
+            "rising_edge, falling_edge, changed, is_x, signed, unsigned, sfixed and ufixed."
         ) from None
     return Condition(text, tree)
 
@@ -206,22 +185,10 @@ class _Builder(Transformer[Token, Node]):
         return Name(str(path))
 
     def cast(self, cast: str, path: str) -> Operand:
-        return Name(str(path), signed=cast.lower().startswith("signed"))
+        return Name(str(path), cast[:-1].strip().lower())
 
-    def time(self, text: str) -> Operand:
-        sign = -1 if text.startswith("-") else 1
-        return Number(Fraction(sign * parse_time(text.lstrip("-"))), is_time=True)
-
-    def number(self, text: str) -> Operand:
-        return Number(Fraction(text.replace("_", "")))
-
-    def quoted(self, text: str) -> Operand:
-        return Quoted(text[1:-1])
-
-    def based(self, text: str) -> Operand:
-        # No digit stands for more than four bits. What this pads, a comparison drops again.
-        bits = literal_bits(text.lower(), 4 * len(text))
-        return Bits(bits.lstrip("0") or "0") if not bits.strip("01") else Bits(bits)
+    def literal(self, text: str) -> Operand:
+        return Literal(str(text))
 
 
 @cache

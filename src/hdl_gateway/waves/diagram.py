@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.hdl.time import UNITS, format_time
+from hdl_gateway.hdl.time import UNITS
 from hdl_gateway.waves.evaluate import is_bit, levels
 from hdl_gateway.waves.history import History, logic_values
+from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
 from hdl_gateway.waves.values import format_value
 
 WAVE_WIDTH = 1100
@@ -21,6 +22,7 @@ KNOWN, KNOWN_FILL, BUSY_FILL = "#0b6b3a", "#e3f4ea", "#7fb898"
 UNKNOWN, UNKNOWN_FILL, BUSY_UNKNOWN_FILL = "#d11a1a", "#fcdcdc", "#ee8080"
 MARKER = "#1d4ed8"
 
+_AXIS_UNITS = ("sec", "ms", "us", "ns", "ps", "fs")
 _MARGIN = 12
 _MAX_LABEL_WIDTH = 340
 _WAVE_HEIGHT = 20
@@ -45,8 +47,9 @@ def draw_diagram(
     end: int,
     markers: Sequence[int],
     radix: Radix | None,
+    timebase: Timebase = FEMTOSECONDS,
 ) -> Image.Image:
-    return _Diagram(traces, start, end, markers, radix).image
+    return _Diagram(traces, start, end, markers, radix, timebase).image
 
 
 def _shared_scope(names: Sequence[str]) -> str:
@@ -64,8 +67,9 @@ class _Diagram:
         end: int,
         markers: Sequence[int],
         radix: Radix | None,
+        timebase: Timebase,
     ) -> None:
-        self._start, self._end, self._radix = start, end, radix
+        self._start, self._end, self._radix, self._timebase = start, end, radix, timebase
         self._font = ImageFont.load_default(14)
         self._labels: list[tuple[tuple[int, int], str, str, str]] = []
         names = [name for name, _ in traces]
@@ -97,7 +101,7 @@ class _Diagram:
             x, y = self._x(time), self._bottom + line * _LINE_HEIGHT + 3
             for dash in range(self._top, y, 7):
                 self._pen.line((x, dash, x, min(dash + 3, y)), MARKER)
-            self._write(left, y + 1, format_time(time), MARKER, "lt")
+            self._write(left, y + 1, self._timebase.text(time), MARKER, "lt")
         # Last, and on a patch of their own, so that no marker hides a sign or a point.
         for place, text, colour, ground in self._labels:
             self._pen.rectangle(self._pen.textbbox(place, text, self._font, "mm"), ground)
@@ -122,7 +126,7 @@ class _Diagram:
         flags = []
         taken: dict[int, float] = {}
         for time in sorted(set(markers)):
-            width = self._font.getlength(format_time(time))
+            width = self._font.getlength(self._timebase.text(time))
             left = min(self._x(time) - width / 2, self._left + WAVE_WIDTH + 2 * _MARGIN - width)
             line = next(line for line in count() if taken.get(line, -np.inf) < left)
             taken[line] = left + width + _MARGIN
@@ -130,13 +134,15 @@ class _Diagram:
         return flags
 
     def _draw_axis(self) -> None:
+        start, end = map(self._timebase.time, (self._start, self._end))
         for step in (digit * 10**power for power in count() for digit in (1, 2, 5)):
-            unit = next(name for name in ("ms", "us", "ns", "ps", "fs") if step % UNITS[name] == 0)
-            room = self._font.getlength(f"{self._end // UNITS[unit]} {unit}") + 3 * _MARGIN
-            if step * WAVE_WIDTH >= max(room, 70) * (self._end - self._start):
+            unit = next(name for name in _AXIS_UNITS if step % UNITS[name] == 0)
+            room = self._font.getlength(f"{end // UNITS[unit]} {unit}") + 3 * _MARGIN
+            if step * WAVE_WIDTH >= max(room, 70) * (end - start):
                 break
-        for time in range(-(-self._start // step) * step, self._end + 1, step):
-            x, text = self._x(time), f"{time // UNITS[unit]} {unit}"
+        for time in range(-(-start // step) * step, end + 1, step):
+            x = self._left + (time - start) * WAVE_WIDTH // (end - start)
+            text = f"{time // UNITS[unit]} {unit}"
             self._pen.line((x, self._top - 3, x, self._bottom), GRID)
             half = self._font.getlength(text) / 2
             centre = min(max(x, self._left - _MARGIN + half), self.image.width - half - 2)

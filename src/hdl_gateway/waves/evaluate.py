@@ -7,20 +7,22 @@ import numpy as np
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import SignalPath, parse_path
-from hdl_gateway.hdl.types import Enumeration, type_text
+from hdl_gateway.hdl.typed_literals import literal_position
+from hdl_gateway.hdl.types import Enumeration, ValueType, type_text
 from hdl_gateway.waves import compare
 from hdl_gateway.waves.condition import (
     And,
     Call,
     Comparison,
     Condition,
+    Literal,
     Name,
     Node,
     Not,
     Or,
     leaves,
 )
-from hdl_gateway.waves.history import History, Mask, Times
+from hdl_gateway.waves.history import EVENT, OPEN_ENUMERATION, History, Mask, Times
 from hdl_gateway.waves.intervals import Intervals
 
 Histories = Mapping[str, History]
@@ -60,6 +62,8 @@ def is_clocked(condition: Condition) -> bool:
 
 def edges(name: str, history: History, *, rising: bool) -> Times:
     """As in VHDL, from 0 or L to 1 or H, or the reverse; never from or to an unknown value."""
+    if history.type == EVENT and rising:
+        return history.times[1:]
     high, low = levels(name, history)
     before, after = (low, high) if rising else (high, low)
     return history.times[1:].compress(before[:-1] & after[1:])
@@ -87,11 +91,28 @@ def is_bit(history: History) -> bool:
 
 
 def _is_literal(node: Comparison, histories: Histories) -> bool:
-    right = node.right
+    """Whether the right side is a literal whatever signals there are."""
+    right, kind = node.right, histories[node.left.text].type
     if not isinstance(right, Name):
         return True
-    kind = histories[node.left.text].type
-    return right.may_be_literal and compare.literal_position(kind, right.text) is not None
+    if not right.may_be_literal or not isinstance(kind, Enumeration):
+        return False
+    if kind.logic_values:
+        return right.text.lower() in ("true", "false")
+    find = compare.open_position if kind.name == OPEN_ENUMERATION else literal_position
+    position = find(right.text, kind)
+    return position is not None and not kind.literals[position].startswith("'")
+
+
+def _refuse_two_meanings(word: Name, kind: ValueType) -> None:
+    """A bare letter may be a signal, or a character literal without its quotes."""
+    if word.may_be_literal and isinstance(kind, Enumeration):
+        letter = word.text.upper() if kind.logic_values else word.text
+        if f"'{letter}'" in kind.literals:
+            raise GatewayError(
+                f"{word.text} is both a signal and a value. Write '{letter}' for the value, or "
+                "give more of the signal's path."
+            )
 
 
 def _events(node: Node, functions: tuple[str, ...]) -> set[SignalPath]:
@@ -140,6 +161,10 @@ def _evaluate(node: Node, histories: Histories, moving: set[SignalPath] | None) 
         return Intervals.where(history.times, holds)
     left, right = seen(node.left), node.right
     if isinstance(right, Name) and right.text in histories and not _is_literal(node, histories):
+        _refuse_two_meanings(right, left.type)
         times, holds = compare.with_signal(node.left, left, node.relation, right, seen(right))
         return Intervals.where(times, holds)
-    return Intervals.where(left.times, compare.with_literal(node.left, left, node.relation, right))
+    literal = Literal(right.text) if isinstance(right, Name) else right
+    return Intervals.where(
+        left.times, compare.with_literal(node.left, left, node.relation, literal)
+    )

@@ -100,7 +100,7 @@ class FileSource:
         started = time.perf_counter()
         with self._reading():
             span = self.file.read_span()
-        if self._is_worth_storing(started) and not span.partial:
+        if self._is_worth_storing(started) and span == Span(span.start, span.end):
             self._files.store.save(self.identity, "", [np.array([span.start, span.end])])
         return span
 

@@ -6,11 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from hdl_gateway.hdl.time import UNITS
-from hdl_gateway.hdl.types import Integer
+from hdl_gateway.hdl.types import Integer, signedness
 from hdl_gateway.waves.files import FileSource
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Window
-from hdl_gateway.waves.values import signedness
 
 _MAX_TRACES_PER_SIGNAL = 64
 _NAMED_MARKERS = 26
@@ -32,15 +31,17 @@ def save_view(
         for each in ("s", "ms", "us", "ns", "ps", "fs")
         if source.file.tick % UNITS[each] == 0
     )
-    zoom = -math.log2(max((window.end - window.start) / unit / _FRAMES_SHOWN, 1))
-    times = [time // unit for time in markers[:_NAMED_MARKERS]]
+    # It adds the file's time offset itself.
+    scale = window.timebase.unit
+    zoom = -math.log2(max((window.end - window.start) * scale / unit / _FRAMES_SHOWN, 1))
+    times = [time * scale // unit for time in markers[:_NAMED_MARKERS]]
     # The main marker comes before the named ones.
     places = [*(times[:1] or [-1]), *times, *[-1] * (_NAMED_MARKERS - len(times))]
     lines = [
         f'[dumpfile] "{source.identity.path}"',
         # By this, GTKWave finds the dump after the workspace has moved, as out of a container.
         f'[savefile] "{path}"',
-        f"[timestart] {window.start // unit}",
+        f"[timestart] {window.start * scale // unit}",
         "[size] 1400 800",
         f"*{zoom:.6f} {' '.join(map(str, places))}",
     ]

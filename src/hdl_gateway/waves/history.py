@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
-from hdl_gateway.hdl.types import Array, Enumeration, Real, Record, ValueType
+from hdl_gateway.hdl.types import Array, Enumeration, Integer, Real, Record, ValueType
 
 Times = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -22,8 +22,10 @@ UNKNOWN = -(2**63)
 UNKNOWN_LITERAL = "X"
 # The name of an enumeration that lists only the values seen so far.
 OPEN_ENUMERATION = "text"
-# The name of a vector whose source does not give its type.
-PLAIN_VECTOR = "vector"
+# A Verilog event has no value, so it is given the number of times that it has fired.
+EVENT = Integer("event", 0, 2**63 - 1)
+# An enumeration whose source gives positions but no literals.
+POSITIONS = Enumeration("positions", tuple(f"val({number})" for number in range(256)))
 MAX_HISTORY_BYTES = 2**30
 
 _ROWS_PER_PASS = 2**14

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdl_gateway.hdl.time import MAX_TIME, format_time
+from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.history import Mask, Times, merge_times
+from hdl_gateway.waves.source import Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +70,12 @@ class Intervals:
             gaps = gaps.intersection(part.complement())
         return gaps.complement()
 
-    def as_reply(self, last_time: int, limit: int, offset: int = 0) -> list[dict[str, str]]:
-        """A page of them as text. An instant ends where it starts; none ends after `last_time`."""
+    def as_reply(self, window: Window, limit: int, offset: int = 0) -> list[dict[str, str]]:
+        """A page of them as text. An instant ends where it starts; none ends after the window."""
         page = slice(offset, offset + limit)
-        ends = self.starts[page] if self.are_instants else np.minimum(self.ends[page], last_time)
+        ends = self.starts[page] if self.are_instants else np.minimum(self.ends[page], window.end)
+        text = window.timebase.text
         return [
-            {"start": format_time(start), "end": format_time(end)}
+            {"start": text(start), "end": text(end)}
             for start, end in zip(self.starts[page].tolist(), ends.tolist(), strict=True)
         ]

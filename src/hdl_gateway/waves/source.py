@@ -2,42 +2,65 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.waves.history import Budget, History
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
+from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
+
+# A VCD has no end mark. Its last time step is `empty` if it is a mere time stamp.
+LastStep = Literal["closed", "empty", "open"]
 
 
 @dataclass(frozen=True)
 class Span:
-    """The first and the last time for which a source has values."""
+    """The first and the last time for which a source has values, as counts of its timebase."""
 
     start: int
     end: int
     # Why the run may have gone on after `end`; empty if the source is whole.
     partial: str = ""
+    timebase: Timebase = FEMTOSECONDS
+    last_step: LastStep = "closed"
 
-    def check(self, time: int) -> None:
-        if not self.start <= time <= self.end:
+    def moment(self, time: int | None) -> int:
+        """The count for a time in femtoseconds that the source covers; by default the last."""
+        count = self.end if time is None else self.timebase.count(time)
+        if not self.start <= count <= self.end:
+            text = self.timebase.text
             raise GatewayError(
-                f"There are no values at {format_time(time)}: the source runs from "
-                f"{format_time(self.start)} to {format_time(self.end)}. {self.partial}".strip()
+                f"There are no values at {text(count)}: the source runs from "
+                f"{text(self.start)} to {text(self.end)}. {self.partial}".strip()
             )
+        return count
 
     def window(self, from_time: int | None, to_time: int | None) -> "Window":
         """`to_time` is excluded, unless it equals `from_time`. With none, the last time counts."""
-        start = max(from_time or 0, self.start)
-        self.check(start)
-        if to_time is None or to_time > self.end:
-            return Window(start, self.end + 1, self.end)
-        if to_time < start:
+        base = self.timebase
+        first = base.time(self.start)
+        start = self.moment(first if from_time is None else max(from_time, first))
+        if to_time is None or (end := base.count(to_time)) > self.end:
+            return Window(start, self.end + 1, self.end, base)
+        if end < start:
             raise GatewayError(
-                f"to_time, {format_time(to_time)}, is before the start, {format_time(start)}."
+                f"to_time, {format_time(to_time)}, is before the start, {base.text(start)}."
             )
-        return Window(start, max(to_time, start + 1), to_time)
+        return Window(start, max(end, start + 1), end, base)
+
+    def doubt(self, latest: int) -> Reply:
+        """The fields for a reply that rests on the values after the time step `latest`."""
+        if latest < self.end or self.last_step == "closed":
+            return {}
+        reason = (
+            f"This answer rests on the file's last time step, {self.timebase.text(self.end)}, "
+            "which nothing closes: if the file was cut there, changes at that time are missing."
+        )
+        if self.last_step == "empty":
+            return {"unconfirmed": reason}
+        return {"partial": True, "why_partial": reason}
 
 
 @dataclass(frozen=True)
@@ -48,9 +71,10 @@ class Window:
     stop: int
     # The end as replies show it, and as durations count it.
     end: int
+    timebase: Timebase = FEMTOSECONDS
 
     def as_reply(self) -> Reply:
-        return {"start": format_time(self.start), "end": format_time(self.end)}
+        return {"start": self.timebase.text(self.start), "end": self.timebase.text(self.end)}
 
 
 class Source(Protocol):
@@ -88,6 +112,6 @@ class WaveFile(Protocol):
 
 
 def read_window(source: Source, selections: Sequence[Selection], window: Window) -> list[History]:
-    """From 1 fs early, so that an edge at the window's start is seen."""
+    """From one count early, so that an edge at the window's start is seen."""
     start = max(window.start - 1, source.span.start)
     return source.histories(selections, start, window.stop - 1)

@@ -18,7 +18,7 @@ from hdl_gateway.workspace import STATE_FOLDER, Workspace
 
 MAX_BYTES = 2**30
 
-_FORMAT = 1
+_FORMAT = 2
 _FOLDER = "wave-cache"
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
-from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.hdl.time import parse_signed_time
 from hdl_gateway.hdl.types import (
+    PLAIN_VECTOR,
     STD_LOGIC,
     Array,
     Enumeration,
@@ -23,7 +24,7 @@ from hdl_gateway.hdl.types import (
     type_text,
 )
 from hdl_gateway.vcc.tcl import split_list
-from hdl_gateway.waves.history import OPEN_ENUMERATION, PLAIN_VECTOR, UNKNOWN, History, storage
+from hdl_gateway.waves.history import OPEN_ENUMERATION, UNKNOWN, History, storage
 from hdl_gateway.waves.values import is_string
 
 BOOLEAN = Enumeration("boolean", ("false", "true"))
@@ -112,7 +113,7 @@ def _scalar(kind: ScalarType, word: str) -> int:
     if isinstance(kind, Physical):
         if kind.base_unit != "fs":
             return int(word.removesuffix(kind.base_unit))
-        return parse_time(word.lstrip("-")) * (-1 if word.startswith("-") else 1)
+        return parse_signed_time(word)
     number = to_number(bits, signed=len(bits) >= 32) if bits else int(word)
     return UNKNOWN if number is None else number
 

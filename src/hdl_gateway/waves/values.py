@@ -9,7 +9,6 @@ from typing import Any
 from hdl_gateway.hdl.logic import Radix, format_bits, from_number, to_number
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import (
-    NUMERIC_VECTORS,
     Array,
     Enumeration,
     Integer,
@@ -17,6 +16,8 @@ from hdl_gateway.hdl.types import (
     Record,
     ScalarType,
     ValueType,
+    binary_point,
+    signedness,
 )
 from hdl_gateway.waves.history import UNKNOWN, Scalars
 
@@ -24,16 +25,6 @@ Texts = str | list["Texts"]
 
 # Python refuses to write a number of more than 4300 digits in decimal.
 _MAX_DECIMAL_BITS = 4096
-
-
-def signedness(kind: ValueType) -> bool | None:
-    """Whether a vector's type makes it signed; None if it does not say."""
-    return kind.name in ("signed", "sfixed") if kind.name in NUMERIC_VECTORS else None
-
-
-def binary_point(kind: ValueType) -> int:
-    """The power of two that a vector's rightmost bit stands for: 0 unless it is fixed-point."""
-    return kind.right if isinstance(kind, Array) and kind.name in ("sfixed", "ufixed") else 0
 
 
 def format_value(

@@ -94,7 +94,10 @@ def _answer(question: Question, files: Files, gateway: _Gateway) -> Reply:
             notes = [
                 label + reason for label, reason in zip(labels, reasons, strict=False) if reason
             ]
-            return {"partial": True, "why_partial": " ".join(notes), **reply} if notes else reply
+            if not notes:
+                return reply
+            why = " ".join([*notes, reply.pop("why_partial", "")]).strip()
+            return {"partial": True, "why_partial": why, **reply}
     raise GatewayError("The file keeps being rewritten. Ask again once its simulation is done.")
 
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.gateway.tools import Call, Effect, Toolset
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.hdl.time import parse_signed_time
 from hdl_gateway.jobs import Reply
 
 if TYPE_CHECKING:
@@ -17,7 +17,8 @@ toolset = Toolset(
     "ending will do; parts are r.field, mem(3), bus(7 downto 0). A condition reads like VHDL: "
     "valid = '1' and data = x\"2A\", state /= idle, level < -3, a = b, signed(v) > 0, is_x(q), "
     "changed(s), rising_edge(clk) and ready. Beside a clock edge, signals are read as a flip-flop "
-    'sees them. An interval excludes its end. "partial": true means that the file ends early.'
+    'sees them. An interval excludes its end. "partial": true means that the file ends early, '
+    "or may."
 )
 
 Source = Annotated[str, Field(description="A file, live[:TARGET], or test:NAME (may run it)")]
@@ -155,7 +156,7 @@ async def wave_plot(
 ) -> Reply:
     """Draw a timing diagram as a PNG. Unknown values are red; solid bands are dense changes."""
     found, times = await _resolve(call, source), (_time(from_time), _time(to_time))
-    marked = [parse_time(each) for each in markers or ()]
+    marked = [parse_signed_time(each) for each in markers or ()]
     waves = call.services.waves
     return await waves.plot(
         found, signals, *times, markers=marked, radix=radix, save_view=save_view
@@ -172,4 +173,4 @@ async def _resolve(call: Call, source: str) -> "WaveSource":
 
 
 def _time(text: str | None) -> int | None:
-    return None if text is None else parse_time(text)
+    return None if text is None else parse_signed_time(text)

@@ -9,6 +9,8 @@ from typing import Literal
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice, Step, parse_path
 from hdl_gateway.hdl.types import (
+    NUMERIC_VECTORS,
+    PLAIN_VECTOR,
     STD_LOGIC,
     Array,
     Enumeration,
@@ -18,34 +20,23 @@ from hdl_gateway.hdl.types import (
     Record,
     ValueType,
 )
-from hdl_gateway.waves.history import OPEN_ENUMERATION, PLAIN_VECTOR
+from hdl_gateway.waves.history import EVENT, OPEN_ENUMERATION, POSITIONS
 from hdl_gateway.waves.signals import Signal
 from hdl_gateway.waves.text import BOOLEAN
 
 MAX_WIDTH = 2**20
 MAX_DEPTH = 200
 
-Form = Literal["bits", "real", "text"]
+Form = Literal["bits", "real", "text", "event"]
 ScopeKind = Literal["scope", "record", "array"]
-
-_CONTROLS = (
-    "nul soh stx etx eot enq ack bel bs ht lf vt ff cr so si "
-    "dle dc1 dc2 dc3 dc4 nak syn etb can em sub esc fsp gsp rsp usp"
-)
-CHARACTER = Enumeration(
-    "character",
-    (
-        *_CONTROLS.split(),
-        *(f"'{chr(code)}'" for code in range(32, 127)),
-        "del",
-        *(f"c{code}" for code in range(128, 160)),
-        *(f"'{chr(code)}'" for code in range(160, 256)),
-    ),
-)
 
 # The attributes that GTKWave defined, and the codes that its type attribute gives to VHDL types.
 _TYPE_ATTRIBUTE, _ENUMERATION_ATTRIBUTE = 2, 7
 _BOOLEAN_CODE, _UNSIGNED_CODE, _SIGNED_CODE, _TIME_CODE = 1, 8, 9, 14
+
+# Any other name may be that of a subtype of any of these.
+_TELLING_NAMES = (*NUMERIC_VECTORS, "std_logic_vector", "std_ulogic_vector", "bit_vector")
+_FORMS: dict[str, Form] = {"string": "text", "event": "event"}
 
 _RANGE = re.compile(r"(.*?)\s*[\[(]\s*(-?\d{1,10})\s*(?::|downto|to)\s*(-?\d{1,10})\s*[\])]")
 _PLAIN = re.compile(r"[A-Za-z_][\w$]*")
@@ -119,7 +110,8 @@ class Declarations:
         if not 0 <= width <= MAX_WIDTH:
             raise ValueError(f"{name} has {width} bits, and the limit is {MAX_WIDTH}")
         spelling = (*(scope for scope, _, _ in self._scopes), name)
-        form: Form = "text" if kind == "string" else "real" if "real" in kind else "bits"
+        form = _FORMS.get(kind, "real" if "real" in kind else "bits")
+        width = 1 if form == "event" else width
         bounds = None
         if match := _RANGE.fullmatch(name):
             name, left, right = match[1], int(match[2]), int(match[3])
@@ -167,21 +159,26 @@ class Declarations:
         name, code = self._type_name, self._type_code
         if form == "real":
             return Real(name or "real"), ()
+        if form == "event":
+            return EVENT, ()
         if form == "text":
             return BOOLEAN if code == _BOOLEAN_CODE else Enumeration(OPEN_ENUMERATION, ()), ()
         if self._table in self._tables and width < 64:
             return self._tables[self._table]
-        if kind == "character":
-            return CHARACTER, tuple(range(256))
-        if kind in ("integer", "int", "longint", "shortint", "byte") and width <= 64:
+        if kind == "position":
+            return POSITIONS, tuple(range(256))
+        # SystemVerilog's int, byte and their kin may be unsigned, and no dump says so.
+        if kind == "integer" and width <= 64:
             if code == _TIME_CODE:
                 return Physical("time"), ()
             return Integer(name or "integer", -(2 ** (width - 1)), 2 ** (width - 1) - 1), ()
         if width == 1 and not bounds:
             return (BOOLEAN, (0, 1)) if code == _BOOLEAN_CODE else (STD_LOGIC, ())
-        name = {_SIGNED_CODE: "signed", _UNSIGNED_CODE: "unsigned"}.get(code, name or PLAIN_VECTOR)
+        name = {_SIGNED_CODE: "signed", _UNSIGNED_CODE: "unsigned"}.get(code, name)
+        name = name.removeprefix("unresolved_")
+        name = name if name in _TELLING_NAMES else PLAIN_VECTOR
         left, right = bounds or (width - 1, 0)
-        return Array(name.removeprefix("unresolved_"), STD_LOGIC, left, right, left >= right), ()
+        return Array(name, STD_LOGIC, left, right, left >= right), ()
 
     def _assemble(self, signals: list[DumpSignal], depth: int) -> list[DumpSignal]:
         """Joins the signals that share `depth` steps, and all below, into records and arrays."""
@@ -231,7 +228,7 @@ def _array_of(parts: list[DumpSignal]) -> Array | None:
     low, high = min(positions), max(positions)
     if high - low + 1 != len(parts):
         return None
-    name = {STD_LOGIC.name: PLAIN_VECTOR, CHARACTER.name: "string"}.get(element.name, "array")
+    name = PLAIN_VECTOR if element == STD_LOGIC else "array"
     if positions[0] >= positions[-1]:
         return Array(name, element, high, low, True)
     return Array(name, element, low, high, False)

@@ -11,12 +11,19 @@ from numpy.typing import NDArray
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
-from hdl_gateway.hdl.time import MAX_TIME, format_time
-from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Record, ValueType
+from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.hdl.types import (
+    PLAIN_VECTOR,
+    STD_LOGIC,
+    Array,
+    Enumeration,
+    Integer,
+    Record,
+    ValueType,
+)
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.dumps.declarations import DumpSignal, Variable
 from hdl_gateway.waves.history import (
-    PLAIN_VECTOR,
     UNKNOWN,
     UNKNOWN_LITERAL,
     Budget,
@@ -29,6 +36,10 @@ from hdl_gateway.waves.source import Span
 from hdl_gateway.waves.varints import Bytes
 
 ZERO = LOGIC_VALUES.index("0")
+EXTENDED_VCD = (
+    "it holds extended VCD, as $dumpports writes it, which is not supported. Record a plain dump, "
+    "as with $dumpvars"
+)
 
 _NO_LOGIC = 255
 _POSITIONS = np.array(
@@ -51,6 +62,8 @@ class Changes:
 class Dump(ABC):
     can_seek = False
     tick: int
+    # Whether a real that is never known was left out by the writer.
+    may_lose_reals = False
     signals: list[DumpSignal]
 
     def __init__(self, name: str) -> None:
@@ -74,17 +87,15 @@ class Dump(ABC):
     ) -> list[History]:
         cuts = [list(_overlaps(selection)) for selection in selections]
         variables = list(dict.fromkeys(variable for cut in cuts for variable, _, _ in cut))
-        for variable in variables:
-            if variable.width == 1 and variable.type.name in ("integer", "natural", "positive"):
-                raise GatewayError(
-                    f"{self._name} holds only one bit of the integer {variable.spelling[-1]}. "
-                    "Record the run as GHW."
-                )
-        changes = self._read_changes(variables, start, end, budget)
+        # An event's value is a count, for which all its firings are needed.
+        has_events = any(variable.form == "event" for variable in variables)
+        changes = self._read_changes(variables, 0 if has_events else start, end, budget)
         histories = {
             variable: _history(variable, pieces, self._start)
             for variable, pieces in zip(variables, changes, strict=True)
         }
+        for variable, history in histories.items():
+            self._check_is_held(variable, history)
         return [
             _compose(selection, cut, histories)
             for selection, cut in zip(selections, cuts, strict=True)
@@ -92,6 +103,20 @@ class Dump(ABC):
 
     def viewer_names(self, selection: Selection) -> list[str]:
         return [_viewer_name(variable) for variable, _, _ in _overlaps(selection)]
+
+    def _check_is_held(self, variable: Variable, history: History) -> None:
+        """GHDL's llvm and gcc back ends declare integers and reals in an FST, but lose them."""
+        if isinstance(variable.type, Integer) and variable.form == "bits" and variable.width == 1:
+            loss = "only one bit of the integer"
+        # No real of VHDL is NaN, which is what an FST has for one that was never written.
+        elif self.may_lose_reals and variable.form == "real" and history.unknown.all():
+            loss = "no values of the real"
+        else:
+            return
+        raise GatewayError(
+            f"{self._name} holds {loss} {'.'.join(variable.spelling)}. Record the run as GHW, or "
+            "ask for other signals."
+        )
 
 
 def logic_positions(letters: Bytes) -> Bytes:
@@ -106,10 +131,11 @@ def logic_positions(letters: Bytes) -> Bytes:
     return letters
 
 
-def femtoseconds(ticks: Times, tick: int) -> Times:
-    if int(ticks.max(initial=0)) > MAX_TIME // tick or ticks.min(initial=0) < 0:
-        raise ValueError(f"it has a time past {format_time(MAX_TIME // 10**15 * 10**15)}")
-    return ticks * tick
+def counts(ticks: Times, scale: int) -> Times:
+    """`scale` is the counts of the timebase in one tick."""
+    if int(ticks.max(initial=0)) > MAX_TIME // scale or ticks.min(initial=0) < 0:
+        raise ValueError("its times run backwards, since one lies far past the last")
+    return ticks * scale
 
 
 def _viewer_name(variable: Variable) -> str:
@@ -134,6 +160,8 @@ def _overlaps(selection: Selection) -> Iterator[tuple[Variable, int, int]]:
 
 def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
     """A variable is unknown until its first change."""
+    if variable.form == "event":
+        return _firings(variable, pieces, start)
     if not pieces or pieces[0].times[0] > start:
         blank: dict[str, NDArray[Any]] = {
             "bits": np.full((1, variable.width), LOGIC_VALUES.index("X"), np.uint8),
@@ -170,6 +198,13 @@ def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
     texts = [names.get(code, str(code)) for code in distinct.tolist()]
     kind, positions = _widened(kind, texts)
     return History.of(kind, times, positions[rows])
+
+
+def _firings(variable: Variable, pieces: list[Changes], start: int) -> History:
+    """Each 1 is a firing, but for that which writers give as the event's initial value."""
+    fired = [each.times[(each.values[:, 0] == ZERO + 1) & (each.times > start)] for each in pieces]
+    times = np.unique(np.concatenate([np.array([start], np.int64), *fired]))
+    return History.of(variable.type, times, np.arange(len(times)))
 
 
 def _widened(kind: Enumeration, texts: Sequence[str]) -> tuple[Enumeration, NDArray[np.int64]]:

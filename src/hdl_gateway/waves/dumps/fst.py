@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from hdl_gateway.waves.dumps import fst_chains
 from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable
-from hdl_gateway.waves.dumps.dump import Changes, Dump, femtoseconds, logic_positions
+from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump, counts, logic_positions
 from hdl_gateway.waves.dumps.fst_chains import decompress
 from hdl_gateway.waves.history import Budget, Times
 from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.timebase import Timebase
 from hdl_gateway.waves.varints import Cursor, Numbers, all_unsigned
 
 MAX_UNWRAPPED_BYTES = 2**33
@@ -31,8 +32,10 @@ _ATTRIBUTE, _END_OF_ATTRIBUTE, _SCOPE, _END_OF_SCOPE = 252, 253, 254, 255
 _SCOPE_KINDS: dict[int, ScopeKind] = {6: "record", 15: "record", 7: "array"}
 _VARIABLE_KINDS = {
     **dict.fromkeys(range(30), "wire"),
-    **dict.fromkeys((1, 24, 25, 26, 27), "integer"),
     **dict.fromkeys((3, 4, 20, 29), "real"),
+    0: "event",
+    1: "integer",
+    18: "port",
     21: "string",
     28: "enum",
 }
@@ -71,7 +74,9 @@ class FstFile(Dump):
         return self._file.read(size)
 
     def _open(self) -> None:
-        start, end, e, exponent, writer = struct.unpack(">9xQQ8s40xb4s", self._read(0, 78))
+        head = self._read(0, 330)
+        start, end, e, exponent, writer, zero = struct.unpack(">9xQQ8s40xb4s244xq", head)
+        self._is_from_ghdl = self.may_lose_reals = writer == b"GHDL"
         if not -15 <= exponent <= 2:
             raise ValueError(f"its time step is 1e{exponent} s")
         self.tick = 10 ** (exponent + 15)
@@ -95,10 +100,12 @@ class FstFile(Dump):
             )
         if not self._blocks:
             raise ValueError("it holds no values")
-        self._span = Span(*femtoseconds(np.array([start, end], np.int64), self.tick).tolist())
-        self._declare(hierarchy, is_from_ghdl=writer == b"GHDL")
+        timebase = Timebase.of_dump(self.tick, max(start, end), zero)
+        self._scale = self.tick // timebase.unit
+        self._span = Span(start * self._scale, end * self._scale, timebase=timebase)
+        self._declare(hierarchy)
 
-    def _declare(self, hierarchy: bytes, *, is_from_ghdl: bool) -> None:
+    def _declare(self, hierarchy: bytes) -> None:
         declarations, cursor = Declarations(), Cursor(hierarchy)
         sizes: list[int] = []
 
@@ -125,11 +132,13 @@ class FstFile(Dump):
             elif tag in _VARIABLE_KINDS:
                 _, name, width, alias = cursor.byte(), text(), cursor.unsigned(), cursor.unsigned()
                 kind = _VARIABLE_KINDS[tag]
+                if kind == "port":
+                    raise ValueError(EXTENDED_VCD)
                 if not alias:
                     sizes.append({"real": 8, "string": 0}.get(kind, width))
-                # GHDL lists the literals of every enumeration but those of characters.
-                if kind == "enum" and is_from_ghdl:
-                    kind = "character"
+                # GHDL lists the literals of every enumeration in which none is a character.
+                if kind == "enum" and self._is_from_ghdl and width == 8:
+                    kind = "position"
                 declarations.add(kind, name, width, (alias or len(sizes)) - 1)
             elif tag != _END_OF_ATTRIBUTE:
                 raise ValueError(f"its hierarchy has an entry of unknown kind {tag}")
@@ -142,7 +151,7 @@ class FstFile(Dump):
         found: list[list[Changes]] = [[] for _ in variables]
         for number, (kind, offset, stop) in enumerate(self._blocks):
             head = Cursor(self._read(offset, min(54, stop - offset)))
-            first_time = struct.unpack(">Q16x", head.take(24))[0] * self.tick
+            first_time = struct.unpack(">Q16x", head.take(24))[0] * self._scale
             if first_time > end:
                 break
             size, stored, _ = head.unsigned(), head.unsigned(), head.unsigned()
@@ -178,7 +187,7 @@ class FstFile(Dump):
     def _time_table(self, stop: int) -> tuple[Times, int]:
         size, stored, _ = struct.unpack(">QQQ", self._read(stop - 24, 24))
         steps = all_unsigned(self._inflated(stop - 24 - stored, stored, size))
-        return femtoseconds(steps.cumsum(out=steps), self.tick), stop - 24 - stored - 8
+        return counts(steps.cumsum(out=steps), self._scale), stop - 24 - stored - 8
 
     def _chains(self, kind: int, offset: int, end: int) -> tuple[str, dict[int, tuple[int, int]]]:
         """How a block's chains are compressed, and where each variable's starts and stops."""

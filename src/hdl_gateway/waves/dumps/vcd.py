@@ -1,13 +1,15 @@
 """Reading a VCD file. Only the variables asked for are kept, so memory follows the question."""
 
 import codecs
+import math
 import os
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, BinaryIO
@@ -18,17 +20,19 @@ from numpy.typing import NDArray
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, unescape
-from hdl_gateway.waves.dumps.dump import Changes, Dump, femtoseconds
+from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump
 from hdl_gateway.waves.dumps.vcd_words import CODE, KEYWORD, SCALAR, TIME, UnfinishedError, Words
 from hdl_gateway.waves.history import Budget, Times
-from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.source import LastStep, Span
+from hdl_gateway.waves.timebase import Timebase
 from hdl_gateway.waves.varints import Numbers
 
 PIECE_BYTES = 2**20
 MAX_HEADER_BYTES = 2**29
 
 _THREADS = min(os.cpu_count() or 1, 4)
-_END_OF_HEADER = re.compile(rb"\$enddefinitions\s+\$end")
+# Migen leaves out $enddefinitions.
+_END_OF_HEADER = re.compile(rb"\$end(?:(definitions\s+\$end)|(?=\s+\$dumpvars\s))")
 _COMMAND = re.compile(r"\$(\w+)(.*?)(?<=\s)\$end(?!\S)|\S", re.DOTALL)
 # As in the body, a control character only parts words.
 _CONTROLS_AS_BLANKS = bytes(
@@ -50,13 +54,22 @@ class _Batch:
     values: NDArray[Any]
 
 
+@dataclass(frozen=True)
+class _Ending:
+    # Where the whole time steps end in the file, and the tick of the last.
+    offset: int
+    tick: Decimal | None
+    partial: str
+    last_step: LastStep
+
+
 class VcdFile(Dump):
     """Raises ValueError for a damaged file."""
 
     def __init__(self, file: BinaryIO, name: str, size: int) -> None:
         super().__init__(name)
         self._file, self._size = file, size
-        self.tick = NS
+        self.tick, self._zero_tick = NS, 0
         self._codes: set[bytes] = set()
         header, self._body_start = self._read_header()
         self.signals = self._declare(header).signals()
@@ -65,16 +78,20 @@ class VcdFile(Dump):
         self._file.close()
 
     def read_span(self) -> Span:
-        _, end, partial = self._ending
+        ending, timebase = self._ending, self._timebase
+        end = round((ending.tick or 0) * self._scale)
         for words in self._pieces_in_turn():
             is_change = (words.kinds == SCALAR) | (words.kinds == CODE)
             first_time = words.time_words[:1]
             # Changes before any time word are at time 0.
             if is_change[: first_time[0] if len(first_time) else None].any():
-                return Span(0, end, partial)
+                return Span(0, end, ending.partial, timebase, ending.last_step)
             if len(first_time):
-                return Span(int(self._times(words, first_time)[0]), end, partial)
-        raise GatewayError(f"{self._name} declares its signals, but holds no values. {partial}")
+                start = int(words.times(first_time, self._scale)[0])
+                return Span(start, end, ending.partial, timebase, ending.last_step)
+        raise GatewayError(
+            f"{self._name} declares its signals, but holds no values. {ending.partial}"
+        )
 
     def _read(self, offset: int, size: int) -> bytes:
         self._file.seek(offset)
@@ -86,20 +103,24 @@ class VcdFile(Dump):
             if size >= min(self._size, MAX_HEADER_BYTES):
                 raise ValueError("it ends before $enddefinitions, so it holds no values")
             size *= 4
-        header = data[: end.start()].removeprefix(codecs.BOM_UTF8)
+        header = data[: end.start() if end[1] else end.end()].removeprefix(codecs.BOM_UTF8)
         return header.translate(_CONTROLS_AS_BLANKS).decode(errors="replace"), end.end()
 
     def _declare(self, header: str) -> Declarations:
-        declarations = Declarations()
+        declarations, writer = Declarations(), ""
         for match in _COMMAND.finditer(header):
             command, words = (match[1] or "").lower(), (match[2] or "").split()
             if not command or (command != "comment" and ("$var" in words or "$scope" in words)):
                 line = header.count("\n", 0, match.start()) + 1
                 raise ValueError(f"line {line} is not of the form $keyword ... $end")
             if command == "var":
+                if words[:1] == ["port"] and any(each[0] == "<" for each in words[2:3]):
+                    raise ValueError(EXTENDED_VCD)
                 if len(words) < 4 or not words[1].isdecimal():
                     raise ValueError(f"$var {' '.join(words)[:80]} lacks its size, code or name")
                 kind, width, code, *name = words
+                # MyHDL declares as real what it writes as text.
+                kind = "string" if (writer, kind) == ("MyHDL", "real") else kind
                 self._codes.add(code.encode())
                 declarations.add(kind.lower(), " ".join(name), int(width), code.encode())
             elif command == "scope" and words:
@@ -108,6 +129,12 @@ class VcdFile(Dump):
                 declarations.close_scope()
             elif command == "attrbegin" and len(words) > 2 and words[0] == "misc":
                 declarations.attribute(int(words[1], 16), " ".join(words[2:-1]), int(words[-1]))
+            elif command == "version" and words:
+                writer = words[0]
+            elif command == "timezero":
+                if not re.fullmatch(r"[+-]?[0-9]{1,19}", text := " ".join(words)):
+                    raise ValueError(f"its $timezero {text[:40]!r} is not a whole number")
+                self._zero_tick = int(text)
             elif command == "timescale":
                 try:
                     self.tick = parse_time(" ".join(words))
@@ -117,12 +144,16 @@ class VcdFile(Dump):
                     raise ValueError(f"its time scale {' '.join(words)[:40]!r} is not like 1 ps")
         return declarations
 
-    def _times(self, words: Words, which: Numbers) -> Times:
-        return femtoseconds(words.ticks(which), self.tick)
+    @cached_property
+    def _timebase(self) -> Timebase:
+        return Timebase.of_dump(self.tick, math.ceil(self._ending.tick or 0), self._zero_tick)
+
+    @property
+    def _scale(self) -> int:
+        return self.tick // self._timebase.unit
 
     @cached_property
-    def _ending(self) -> tuple[int, int, str]:
-        """Where the whole time steps end in the file, the last one's time, and any doubt."""
+    def _ending(self) -> _Ending:
         size = 2**14
         while True:
             offset = max(self._size - size, self._body_start)
@@ -133,16 +164,16 @@ class VcdFile(Dump):
                 continue
             skipped = line.start() if line and not is_all else 0
             try:
-                length, last_time, partial = self._whole_steps(tail[skipped:])
+                ending = self._whole_steps(tail[skipped:])
             except ValueError:
                 # The line may have been part of a comment.
                 if is_all:
                     raise
                 continue
-            if last_time is not None or is_all:
-                return offset + skipped + length, last_time or 0, partial
+            if ending.tick is not None or is_all:
+                return replace(ending, offset=offset + skipped + ending.offset)
 
-    def _whole_steps(self, tail: bytes) -> tuple[int, int | None, str]:
+    def _whole_steps(self, tail: bytes) -> _Ending:
         is_ended = tail[-1:] <= b" "
         try:
             words = Words(tail)
@@ -152,9 +183,13 @@ class VcdFile(Dump):
         marks, length = words.time_words, len(tail)
         if is_cut:
             length, marks = words.offset(marks[-1]) if len(marks) else 0, marks[:-1]
-        last_time = int(self._times(words, marks[-1:])[0]) if len(marks) else None
+        tick = words.tick(int(marks[-1])) if len(marks) else None
+        if is_cut:
+            return _Ending(length, tick, _CUT, "closed")
+        kinds = words.kinds[marks[-1] if len(marks) else 0 :]
+        last_step: LastStep = "open" if ((kinds == SCALAR) | (kinds == CODE)).any() else "empty"
         is_sure = is_ended or words.kinds[-1] != TIME
-        return length, last_time, _CUT if is_cut else "" if is_sure else _UNENDED
+        return _Ending(length, tick, "" if is_sure else _UNENDED, last_step)
 
     def _is_whole(self, words: Words) -> bool:
         """Whether the last word is not the beginning of a longer one, as far as can be told."""
@@ -162,15 +197,16 @@ class VcdFile(Dump):
         if kind == KEYWORD:
             return word == b"$end"
         if kind == TIME:
-            return word[1:].isdigit() and bool(
-                (np.diff(words.ticks(words.time_words[-2:])) > 0).all()
-            )
+            if not word[1:].replace(b".", b"", 1).isdigit():
+                return False
+            ticks = [words.tick(each) for each in words.time_words[-2:].tolist()]
+            return len(ticks) == 1 or ticks[0] < ticks[1]
         code = word[1:] if kind == SCALAR else word
         return [each for each in self._codes if each.startswith(code)] == [code]
 
     def _pieces(self) -> Iterator[memoryview]:
         """Each but the first starts with what looks like a time."""
-        offset, end = self._body_start, self._ending[0]
+        offset, end = self._body_start, self._ending.offset
         extra = 2**12
         while offset < end:
             data = self._read(offset, min(PIECE_BYTES + extra, end - offset))
@@ -196,7 +232,7 @@ class VcdFile(Dump):
         self, variables: Sequence[Variable], start: int, end: int, budget: Budget
     ) -> list[list[Changes]]:
         nets = list({(each.handle, each.form, each.width): each for each in variables}.values())
-        wanted = _Wanted(nets, self.tick, start)
+        wanted = _Wanted(nets, self._scale, start)
         kept: dict[tuple[str, int], list[_Batch]] = {group: [] for group in wanted.groups}
         latest = 0
         for first, last, batches in self._scan(wanted):
@@ -245,8 +281,8 @@ _Found = tuple[int, int | None, dict[tuple[str, int], _Batch]]
 class _Wanted:
     """Picks the changes of some variables out of a piece of the file."""
 
-    def __init__(self, variables: Sequence[Variable], tick: int, start: int) -> None:
-        self._tick, self._start = tick, start
+    def __init__(self, variables: Sequence[Variable], scale: int, start: int) -> None:
+        self._scale, self._start = scale, start
         codes = [each.handle for each in variables if isinstance(each.handle, bytes)]
         last_bytes = {code[-1] for code in codes}
         self._last_bytes = bytes(byte in last_bytes for byte in range(256))
@@ -263,7 +299,7 @@ class _Wanted:
         marks = words.time_words
         first, last = 0, None
         if len(marks):
-            first, last = femtoseconds(words.ticks(marks[[0, -1]]), self._tick).tolist()
+            first, last = words.times(marks[[0, -1]], self._scale).tolist()
         candidates = words.changes(self._last_bytes)
         keys = words.keys(candidates)
         steps = (words.kinds == TIME).cumsum(dtype=np.int32)
@@ -279,6 +315,9 @@ class _Wanted:
                     candidates[is_known],
                     places[is_known].astype(np.min_scalar_type(len(known))),
                 )
+            if form == "event":
+                is_firing = ~words.are_restated(found)
+                found, owners = found[is_firing], owners[is_firing]
             if not len(found):
                 continue
             if last is not None and last < self._start:
@@ -292,7 +331,7 @@ class _Wanted:
     def _times_of(self, words: Words, steps: NDArray[np.int32], first: int, last: int) -> Times:
         untimed = int(steps.searchsorted(0))
         times = np.zeros(len(steps), np.int64)
-        timed = femtoseconds(words.ticks(words.time_words[steps[untimed:]]), self._tick)
+        timed = words.times(words.time_words[steps[untimed:]], self._scale)
         if (np.diff(timed, prepend=first, append=last) < 0).any():
             raise ValueError("its times run backwards")
         times[untimed:] = timed
@@ -300,14 +339,17 @@ class _Wanted:
 
 
 def _values(words: Words, found: Numbers, form: str, width: int) -> NDArray[Any]:
-    if form == "bits":
+    if form in ("bits", "event"):
         # Short values may stand for very wide ones.
         Budget().spend(len(found), width)
         return words.bits(found, width)
     if form == "text":
         return np.array([unescape(text) for text in words.texts(found)], object)
     # While dumping is off, a real is given as x.
-    return np.array([float(b"nan" if text in b"xX" else text) for text in words.texts(found)])
+    texts = words.texts(found)
+    is_given = np.array([text not in b"xX" for text in texts])
+    words.check_letters(found[is_given], b"r", "a real")
+    return np.array([float(b"nan" if text in b"xX" else text) for text in texts])
 
 
 def _by_owner(batches: list[_Batch], count: int) -> list[list[Changes]]:

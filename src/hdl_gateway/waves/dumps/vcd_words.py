@@ -1,6 +1,7 @@
 """Splitting a piece of a VCD's body into words, and reading them in bulk."""
 
 import re
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hdl_gateway.errors import excerpt
-from hdl_gateway.waves.dumps.dump import logic_positions
+from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, counts, logic_positions
+from hdl_gateway.waves.history import Mask
 from hdl_gateway.waves.varints import Bytes, Numbers
 
 Keys = NDArray[np.uint64]
@@ -26,6 +29,9 @@ _KINDS = bytes(_KIND_OF.get(code, WRONG) for code in range(256))
 # So that eight bytes can be read at, or before, any word.
 _MARGIN = b" " * 24
 _COMMENT = re.compile(rb"\$comment\s.*?(?<=\s)\$end(?=\s)", re.DOTALL)
+_NUMBER = re.compile(rb"[0-9]{1,40}(\.[0-9]{0,40})?([eE][+-]?[0-9]{1,2})?")
+_PORT_VALUE = re.compile(rb"p[A-Za-z01?]+\s+[0-7]+\s+[0-7]+\s")
+_DUMPS = (b"$dumpvars", b"$dumpall", b"$dumpon")
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _EACH_BYTE = 0x0101010101010101
 
@@ -47,7 +53,10 @@ class Words:
             self.text = self.text[: match.start()] + rest
             self._split()
         if not self.kinds.all():
-            raise self.misplaced(int(self.kinds.argmin()), "a time or a value change")
+            wrong = int(self.kinds.argmin())
+            if _PORT_VALUE.match(self.text, int(self.starts[wrong])):
+                raise ValueError(EXTENDED_VCD)
+            raise self.misplaced(wrong, "a time or a value change")
         if len(self.kinds) and self.kinds[-1] == VALUE:
             raise UnfinishedError("a value has no code")
 
@@ -66,8 +75,14 @@ class Words:
     def time_words(self) -> Numbers:
         return np.flatnonzero(self.kinds == TIME)
 
-    def ticks(self, words: Numbers) -> Numbers:
-        """The numbers of some time words, read eight digits at a time."""
+    def tick(self, word: int) -> Decimal:
+        """The number of one time word. Some writers give it a fraction or an exponent."""
+        if not _NUMBER.fullmatch(text := self.word(word)[1:]):
+            raise self.misplaced(word, "a number of time steps")
+        return Decimal(text.decode())
+
+    def times(self, words: Numbers, scale: int) -> Numbers:
+        """The numbers of some time words, times `scale`. They are read eight digits at a time."""
         ends = self.ends[words]
         digits = ends - self.starts[words] - 1
         total = np.zeros(len(words), np.uint64)
@@ -79,9 +94,24 @@ class Words:
             group = (group * 10 + (group >> 8)) & 0x00FF00FF00FF00FF
             group = (group * 100 + (group >> 16)) & 0x0000FFFF0000FFFF
             total += ((group * 10_000 + (group >> 32)) & 0xFFFFFFFF) * 10**place
-        if is_wrong.any():
-            raise self.misplaced(int(words[is_wrong.argmax()]), "a whole number of time steps")
-        return total.view(np.int64)
+        if not is_wrong.any():
+            return counts(total.view(np.int64), scale)
+        distinct, places = np.unique(words, return_inverse=True)
+        times = [min(round(self.tick(word) * scale), MAX_TIME) for word in distinct.tolist()]
+        return np.array(times, np.int64)[places]
+
+    def are_restated(self, words: Numbers) -> Mask:
+        """Which changes stand in a list of all present values, such as `$dumpall`."""
+        marks = np.flatnonzero((self.kinds == KEYWORD) | (self.kinds == TIME))
+        keywords = np.flatnonzero(self.kinds == KEYWORD).tolist()
+        lists = [word for word in keywords if self.word(word) in _DUMPS]
+        return np.isin(np.append(marks, -1)[marks.searchsorted(words) - 1], lists)
+
+    def check_letters(self, words: Numbers, letter: bytes, wanted: str) -> None:
+        """That each value which is a word of its own begins with this letter, in either case."""
+        values = words[self.kinds[words] == CODE] - 1
+        if (is_wrong := self._raw.take(self.starts[values]) | 32 != ord(letter)).any():
+            raise self.misplaced(int(values[is_wrong.argmax()]), wanted)
 
     def changes(self, last_bytes: bytes) -> Numbers:
         """The words that hold a code whose last byte is marked in a table of 256."""
@@ -107,6 +137,11 @@ class Words:
     def bits(self, words: Numbers, width: int) -> Bytes:
         """The value that belongs to each code, as a row of std_ulogic positions."""
         starts, ends = self._value_bounds(words)
+        if (self.kinds[words] == CODE).any():
+            self.check_letters(words, b"b", f"a value of {width} bits")
+            # PyMTL leaves Python's prefix on the bits.
+            has_prefix = self._octets[starts] & 0xFFFF == int.from_bytes(b"0b", "little")
+            starts += 2 * (has_prefix & (ends - starts > 2))
         missing = width - (ends - starts)
         if (is_wrong := (missing < 0) | (missing == width)).any():
             word = int(words[is_wrong.argmax()])

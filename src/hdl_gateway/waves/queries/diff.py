@@ -7,12 +7,13 @@ import numpy as np
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
-from hdl_gateway.hdl.time import format_time
-from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType
+from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType, is_untyped, type_text
 from hdl_gateway.hdl.types import select as select_part
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.evaluate import is_bit, levels
 from hdl_gateway.waves.history import (
+    OPEN_ENUMERATION,
+    POSITIONS,
     History,
     Mask,
     Scalars,
@@ -22,9 +23,10 @@ from hdl_gateway.waves.history import (
     rows_differ,
 )
 from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.queries.alignment import aligned_histories, common_span
 from hdl_gateway.waves.queries.shared import select, value_text
 from hdl_gateway.waves.signals import Selection, whole
-from hdl_gateway.waves.source import Source, Span
+from hdl_gateway.waves.source import Source, Window
 from hdl_gateway.waves.values import format_value, is_string
 
 MAX_SHOWN = 20
@@ -32,6 +34,10 @@ MAX_SHOWN = 20
 _Pair = tuple[Selection, Selection]
 # A path, with its history in each run.
 _Difference = tuple[SignalPath, History, History]
+
+
+class _IncomparableError(Exception):
+    pass
 
 
 def diff(
@@ -45,11 +51,8 @@ def diff(
 ) -> Reply:
     pairs, unpaired = _pair_up(source, other, signals)
     spans = source.span, other.span
-    common = Span(max(span.start for span in spans), min(span.end for span in spans))
-    if common.start > common.end:
-        raise GatewayError("The two sources have no time in common.")
-    window = common.window(from_time, to_time)
-    search = _Search(source, other, window.start)
+    window = common_span(spans).window(from_time, to_time)
+    search = _Search(source, other, window)
     # Most runs that differ do so early, and then the rest need not be read.
     for share in (64, 8, 1):
         search.run(pairs, window.start + (window.stop - 1 - window.start) // share)
@@ -59,7 +62,7 @@ def diff(
     if (time := search.time) is not None:
         parts = [part for each in search.found for part in _narrowed(each)]
         reply |= {
-            "time": format_time(time),
+            "time": window.timebase.text(time),
             "total": len(parts),
             "signals": [
                 {
@@ -70,9 +73,13 @@ def diff(
                 for path, ours, theirs in sorted(parts, key=lambda part: len(part[0]))[:MAX_SHOWN]
             ],
         }
+        for span in spans:
+            if span.timebase.time(span.end) == window.timebase.time(time):
+                reply |= span.doubt(span.end)
     reply |= {"compared": len(pairs), "range": window.as_reply(), **unpaired}
-    if spans[0].end != spans[1].end:
-        reply["ends"] = {"source": format_time(spans[0].end), "other": format_time(spans[1].end)}
+    ends = [span.timebase.text(span.end) for span in spans]
+    if ends[0] != ends[1]:
+        reply["ends"] = {"source": ends[0], "other": ends[1]}
     return reply
 
 
@@ -105,8 +112,8 @@ def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[
 
 
 class _Search:
-    def __init__(self, source: Source, other: Source, start: int) -> None:
-        self._sources, self._start = (source, other), start
+    def __init__(self, source: Source, other: Source, window: Window) -> None:
+        self._sources, self._start, self._timebase = (source, other), window.start, window.timebase
         self.time: int | None = None
         self.found: list[_Difference] = []
 
@@ -114,7 +121,9 @@ class _Search:
         end = end if self.time is None else self.time
         try:
             ours, theirs = (
-                source.histories([pair[side] for pair in pairs], self._start, end)
+                aligned_histories(
+                    source, [pair[side] for pair in pairs], self._start, end, self._timebase
+                )
                 for side, source in enumerate(self._sources)
             )
         except TooLargeError:
@@ -133,7 +142,13 @@ class _Search:
             return
         times = merge_times([np.array([self._start]), ours.times, theirs.times])
         times = times[(times >= self._start) & (times <= end)]
-        differs = _differs(*(_sampled(each, times) for each in (ours, theirs)))
+        try:
+            differs = _differs(*(_sampled(each, times) for each in (ours, theirs)))
+        except _IncomparableError as error:
+            raise GatewayError(
+                f"{format_path(path)} has another type in each source, and cannot be compared: "
+                f"{error}. Name the other signals in `signals`."
+            ) from None
         if differs.any():
             time = int(times[differs.argmax()])
             if self.time is None or time < self.time:
@@ -183,6 +198,10 @@ def _differs(ours: History, theirs: History) -> Mask:
         (high, low), (other_high, other_low) = levels("", ours), levels("", theirs)
         return (high ^ other_high) | (low ^ other_low)
     if isinstance(kind, Enumeration) and isinstance(other, Enumeration):
+        if {kind.name, other.name} == {POSITIONS.name, OPEN_ENUMERATION}:
+            raise _IncomparableError("one gives only positions, and the other only literals")
+        if POSITIONS.name in (kind.name, other.name):
+            return np.asarray(ours.values[:, 0] != theirs.values[:, 0])
         names = [format_value(kind, [n]).lower() for n in range(len(kind.literals))]
         position_of = {name: position for position, name in enumerate(names)}
         texts = (format_value(other, [n]).lower() for n in range(len(other.literals)))
@@ -191,6 +210,9 @@ def _differs(ours: History, theirs: History) -> Mask:
         differs: Mask = own[ours.values[:, 0]] != positions[theirs.values[:, 0]]
         return differs
     if (a := numbers(ours)) and (b := numbers(theirs)):
+        for each, (values, known) in ((kind, a), (other, b)):
+            if is_untyped(each) and (values[known] >> each.scalar_count - 1).any():
+                raise _IncomparableError(f"its {type_text(each)} may or may not be signed")
         (x, is_known), (y, is_also_known) = a, b
         return np.asarray((is_known != is_also_known) | (is_known & (x != y)))
     if parts := [_differs(first, second) for _, first, second in _parts(ours, theirs)]:

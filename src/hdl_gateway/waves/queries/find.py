@@ -1,8 +1,7 @@
 """When a condition holds."""
 
-from hdl_gateway.hdl.time import format_time
 from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.evaluate import evaluate
+from hdl_gateway.waves.evaluate import evaluate, is_clocked
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import caveats, page, read_for
 from hdl_gateway.waves.source import Source
@@ -21,7 +20,11 @@ def find(
     window = source.span.window(from_time, to_time)
     histories = read_for(source, [parsed], window)
     found = evaluate(parsed, histories, window.start, window.stop)
-    reply = page("intervals", found.as_reply(window.end, limit, offset), len(found), offset)
+    reply = page("intervals", found.as_reply(window, limit, offset), len(found), offset)
     if not found.are_instants:
-        reply["duration"] = format_time(found.within(window.start, window.end).duration)
+        reply["duration"] = window.timebase.length_text(
+            found.within(window.start, window.end).duration
+        )
+    if len(found) and not is_clocked(parsed):
+        reply |= source.span.doubt(int(found.starts[-1]))
     return {**reply, "range": window.as_reply(), **caveats([parsed], histories)}

@@ -3,6 +3,7 @@
 from hdl_gateway.errors import excerpt
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import Array, Enumeration, Record, type_text
+from hdl_gateway.waves.history import POSITIONS
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import page
 from hdl_gateway.waves.signals import Signal
@@ -32,7 +33,7 @@ def _describe(signal: Signal) -> Reply:
         isinstance(kind, Enumeration)
         and kind.literals
         and not kind.logic_values
-        and kind.name not in ("boolean", "character")
+        and kind.name not in ("boolean", "character", POSITIONS.name)
     ):
         entry["literals"] = excerpt(", ".join(kind.literals), _MAX_DETAIL_LENGTH)
     return entry

@@ -5,16 +5,25 @@ from typing import Literal
 import numpy as np
 
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.hdl.time import SEC, format_time
-from hdl_gateway.hdl.types import Enumeration
+from hdl_gateway.hdl.time import SEC
+from hdl_gateway.hdl.types import Enumeration, has_unknown_point, is_untyped
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.evaluate import edges, evaluate, is_bit, levels
-from hdl_gateway.waves.history import History, Mask, Times, logic_values, rows_differ
+from hdl_gateway.waves.evaluate import edges, evaluate, is_bit, is_clocked, levels
+from hdl_gateway.waves.history import (
+    OPEN_ENUMERATION,
+    History,
+    Mask,
+    Scalars,
+    Times,
+    logic_values,
+    rows_differ,
+)
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import caveats, read_for, value_text
 from hdl_gateway.waves.source import Source, Window, read_window
+from hdl_gateway.waves.timebase import Timebase
 
 Pairing = Literal["next", "in_order"]
 
@@ -36,12 +45,15 @@ def measure_signal(
     reply = {
         "signal": selection.name,
         "changes": int((history.times[1:] >= window.start).sum()),
-        "time_unknown": format_time(_time_in(inside, inside.unknown, window)),
+        "time_unknown": window.timebase.length_text(_time_in(inside, inside.unknown, window)),
     }
     if is_bit(history):
         reply |= _pulses(signal, history, window)
     else:
         reply |= _extremes(inside, radix) | _states(inside, window, radix)
+    if not is_bit(history):
+        # A file may hold the parts of a value apart, and so be cut between them.
+        reply |= source.span.doubt(int(inside.times[-1]))
     return {**reply, "range": window.as_reply()}
 
 
@@ -68,13 +80,16 @@ def measure_latency(
     reply: Reply = {"count": answered, "unanswered": len(starts) - answered}
     if answered:
         slowest = int(latencies.argmax())
-        reply["latency"] = _statistics(latencies)
+        reply["latency"] = _statistics(latencies, window.timebase)
         reply["slowest"] = {
-            "start": format_time(int(starts[slowest])),
-            "end": format_time(int(ends[answers[slowest]])),
+            "start": window.timebase.text(starts[slowest]),
+            "end": window.timebase.text(ends[answers[slowest]]),
         }
     if answered < len(starts):
-        reply["first_unanswered"] = format_time(int(starts[answered]))
+        reply["first_unanswered"] = window.timebase.text(starts[answered])
+    for condition, times in zip(conditions, (starts, ends), strict=True):
+        if len(times) and not is_clocked(condition):
+            reply |= source.span.doubt(int(times[-1]))
     return {**reply, "range": window.as_reply(), **caveats(conditions, histories)}
 
 
@@ -93,8 +108,8 @@ def _answers(starts: Times, ends: Times, pairing: Pairing) -> Times:
     return answers
 
 
-def _statistics(times: Times) -> Reply:
-    """The mean is rounded to 1 fs, and the median is the lower of two middle values."""
+def _statistics(times: Times, timebase: Timebase) -> Reply:
+    """The mean is rounded to one count, and the median is the lower of two middle values."""
     total = (int((times >> 32).sum()) << 32) + int((times & 2**32 - 1).sum())
     middle = (len(times) - 1) // 2
     figures = {
@@ -103,7 +118,7 @@ def _statistics(times: Times) -> Reply:
         "mean": (2 * total + len(times)) // (2 * len(times)),
         "median": np.partition(times, middle)[middle],
     }
-    return {name: format_time(int(figure)) for name, figure in figures.items()}
+    return {name: timebase.length_text(figure) for name, figure in figures.items()}
 
 
 def _time_in(history: History, rows: Mask, window: Window) -> int:
@@ -116,17 +131,20 @@ def _pulses(name: str, history: History, window: Window) -> Reply:
     reply: Reply = {"rising_edges": len(rising), "falling_edges": len(falling)}
     if len(rising) > 1:
         first, last = int(rising[0]), int(rising[-1])
-        reply["period"] = _statistics(np.diff(rising))
-        reply["frequency_hz"] = round((len(rising) - 1) * SEC / (last - first), 6)
+        reply["period"] = _statistics(np.diff(rising), window.timebase)
+        frequency = (len(rising) - 1) * SEC / ((last - first) * window.timebase.unit)
+        reply["frequency_hz"] = round(frequency, 6 if frequency >= 1 else 15)
         reply["duty"] = round(
             _time_in(history, high, Window(first, last, last)) / (last - first), 6
         )
     for level, rows in (("high", high), ("low", low)):
-        reply[f"time_{level}"] = format_time(_time_in(history, rows, window))
+        reply[f"time_{level}"] = window.timebase.length_text(_time_in(history, rows, window))
         pulses = Intervals.where(history.times, rows)
         is_whole = (pulses.starts > history.times[0]) & (pulses.ends < window.stop)
         if is_whole.any():
-            reply[f"{level}_pulse"] = _statistics((pulses.ends - pulses.starts)[is_whole])
+            reply[f"{level}_pulse"] = _statistics(
+                (pulses.ends - pulses.starts)[is_whole], window.timebase
+            )
     return reply
 
 
@@ -135,10 +153,25 @@ def _extremes(history: History, radix: Radix | None) -> Reply:
     if not found or not len(rows := np.flatnonzero(found[1])):
         return {}
     known = found[0][rows]
+    if radix not in ("decimal", "unsigned") and _may_order_otherwise(history, known):
+        return {
+            "note": "min and max depend on a sign or type that the source does not give. State "
+            "the sign with the radix decimal (signed) or unsigned."
+        }
     return {
         "min": value_text(history, history.values[rows[known.argmin()]], radix),
         "max": value_text(history, history.values[rows[known.argmax()]], radix),
     }
+
+
+def _may_order_otherwise(history: History, unsigned: Scalars) -> bool:
+    """Whether the extremes of a vector that was read as unsigned rest on that guess."""
+    if not is_untyped(history.type) and not has_unknown_point(history.type):
+        return False
+    half = 1 << history.type.scalar_count - 1
+    # Floating-point numbers with a sign bit are in the reverse order of their bits.
+    lowest = 0 if has_unknown_point(history.type) else int(unsigned.min())
+    return lowest < half <= int(unsigned.max())
 
 
 def _states(history: History, window: Window, radix: Radix | None) -> Reply:
@@ -161,7 +194,11 @@ def _states(history: History, window: Window, radix: Radix | None) -> Reply:
     reply: Reply = {
         "states_total": len(names),
         "states": [
-            {"value": names[n], "visits": int(visits[n]), "time": format_time(int(totals[n]))}
+            {
+                "value": names[n],
+                "visits": int(visits[n]),
+                "time": window.timebase.length_text(int(totals[n])),
+            }
             for n in (-visits).argsort(kind="stable")[:MAX_STATES]
         ],
         "transitions_total": len(pairs),
@@ -174,7 +211,8 @@ def _states(history: History, window: Window, radix: Radix | None) -> Reply:
             for n in (-counts).argsort(kind="stable")[:MAX_TRANSITIONS]
         ],
     }
-    if isinstance(kind, Enumeration) and len(kind.literals) < 256 and not logic_values(kind):
+    is_listed = kind.name != OPEN_ENUMERATION and not logic_values(kind)
+    if isinstance(kind, Enumeration) and len(kind.literals) < 256 and is_listed:
         seen = set(history.values[examples, 0].tolist())
         reply["never_visited"] = [each for n, each in enumerate(kind.literals) if n not in seen]
     return reply

@@ -35,17 +35,20 @@ def plot(
     fields = [field for selection in chosen for field in _fields(selection)]
     traces = fields if 0 < len(fields) <= MAX_TRACES else chosen
     window = source.span.window(from_time, to_time)
+    base = window.timebase
     if window.end == window.start:
-        raise GatewayError(f"There is no stretch of time to draw, only {format_time(window.end)}.")
+        raise GatewayError(f"There is no stretch of time to draw, only {base.text(window.end)}.")
     histories = source.histories(traces, window.start, window.end)
-    inside = [time for time in markers if window.start <= time <= window.end]
+    inside = [count for count in map(base.count, markers) if window.start <= count <= window.end]
     named = [(trace.name, history) for trace, history in zip(traces, histories, strict=True)]
-    draw_diagram(named, window.start, window.end, inside, radix).save(picture, compress_level=3)
+    draw_diagram(named, window.start, window.end, inside, radix, base).save(
+        picture, compress_level=3
+    )
     if view:
         assert isinstance(source, FileSource)
         save_view(view, source, traces, window, inside)
     reply: Reply = {"signals": [trace.name for trace in traces], "range": window.as_reply()}
-    if outside := [format_time(time) for time in markers if time not in inside]:
+    if outside := [format_time(time) for time in markers if base.count(time) not in inside]:
         reply["note"] = f"Markers outside the range are not drawn: {', '.join(outside)}."
     return reply
 

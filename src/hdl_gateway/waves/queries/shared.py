@@ -8,9 +8,10 @@ from typing import TypeVar
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.types import Enumeration
-from hdl_gateway.waves.condition import Comparison, Condition, Name, Number, leaves
+from hdl_gateway.waves.compare import open_position
+from hdl_gateway.waves.condition import Comparison, Condition, Name, leaves
 from hdl_gateway.waves.evaluate import other_signals
-from hdl_gateway.waves.history import PLAIN_VECTOR, History, Scalars
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History, Scalars
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.signals import NoSuchSignalError, Selection, whole
 from hdl_gateway.waves.source import Source, Window, read_window
@@ -57,7 +58,7 @@ def read_for(
 
 
 def caveats(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
-    """A note on comparisons that rest on what the source does not say about a type."""
+    """A note on words that may be misspelt, where the source lists no literals to check them."""
     notes = (
         _caveat(leaf, histories[leaf.left.text], other_signals(condition, histories))
         for condition in conditions
@@ -70,12 +71,11 @@ def caveats(conditions: Sequence[Condition], histories: dict[str, History]) -> R
 
 def _caveat(comparison: Comparison, history: History, unknown_words: list[str]) -> str:
     name, right, kind = comparison.left, comparison.right, history.type
-    if isinstance(kind, Enumeration) and isinstance(right, Name) and right.text in unknown_words:
+    if not isinstance(kind, Enumeration) or kind.name != OPEN_ENUMERATION:
+        return ""
+    is_value = not isinstance(right, Name) or right.text in unknown_words
+    if is_value and open_position(right.text, kind) is None:
         return f"{name.text} is never {right.text}; it takes {', '.join(kind.literals[:20])}."
-    is_ordered = comparison.relation not in ("=", "/=")
-    is_taken_as_unsigned = name.signed is None and isinstance(right, Number) and right.value >= 0
-    if kind.name == PLAIN_VECTOR and is_ordered and is_taken_as_unsigned:
-        return f"{name.text} is read as unsigned; if it is not, write signed({name.text})."
     return ""
 
 

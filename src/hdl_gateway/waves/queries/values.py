@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.hdl.time import format_time
 from hdl_gateway.waves.condition import And, Call, Condition, Name, parse_condition
 from hdl_gateway.waves.evaluate import evaluate, is_clocked
 from hdl_gateway.waves.history import merge_times
@@ -29,15 +28,14 @@ def values_at(
     source: Source, *, signals: Sequence[str], time: int | None, radix: Radix | None
 ) -> Reply:
     chosen = select(source, signals, MAX_SIGNALS)
-    time = source.span.end if time is None else time
-    source.span.check(time)
+    time = source.span.moment(time)
     histories = source.histories(list(chosen.values()), time, time)
     texts = (value_text(history, history.at(time), radix) for history in histories)
     values = dict(fitting(zip(chosen, texts, strict=True)))
-    reply: Reply = {"time": format_time(time), "values": values}
+    reply: Reply = {"time": source.span.timebase.text(time), "values": values}
     if left_out := list(chosen)[len(values) :]:
         reply["note"] = f"No room for the last {len(left_out)}: ask again from {left_out[0]}."
-    return reply
+    return reply | source.span.doubt(time)
 
 
 def table(
@@ -72,12 +70,16 @@ def table(
     # A flip-flop sees what was there before the edge, not what the edge brings about.
     delay = 1 if conditions and is_clocked(conditions[0]) else 0
     rows = (
-        [format_time(time), *(value_text(each, each.at(time - delay), radix) for each in columns)]
+        [
+            window.timebase.text(time),
+            *(value_text(each, each.at(time - delay), radix) for each in columns),
+        ]
         for time in times[offset : offset + limit].tolist()
     )
     return {
         "columns": ["time", *chosen],
         **page("rows", rows, len(times), offset),
         "range": window.as_reply(),
+        **source.span.doubt(int(times[-1]) - delay if len(times) else -1),
         **caveats(conditions, histories),
     }
