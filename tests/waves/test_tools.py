@@ -24,7 +24,7 @@ async def client(folder):
 
 async def test_signals_are_listed_with_their_types_a_page_at_a_time(client):
     reply = await client.call("wave_signals", source="zoo.ghw", pattern="/ZOO/*a?e*", limit=1)
-    assert (reply["total"], reply["next_offset"]) == (4, 1)
+    assert (reply["total"], reply["next_offset"]) == (5, 1)
     assert reply["signals"] == [
         {"path": "zoo.state", "type": "state_t", "literals": "idle, busy, done"}
     ]

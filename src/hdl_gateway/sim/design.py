@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.paths import format_path, parse_path
+from hdl_gateway.hdl.paths import SignalPath, format_path, parse_path
 from hdl_gateway.hdl.types import Integer, ValueType, from_json
 from hdl_gateway.sim.describe import parse_description
 from hdl_gateway.sim.names import host_path, single_path
@@ -17,6 +17,9 @@ from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import command, split_list
 from hdl_gateway.waves.signals import NoSuchSignalError, Signal, SignalIndex
+
+MAX_DESCRIBED = 5000
+_DESCRIBED_PER_TRIP = 500
 
 # Only the emulator says when its design has changed, so only its index is kept.
 _indexes: WeakKeyDictionary[Simulator, tuple[object, SignalIndex]] = WeakKeyDictionary()
@@ -50,6 +53,20 @@ async def signal_index(simulator: Simulator) -> SignalIndex:
         signals = (Signal(parse_path(path), types[kind]) for path, kind in listing["signals"])
         _indexes[simulator] = version, await asyncio.to_thread(SignalIndex, signals)
     return _indexes[simulator][1]
+
+
+async def described(simulator: Simulator, signals: Sequence[Signal], pattern: str) -> list[Signal]:
+    """With their types; but in a large design only those that the pattern names, as r in r.a*."""
+    words = set(re.findall(r"\w+", pattern.lower()))
+    is_small = len(signals) <= MAX_DESCRIBED
+    asked = [each.path for each in signals if is_small or each.path[-1] in words][:MAX_DESCRIBED]
+    types: dict[SignalPath, ValueType | None] = {}
+    for first in range(0, len(asked), _DESCRIBED_PER_TRIP):
+        paths = asked[first : first + _DESCRIBED_PER_TRIP]
+        with suppress(CommandError):
+            texts = await simulator.read_all([command("describe", format_path(p)) for p in paths])
+            types |= zip(paths, map(parse_description, texts), strict=True)
+    return [Signal(each.path, types.get(each.path)) for each in signals]
 
 
 async def find(simulator: Simulator, *words: str) -> list[str]:

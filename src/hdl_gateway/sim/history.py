@@ -54,6 +54,10 @@ class LiveWaves:
         await self._simulator.idle()
         return list((await design.signal_index(self._simulator)).by_path.values())
 
+    async def described(self, signals: Sequence[Signal], pattern: str) -> Sequence[Signal]:
+        await self._simulator.idle()
+        return await design.described(self._simulator, signals, pattern)
+
     async def history(self, path: SignalPath, start: int, end: int) -> History:
         await self._simulator.idle()
         probe = await design.locate(self._simulator, format_path(path))

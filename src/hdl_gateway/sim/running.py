@@ -53,6 +53,7 @@ async def run(
 
                     watch = await Until.prepare(simulator, until, start)
                     reply["condition_met"] = await _run_until(simulator, watch, end, stop_requests)
+                    reply |= watch.marks()
                 elif simulator.stop_requests == stop_requests:
                     tcl = _run_command(duration) if time else "run"
                     reply["result"] = await _advance(simulator, tcl)
@@ -181,8 +182,13 @@ async def _run_until(
             replies = await simulator.read_all([f"set {_FIRED}", "runStatus -full"])
             has_fired, reason = replies[0] == "1", stop_reason(replies[1])
             before, now = now, await link.now()
-            if await until.holds(now, with_edges=has_fired or now > before):
-                return True
+            try:
+                if await until.holds(now, with_edges=has_fired or now > before):
+                    return True
+            except GatewayError as error:
+                # A comparison may be refused for the values at hand, after time has passed.
+                error.fields.setdefault("time", format_time(now))
+                raise
             if not has_fired or reason != "stopped" or now == end:
                 break
     finally:

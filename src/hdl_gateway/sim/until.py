@@ -12,6 +12,7 @@ from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.typed_literals import bits_of, read_literal
 from hdl_gateway.hdl.types import Array, Enumeration, Integer
+from hdl_gateway.jobs import Reply
 from hdl_gateway.sim import design
 from hdl_gateway.sim.describe import UNKNOWN_BOUNDS
 from hdl_gateway.sim.history import parse_changes
@@ -30,7 +31,9 @@ from hdl_gateway.waves.condition import (
 )
 from hdl_gateway.waves.evaluate import evaluate, other_signals
 from hdl_gateway.waves.history import History, logic_values
+from hdl_gateway.waves.sampling import Sampler, unordered_marks
 from hdl_gateway.waves.signals import NoSuchSignalError
+from hdl_gateway.waves.timebase import FEMTOSECONDS
 
 _EVENTS = ("rising_edge", "falling_edge", "changed")
 _MAX_BITS_WATCHED = 64
@@ -44,6 +47,8 @@ class Until:
         self._probes: dict[str, design.Probe] = {}
         self._histories: dict[str, History] = {}
         self._now = 0
+        # For each signal, the first edge that was looked at and at whose very time it changed.
+        self._unordered: dict[str, int] = {}
 
     @classmethod
     async def prepare(cls, simulator: Simulator, text: str, now: int) -> Self:
@@ -59,7 +64,15 @@ class Until:
     async def holds(self, now: int, *, with_edges: bool) -> bool:
         """An edge at the time where a run starts is the previous run's, and does not count."""
         await self._sample(now, with_edges=with_edges and _has_event(self._condition.tree))
-        return self._is_true(self._condition.tree)
+        sampler = Sampler(self._histories, now, now + 1)
+        found = evaluate(self._condition, self._histories, now, now + 1, sampler)
+        self._unordered = sampler.unordered | self._unordered
+        return len(found) > 0
+
+    def marks(self) -> Reply:
+        return (
+            {"may_race": mark} if (mark := unordered_marks(self._unordered, FEMTOSECONDS)) else {}
+        )
 
     def trigger(self) -> str:
         """A `when` condition that must be met before ours can hold, as things stand."""

@@ -10,7 +10,7 @@ from hdl_gateway.hdl.time import format_time
 from hdl_gateway.triage.recording import Recording
 from hdl_gateway.triage.sources import shortened
 from hdl_gateway.waves.diagram import draw_diagram
-from hdl_gateway.waves.evaluate import is_bit, levels
+from hdl_gateway.waves.edges import is_bit, levels
 from hdl_gateway.waves.history import History, logic_values, merge_times
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.values import format_value

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import UNITS
-from hdl_gateway.waves.evaluate import is_bit, levels
+from hdl_gateway.waves.edges import is_bit, levels
 from hdl_gateway.waves.history import History, logic_values
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
 from hdl_gateway.waves.values import format_value

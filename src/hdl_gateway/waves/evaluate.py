@@ -1,6 +1,6 @@
 """When a condition holds, given the histories of its signals."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import SignalPath, parse_path
 from hdl_gateway.hdl.typed_literals import literal_position
-from hdl_gateway.hdl.types import Enumeration, ValueType, type_text
+from hdl_gateway.hdl.types import Enumeration, ValueType
 from hdl_gateway.waves import compare
 from hdl_gateway.waves.condition import (
     And,
@@ -22,8 +22,10 @@ from hdl_gateway.waves.condition import (
     Or,
     leaves,
 )
-from hdl_gateway.waves.history import EVENT, OPEN_ENUMERATION, History, Mask, Times
+from hdl_gateway.waves.edges import edges, levels
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History
 from hdl_gateway.waves.intervals import Intervals
+from hdl_gateway.waves.sampling import Sampler
 
 Histories = Mapping[str, History]
 
@@ -46,48 +48,31 @@ def other_signals(condition: Condition, histories: Histories) -> list[str]:
     return [word for word in dict.fromkeys(words) if word not in histories]
 
 
-def evaluate(condition: Condition, histories: Histories, start: int, stop: int) -> Intervals:
+def evaluate(
+    condition: Condition,
+    histories: Histories,
+    start: int,
+    stop: int,
+    sampler: Sampler | None = None,
+) -> Intervals:
     """When it holds, from `start` up to but without `stop`.
 
     `histories` is keyed by names as typed. To see an edge at `start`, they begin 1 fs before it.
     """
     known_from = max(int(history.times[0]) for history in histories.values())
-    return _evaluate(condition.tree, histories, None).within(max(start, known_from), stop)
+    sampler = sampler or Sampler(histories, start, stop)
+    return _evaluate(condition.tree, histories, sampler, {}, set()).within(
+        max(start, known_from), stop
+    )
+
+
+def clocks_of(condition: Condition) -> list[Call]:
+    """The edges at which alone it can hold; none if it can hold at other times."""
+    return _events(condition.tree, _CLOCK_EDGES)
 
 
 def is_clocked(condition: Condition) -> bool:
-    """Whether it can hold only at rising or falling edges."""
-    return bool(_events(condition.tree, _CLOCK_EDGES))
-
-
-def edges(name: str, history: History, *, rising: bool) -> Times:
-    """As in VHDL, from 0 or L to 1 or H, or the reverse; never from or to an unknown value."""
-    if history.type == EVENT and rising:
-        return history.times[1:]
-    high, low = levels(name, history)
-    before, after = (low, high) if rising else (high, low)
-    return history.times[1:].compress(before[:-1] & after[1:])
-
-
-def levels(name: str, history: History) -> tuple[Mask, Mask]:
-    """The rows in which a bit or boolean is high, and those in which it is low."""
-    kind = history.type
-    if isinstance(kind, Enumeration) and kind.literals == ("false", "true"):
-        return history.values[:, 0] == 1, history.values[:, 0] == 0
-    if not is_bit(history):
-        raise GatewayError(
-            f"{name} is of type {type_text(kind)}, not a bit or boolean. Compare it with a value, "
-            f"select one bit, or use changed({name})."
-        )
-    # Masking bit 2 of a position turns L and H into 0 and 1.
-    strong = history.logic[:, 0] & 0b1011
-    return strong == 3, strong == 2
-
-
-def is_bit(history: History) -> bool:
-    kind = history.type
-    is_boolean = isinstance(kind, Enumeration) and kind.literals == ("false", "true")
-    return is_boolean or (kind.scalar_count == 1 and bool(getattr(kind, "logic_values", None)))
+    return bool(clocks_of(condition))
 
 
 def _is_literal(node: Comparison, histories: Histories) -> bool:
@@ -115,39 +100,44 @@ def _refuse_two_meanings(word: Name, kind: ValueType) -> None:
             )
 
 
-def _events(node: Node, functions: tuple[str, ...]) -> set[SignalPath]:
-    """The signals at whose events alone the node can hold; empty if it can hold at other times."""
+def _events(node: Node, functions: tuple[str, ...]) -> list[Call]:
+    """The events at which alone the node can hold; none if it can hold at other times."""
     if isinstance(node, Call) and node.function in functions:
-        return {parse_path(node.signal.text)}
+        return [node]
     if isinstance(node, And | Or):
         groups = [_events(operand, functions) for operand in node.operands]
         if isinstance(node, And) or all(groups):
-            return set().union(*groups)
-    return set()
+            return [event for group in groups for event in group]
+    return []
 
 
-def _evaluate(node: Node, histories: Histories, moving: set[SignalPath] | None) -> Intervals:
-    """Beside a clock edge, all but the `moving` signals are read as a flip-flop sees them."""
+def _values_read(node: Node, histories: Histories) -> Iterator[str]:
+    for leaf in leaves(node):
+        if isinstance(leaf, Comparison):
+            yield leaf.left.text
+            if leaf.right.text in histories and not _is_literal(leaf, histories):
+                yield leaf.right.text
+        elif leaf.function not in _EVENTS:
+            yield leaf.signal.text
+
+
+def _evaluate(
+    node: Node, histories: Histories, sampler: Sampler, sampled: Histories, moving: set[SignalPath]
+) -> Intervals:
+    """Beside a clock edge, all but the `moving` signals are `sampled`, as by a flip-flop."""
     if isinstance(node, Not):
-        return _evaluate(node.operand, histories, moving).complement()
-    if isinstance(node, Or):
-        return Intervals.union([_evaluate(each, histories, moving) for each in node.operands])
-    if isinstance(node, And):
-        if _events(node, _CLOCK_EDGES):
-            moving = _events(node, _EVENTS) | (moving or set())
-        parts = (_evaluate(each, histories, moving) for each in node.operands)
-        return reduce(Intervals.intersection, parts)
+        return _evaluate(node.operand, histories, sampler, sampled, moving).complement()
+    if isinstance(node, And) and (clocks := _events(node, _CLOCK_EDGES)):
+        moving = moving | {parse_path(each.signal.text) for each in _events(node, _EVENTS)}
+        names = [name for name in _values_read(node, histories) if parse_path(name) not in moving]
+        sampled = sampler.sample(names, clocks)
+    if isinstance(node, And | Or):
+        parts = [_evaluate(each, histories, sampler, sampled, moving) for each in node.operands]
+        is_any = isinstance(node, Or)
+        return Intervals.union(parts) if is_any else reduce(Intervals.intersection, parts)
 
     def seen(name: Name) -> History:
-        history = histories[name.text]
-        if moving is None or parse_path(name.text) in moving:
-            return history
-        times = history.times + 1
-        times[0] -= 1
-        delayed = History(history.type, times, history.values)
-        # The values are the same, so what was worked out from them still holds.
-        vars(delayed).update(vars(history) | {"times": times})
-        return delayed
+        return sampled.get(name.text, histories[name.text])
 
     if isinstance(node, Call):
         name = node.signal.text

@@ -17,7 +17,7 @@ from hdl_gateway.waves.dumps.fst import FstFile, is_fst
 from hdl_gateway.waves.dumps.vcd import VcdFile
 from hdl_gateway.waves.ghw.file import GhwFile
 from hdl_gateway.waves.ghw.header import MAGIC
-from hdl_gateway.waves.history import Budget, History, TooLargeError
+from hdl_gateway.waves.history import Budget, Deltas, History, TooLargeError
 from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.signals import Selection, SignalIndex
 from hdl_gateway.waves.source import Span, WaveFile
@@ -88,7 +88,7 @@ class FileSource:
         self._too_large: set[str] = set()
         with self._reading():
             self.file = self._open()
-        self.index = SignalIndex(self.file.signals)
+        self.index = SignalIndex(self.file.signals, self.file.left_out)
 
     def close(self) -> None:
         self.file.close()
@@ -112,6 +112,23 @@ class FileSource:
                 histories = self._read(missing, start, end)
             found |= {each.name: history for each, history in zip(missing, histories, strict=True)}
         return [history.between(start, end) for each in selections if (history := found[each.name])]
+
+    def deltas(self, selections: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
+        with self._reading():
+            if not isinstance(self.file, GhwFile) or not self.file.keeps_deltas:
+                return None
+            keys = {f"{each.name} deltas {start} {end}": each for each in selections}
+            found = {key: self._files.recall(self, key) for key in keys}
+            if missing := [key for key in keys if not found[key]]:
+                read = self.file.read_deltas([keys[key] for key in missing], start, end, Budget())
+                for key, deltas in zip(missing, read, strict=True):
+                    self._files.keep(self, key, deltas)
+                    found[key] = deltas
+        listed = (found[f"{each.name} deltas {start} {end}"] for each in selections)
+        return [each for each in listed if isinstance(each, Deltas)]
+
+    def search_index(self, pattern: str) -> SignalIndex:
+        return self.index
 
     def has_only_grown(self) -> bool:
         """For a file that changed after it was opened: whether what was read still stands."""
@@ -199,4 +216,5 @@ class FileSource:
 
 
 def _size(history: History) -> int:
-    return history.times.nbytes + history.values.nbytes + _ENTRY_BYTES
+    columns = 2 if isinstance(history, Deltas) else 1
+    return columns * history.times.nbytes + history.values.nbytes + _ENTRY_BYTES

@@ -136,6 +136,14 @@ class History:
         return _unknown(self.type, self.values)
 
 
+@dataclass(frozen=True, eq=False)
+class Deltas(History):
+    """A row for each delta cycle in which the value changed, so that times may repeat."""
+
+    # They rise strictly, and those of one source's signals can be compared.
+    cycles: Times
+
+
 def _unknown(kind: ValueType, values: Scalars) -> Mask:
     found = np.zeros(len(values), bool)
     if not values.size:

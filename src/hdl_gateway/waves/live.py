@@ -24,6 +24,9 @@ class LiveSource(Protocol):
     async def signals(self) -> Sequence["Signal"]:
         """Every declared signal, with its type where that is known."""
 
+    async def described(self, signals: Sequence["Signal"], pattern: str) -> Sequence["Signal"]:
+        """The same signals, with those types that a search for `pattern` needs and can get."""
+
     async def history(self, path: SignalPath, start: int, end: int) -> "History":
         """The value at `start`, and each change up to and including `end`.
 

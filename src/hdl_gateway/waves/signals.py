@@ -1,14 +1,16 @@
 """The signals that a source declares, and finding one by what a user typed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cached_property
+from itertools import islice
 
 from hdl_gateway.errors import GatewayError, excerpt, near_names
 from hdl_gateway.hdl.paths import SignalPath, format_path, parse_path, readings
-from hdl_gateway.hdl.types import ValueType, select
+from hdl_gateway.hdl.types import Array, Record, ValueType, select
+from hdl_gateway.waves.fields import PartMatcher
 
 _MAX_NAMES_COMPARED = 20_000
 
@@ -52,8 +54,42 @@ def whole(signal: Signal) -> Selection:
     return Selection(signal, signal.path, signal.type)
 
 
+class Matches:
+    """Signals and parts of signals. An array may hold millions, so they are made as needed."""
+
+    def __init__(self, signals: Iterable[tuple[str, Signal]], glob: str) -> None:
+        self._matcher = PartMatcher(glob)
+        is_match = re.compile(translate(glob.replace("[", "[[]")), re.IGNORECASE).match
+        # Each signal with how many of its parts match; 0 if it matches as a whole.
+        self._found: list[tuple[Signal, int]] = []
+        for name, signal in signals:
+            if is_match("." + name):
+                self._found.append((signal, 0))
+            elif isinstance(kind := signal.type, Array | Record) and (
+                count := self._matcher.count(signal.path, kind)
+            ):
+                self._found.append((signal, count))
+
+    def __len__(self) -> int:
+        return sum(count or 1 for _, count in self._found)
+
+    def __iter__(self) -> Iterator[Selection]:
+        return self.after(0)
+
+    def after(self, skipped: int) -> Iterator[Selection]:
+        for signal, count in self._found:
+            if skipped < (count or 1):
+                parts: Iterable[SignalPath] = [()]
+                if count and signal.type:
+                    parts = self._matcher.parts(signal.path, signal.type)
+                yield from map(whole(signal).part, islice(parts, skipped, None))
+            skipped = max(skipped - (count or 1), 0)
+
+
 class SignalIndex:
-    def __init__(self, signals: Iterable[Signal]) -> None:
+    def __init__(self, signals: Iterable[Signal], left_out: Iterable[SignalPath] = ()) -> None:
+        """`left_out` are signals that the source names but has no values for."""
+        self.left_out = list(left_out)
         self.by_path = {signal.path: signal for signal in signals}
 
     @cached_property
@@ -74,6 +110,12 @@ class SignalIndex:
             for length in range(len(path), 0, -1):
                 if signal := self.by_path.get(path[:length]):
                     return whole(signal).part(path[length:])
+        for absent in self.left_out:
+            if any(_ends_in_part(absent, path) for path in spellings):
+                raise GatewayError(
+                    f"The file leaves out {format_path(absent)}, as GHDL's VCD does with "
+                    "enumerations, records and arrays. Record the run as GHW."
+                )
         found: list[Selection] = []
         misfit = None
         for path in spellings:
@@ -84,26 +126,42 @@ class SignalIndex:
                             found.append(whole(signal).part(path[length:]))
                         except GatewayError as error:
                             misfit = error
-        if len(found) == 1:
+        total = len(found)
+        if not found and not misfit:
+            found, total = self._fields_ending(spellings[-1])
+        if total == 1:
             return found[0]
         if found:
             names = sorted((each.name for each in found), key=len)
             raise GatewayError(
-                f"{excerpt(text)} could be any of {len(names)} signals: {', '.join(names[:8])}. "
+                f"{excerpt(text)} could be any of {total} signals: {', '.join(names[:8])}. "
                 "Give more of its path."
             )
         raise misfit or self._miss(text, spellings[-1])
 
-    def matching(self, pattern: str) -> list[Signal]:
-        """Those whose path ends like a pattern with `*` or `?`, or holds a pattern without."""
+    def matching(self, pattern: str) -> Matches:
+        """Those whose path ends like a pattern with `*` or `?`, or holds a pattern without.
+
+        Where a signal does not match, its fields and elements may.
+        """
         text = pattern.strip().lower().removeprefix("sim:").replace("/", ".")
-        text = re.sub(r"\.?\[(-?\d+|\*)\]", r"(\1)", text).lstrip(".").replace("[", "[[]")
+        text = re.sub(r"\.?\[(-?\d+|[*?]+)\]", r"(\1)", text).lstrip(".")
         for spelling in dict.fromkeys([text, text.removeprefix("sim.")]):
             glob = f"*.{spelling}" if "*" in text or "?" in text else f"*{spelling}*"
-            matches = re.compile(translate(glob), re.IGNORECASE).match
-            if found := [each for name, each in self._by_name.items() if matches("." + name)]:
-                return found
-        return []
+            if found := Matches(self._by_name.items(), glob):
+                break
+        return found
+
+    def _fields_ending(self, path: SignalPath) -> tuple[list[Selection], int]:
+        """Some of the parts that `path` names if it begins with a field, and how many there are."""
+        length = max(number for number, step in enumerate(path, 1) if isinstance(step, str))
+        name = format_path(path[:length])
+        if "*" in name or "?" in name:
+            return [], 0
+        matches = Matches(self._by_name.items(), f"*.{name.lower()}")
+        if (total := len(matches)) == 1:
+            return [each.part(path[length:]) for each in matches], 1
+        return list(islice(matches, 8)), total
 
     def near(self, text: str) -> str:
         """A sentence of near names, with its leading blank; empty if there are none."""
@@ -119,8 +177,13 @@ class SignalIndex:
 
     def _miss(self, text: str, path: SignalPath) -> NoSuchSignalError:
         if inside := self.matching(format_path(path) + ".*"):
-            names = ", ".join(format_path(each.path) for each in inside[:5])
+            names = ", ".join(each.name for each in islice(inside, 5))
             return NoSuchSignalError(f"{excerpt(text)} is a scope. Its signals include {names}.")
         return NoSuchSignalError(
             f"There is no signal {excerpt(text)}.{self.near(text)} wave_signals lists them all."
         )
+
+
+def _ends_in_part(signal: SignalPath, path: SignalPath) -> bool:
+    """Whether `path` begins with an ending of the signal's path."""
+    return any(signal[-length:] == path[:length] for length in range(1, len(path) + 1))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.waves.history import Budget, History
+from hdl_gateway.waves.history import Budget, Deltas, History
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
@@ -87,6 +88,12 @@ class Source(Protocol):
     def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
         """Each covers `start` to `end`, both included, and may cover more."""
 
+    def deltas(self, selections: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
+        """As `histories`; None if the source keeps only the outcome of each time step."""
+
+    def search_index(self, pattern: str) -> SignalIndex:
+        """As `index`, with the types that a search needs to find the fields of records."""
+
 
 class WaveFile(Protocol):
     """The reader of one format. It raises GatewayError for a file that it cannot read."""
@@ -95,6 +102,8 @@ class WaveFile(Protocol):
     can_seek: bool
     # The femtoseconds in one step of its times.
     tick: int
+    # The signals that it names, but has no values for.
+    left_out: Sequence[SignalPath]
 
     @property
     def signals(self) -> Sequence[Signal]: ...

@@ -12,7 +12,7 @@ from typing import Any
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.files import Files, FileSource
-from hdl_gateway.waves.history import History
+from hdl_gateway.waves.history import Deltas, History
 from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
 from hdl_gateway.waves.queries.diff import diff
@@ -65,6 +65,15 @@ class _LiveProxy:
         paths = dict.fromkeys(each.path for each in selections)
         found = {path: self._call("history", path, start, end) for path in paths}
         return [found[each.path].between(start, end) for each in selections]
+
+    def deltas(self, selections: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
+        return None
+
+    def search_index(self, pattern: str) -> SignalIndex:
+        signals = self.index.by_path.values()
+        if not pattern.strip("*") or all(signal.type for signal in signals):
+            return self.index
+        return SignalIndex(self._call("described", list(signals), pattern))
 
     def _call(self, method: str, *arguments: object) -> Any:
         self._gateway.send(LiveCall(self._number, method, arguments))

@@ -73,6 +73,7 @@ class _Entry:
 class Declarations:
     def __init__(self) -> None:
         self._scopes: list[tuple[str, SignalPath, ScopeKind]] = []
+        self.left_out: list[SignalPath] = []
         self._records: set[SignalPath] = set()
         self._entries: dict[SignalPath, list[_Entry]] = {}
         self._tables: dict[int, tuple[Enumeration, tuple[int, ...]]] = {}
@@ -125,6 +126,10 @@ class Declarations:
             entries = self._entries.setdefault(path, [])
             if not any(each.variable == variable for each in entries[:8]):
                 entries.append(_Entry(steps, variable))
+
+    def leave_out(self, name: str) -> None:
+        scope = (step for _, steps, _ in self._scopes for step in steps)
+        self.left_out.append((*scope, *self._steps(name)))
 
     def signals(self) -> list[DumpSignal]:
         signals = []

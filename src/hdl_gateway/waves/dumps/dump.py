@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
+from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import (
     PLAIN_VECTOR,
@@ -62,6 +63,7 @@ class Changes:
 class Dump(ABC):
     can_seek = False
     tick: int
+    left_out: Sequence[SignalPath] = ()
     # Whether a real that is never known was left out by the writer.
     may_lose_reals = False
     signals: list[DumpSignal]

@@ -72,7 +72,8 @@ class VcdFile(Dump):
         self.tick, self._zero_tick = NS, 0
         self._codes: set[bytes] = set()
         header, self._body_start = self._read_header()
-        self.signals = self._declare(header).signals()
+        declarations = self._declare(header)
+        self.signals, self.left_out = declarations.signals(), declarations.left_out
 
     def close(self) -> None:
         self._file.close()
@@ -129,6 +130,8 @@ class VcdFile(Dump):
                 declarations.close_scope()
             elif command == "attrbegin" and len(words) > 2 and words[0] == "misc":
                 declarations.attribute(int(words[1], 16), " ".join(words[2:-1]), int(words[-1]))
+            elif command == "comment" and words[1:] and words[-3:] == ["is", "not", "handled"]:
+                declarations.leave_out(" ".join(words[:-3]))
             elif command == "version" and words:
                 writer = words[0]
             elif command == "timezero":

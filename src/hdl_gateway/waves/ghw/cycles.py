@@ -20,7 +20,7 @@ _MIN_BULK_BYTES = 400
 class Changes:
     """Whole cycles. Entry n says that scalar `ids[n]` took `values[n]` at `times[n]`.
 
-    Entries with id 0 stand for no scalar.
+    Each cycle begins with an entry whose id is 0, which stands for no scalar.
     """
 
     times: Numbers
@@ -89,6 +89,8 @@ class Decoder:
                 if (gap := cursor.signed()) < 0:
                     raise ValueError("time runs backwards")
                 at, scalar = cursor.position, 0
+                ids.append(0)
+                values.append(0)
                 while step := data[at]:
                     at += 1
                     if step > 127:

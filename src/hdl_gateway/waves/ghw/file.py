@@ -1,15 +1,17 @@
 """A GHW file as a source of histories."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice
 from hdl_gateway.hdl.types import Array, Record, ValueType
 from hdl_gateway.waves.ghw.header import GhwSignal
 from hdl_gateway.waves.ghw.reader import GhwReader
-from hdl_gateway.waves.history import Budget, History
+from hdl_gateway.waves.history import Budget, Deltas, History
 from hdl_gateway.waves.signals import Selection
-from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.source import LastStep, Span
+from hdl_gateway.waves.varints import Numbers
 
 _UNFINISHED = "GHDL has not closed the file: its run is still going, or was killed."
 
@@ -17,6 +19,7 @@ _UNFINISHED = "GHDL has not closed the file: its run is still going, or was kill
 class GhwFile:
     can_seek = True
     tick = 1
+    left_out: Sequence[SignalPath] = ()
 
     def __init__(self, path: Path) -> None:
         self._reader = GhwReader(path)
@@ -28,17 +31,25 @@ class GhwFile:
 
     def read_span(self) -> Span:
         reader = self._indexed()
-        return Span(reader.start_time, reader.end_time, "" if reader.is_finished else _UNFINISHED)
+        if reader.is_finished:
+            return Span(reader.start_time, reader.end_time)
+        # It may stop between two delta cycles.
+        last_step: LastStep = "open" if self.keeps_deltas else "closed"
+        return Span(reader.start_time, reader.end_time, _UNFINISHED, last_step=last_step)
 
     def read(
         self, selections: Sequence[Selection], start: int, end: int, budget: Budget
     ) -> list[History]:
-        parts = []
-        for each in selections:
-            assert isinstance(each.signal, GhwSignal)
-            assert each.type
-            parts.append((each.type, each.signal.ids[each.offset :][: each.type.scalar_count]))
-        return self._indexed().histories(parts, start, end, budget)
+        return self._indexed().histories(_parts(selections), start, end, budget)
+
+    @cached_property
+    def keeps_deltas(self) -> bool:
+        return self._indexed().keeps_deltas()
+
+    def read_deltas(
+        self, selections: Sequence[Selection], start: int, end: int, budget: Budget
+    ) -> list[Deltas]:
+        return self._indexed().deltas(_parts(selections), start, end, budget)
 
     def viewer_names(self, selection: Selection) -> list[str]:
         assert selection.type
@@ -51,6 +62,15 @@ class GhwFile:
             self._reader.refresh()
             self._is_indexed = True
         return self._reader
+
+
+def _parts(selections: Sequence[Selection]) -> list[tuple[ValueType, Numbers]]:
+    parts = []
+    for each in selections:
+        assert isinstance(each.signal, GhwSignal)
+        assert each.type
+        parts.append((each.type, each.signal.ids[each.offset :][: each.type.scalar_count]))
+    return parts
 
 
 def _leaves(path: SignalPath, kind: ValueType) -> Iterator[str]:

@@ -14,7 +14,7 @@ from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import ValueType
 from hdl_gateway.waves.ghw.cycles import Changes, Decoder
 from hdl_gateway.waves.ghw.header import FLOAT, Header
-from hdl_gateway.waves.history import Budget, History, Mask, Scalars, Times, storage
+from hdl_gateway.waves.history import Budget, Deltas, History, Mask, Scalars, Times, storage
 from hdl_gateway.waves.varints import Numbers
 
 BLOCK_BYTES = 2**17
@@ -102,19 +102,65 @@ class GhwReader:
     ) -> list[History]:
         """As `history`, for several signals in one pass over the file."""
         start = max(start, self.start_time)
+        builders = self._gather(parts, start, end, budget, by_cycle=False)[0]
+        return [builder.history() for builder in builders]
+
+    def deltas(
+        self, parts: Sequence[tuple[ValueType, Numbers]], start: int, end: int, budget: Budget
+    ) -> list[Deltas]:
+        """As `histories`, but with the changes of each cycle apart."""
+        start = max(start, self.start_time)
+        builders, cycles, times = self._gather(parts, start, end, budget, by_cycle=True)
+        by_cycle = [builder.history() for builder in builders]
+        return [
+            Deltas(each.type, times[cycles.searchsorted(each.times)], each.values, each.times)
+            for each in by_cycle
+        ]
+
+    def keeps_deltas(self) -> bool:
+        """GHDL writes one cycle for each time step. A test's recording has one for each delta
+        cycle before that, and so each time step ends with an empty cycle that is not its first.
+        """
+        for changes in self._changes(0, len(self._blocks)):
+            times, ids = changes.times, changes.ids
+            ends = np.flatnonzero((times[1:] != times[:-1]) & (times[:-1] > self.start_time))
+            if len(ends := ends[ends > 0]):
+                return bool(((ids[ends] == 0) & (times[ends - 1] == times[ends])).all())
+        return False
+
+    def _gather(
+        self,
+        parts: Sequence[tuple[ValueType, Numbers]],
+        start: int,
+        end: int,
+        budget: Budget,
+        *,
+        by_cycle: bool,
+    ) -> tuple[list["_Builder"], Numbers, Times]:
+        """With `by_cycle`, a row is for a cycle; those cycles are returned with their times."""
         initial = self._values_at(start)
-        builders = [_Builder(kind, ids, start, initial, budget) for kind, ids in parts]
+        first_row = 0 if by_cycle else start
+        builders = [_Builder(kind, ids, first_row, initial, budget) for kind, ids in parts]
         is_wanted = np.zeros(len(initial), bool)
         for _, ids in parts:
             is_wanted[ids] = True
-        if start < min(end, self.end_time):
-            for changes in self._changes(self._block_at(start), self._block_at(end)):
-                first, stop = changes.times.searchsorted([start, end], "right")
-                kept = first + np.flatnonzero(is_wanted.take(changes.ids[first:stop]))
-                times, ids, values = changes.times[kept], changes.ids[kept], changes.values[kept]
-                for builder in builders if len(kept) else ():
-                    builder.add(times, ids, values)
-        return [builder.history() for builder in builders]
+        cycles, cycle_times = [np.zeros(1, np.int64)], [np.array([start], np.int64)]
+        blocks = self._blocks[self._block_at(start) : self._block_at(end) + 1]
+        for block in blocks if start < min(end, self.end_time) else ():
+            changes = self._decode(block.offset, block.size, block.base_time)
+            first, stop = changes.times.searchsorted([start, end], "right")
+            kept = first + np.flatnonzero(is_wanted.take(changes.ids[first:stop]))
+            times, ids, values = changes.times[kept], changes.ids[kept], changes.values[kept]
+            if by_cycle:
+                # A cycle takes more than a byte, so these numbers rise from block to block.
+                numbers = block.offset + np.flatnonzero(changes.ids == 0).searchsorted(kept)
+                is_first = np.diff(numbers, prepend=-1) != 0
+                cycles.append(numbers[is_first])
+                cycle_times.append(times[is_first])
+                times = numbers
+            for builder in builders if len(kept) else ():
+                builder.add(times, ids, values)
+        return builders, np.concatenate(cycles), np.concatenate(cycle_times)
 
     def _read_header(self) -> Header:
         size = 2**20

@@ -10,7 +10,7 @@ from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
 from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType, is_untyped, type_text
 from hdl_gateway.hdl.types import select as select_part
 from hdl_gateway.waves.compare import numbers
-from hdl_gateway.waves.evaluate import is_bit, levels
+from hdl_gateway.waves.edges import is_bit, levels
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     POSITIONS,
@@ -24,12 +24,14 @@ from hdl_gateway.waves.history import (
 )
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.alignment import aligned_histories, common_span
-from hdl_gateway.waves.queries.shared import select, value_text
+from hdl_gateway.waves.queries.shared import left_out, select, value_text
 from hdl_gateway.waves.signals import Selection, whole
 from hdl_gateway.waves.source import Source, Window
 from hdl_gateway.waves.values import format_value, is_string
 
 MAX_SHOWN = 20
+# The fields and elements that patterns may stand for.
+MAX_PARTS = 10_000
 
 _Pair = tuple[Selection, Selection]
 # A path, with its history in each run.
@@ -77,6 +79,8 @@ def diff(
             if span.timebase.time(span.end) == window.timebase.time(time):
                 reply |= span.doubt(span.end)
     reply |= {"compared": len(pairs), "range": window.as_reply(), **unpaired}
+    if not signals:
+        reply |= left_out(source.index, other.index)
     ends = [span.timebase.text(span.end) for span in spans]
     if ends[0] != ends[1]:
         reply["ends"] = {"source": ends[0], "other": ends[1]}
@@ -89,7 +93,7 @@ def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[
     theirs = list(other.index.by_path.values())
     skip = 0 if source.index.by_path.keys() & other.index.by_path.keys() else 1
     counterparts = {signal.path[skip:]: signal for signal in theirs}
-    chosen = select(source, names, len(ours) + len(names)).values() if names else map(whole, ours)
+    chosen = select(source, names, len(ours) + MAX_PARTS).values() if names else map(whole, ours)
     pairs, only_ours = [], []
     for selection in chosen:
         if signal := counterparts.get(selection.signal.path[skip:]):

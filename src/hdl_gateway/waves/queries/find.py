@@ -3,7 +3,7 @@
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.evaluate import evaluate, is_clocked
 from hdl_gateway.waves.messages import Reply
-from hdl_gateway.waves.queries.shared import caveats, page, read_for
+from hdl_gateway.waves.queries.shared import caveats, page, read_for, sampler_for
 from hdl_gateway.waves.source import Source
 
 
@@ -19,7 +19,8 @@ def find(
     parsed = parse_condition(condition)
     window = source.span.window(from_time, to_time)
     histories = read_for(source, [parsed], window)
-    found = evaluate(parsed, histories, window.start, window.stop)
+    sampler = sampler_for(source, histories, window)
+    found = evaluate(parsed, histories, window.start, window.stop, sampler)
     reply = page("intervals", found.as_reply(window, limit, offset), len(found), offset)
     if not found.are_instants:
         reply["duration"] = window.timebase.length_text(
@@ -27,4 +28,5 @@ def find(
         )
     if len(found) and not is_clocked(parsed):
         reply |= source.span.doubt(int(found.starts[-1]))
+    reply |= sampler.as_reply(window.timebase)
     return {**reply, "range": window.as_reply(), **caveats([parsed], histories)}

@@ -9,7 +9,8 @@ from hdl_gateway.hdl.time import SEC
 from hdl_gateway.hdl.types import Enumeration, has_unknown_point, is_untyped
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.evaluate import edges, evaluate, is_bit, is_clocked, levels
+from hdl_gateway.waves.edges import edges, is_bit, levels
+from hdl_gateway.waves.evaluate import evaluate, is_clocked
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     History,
@@ -21,7 +22,7 @@ from hdl_gateway.waves.history import (
 )
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.messages import Reply
-from hdl_gateway.waves.queries.shared import caveats, read_for, value_text
+from hdl_gateway.waves.queries.shared import caveats, read_for, sampler_for, value_text
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.timebase import Timebase
 
@@ -69,9 +70,11 @@ def measure_latency(
     conditions = [parse_condition(from_condition), parse_condition(to_condition)]
     window = source.span.window(from_time, to_time)
     histories = read_for(source, conditions, window)
+    sampler = sampler_for(source, histories, window)
     # From 1 fs early, to tell what begins at the start from what held already.
     onsets = (
-        evaluate(each, histories, window.start - 1, window.stop).starts for each in conditions
+        evaluate(each, histories, window.start - 1, window.stop, sampler).starts
+        for each in conditions
     )
     starts, ends = (times[times >= window.start] for times in onsets)
     answers = _answers(starts, ends, pairing)
@@ -90,6 +93,7 @@ def measure_latency(
     for condition, times in zip(conditions, (starts, ends), strict=True):
         if len(times) and not is_clocked(condition):
             reply |= source.span.doubt(int(times[-1]))
+    reply |= sampler.as_reply(window.timebase)
     return {**reply, "range": window.as_reply(), **caveats(conditions, histories)}
 
 

@@ -7,13 +7,15 @@ from typing import TypeVar
 
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import Enumeration
 from hdl_gateway.waves.compare import open_position
 from hdl_gateway.waves.condition import Comparison, Condition, Name, leaves
 from hdl_gateway.waves.evaluate import other_signals
-from hdl_gateway.waves.history import OPEN_ENUMERATION, History, Scalars
+from hdl_gateway.waves.history import OPEN_ENUMERATION, Deltas, History, Scalars
 from hdl_gateway.waves.messages import Reply
-from hdl_gateway.waves.signals import NoSuchSignalError, Selection, whole
+from hdl_gateway.waves.sampling import Sampler
+from hdl_gateway.waves.signals import NoSuchSignalError, Selection, SignalIndex
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.values import format_value
 
@@ -29,13 +31,19 @@ def select(source: Source, names: Sequence[str], limit: int) -> dict[str, Select
     for name in names:
         if "*" not in name and "?" not in name:
             chosen[name] = source.index.find(name)
-        elif matches := source.index.matching(name):
-            chosen |= {each.name: each for each in map(whole, matches)}
+        elif total := len(matches := source.search_index(name).matching(name)):
+            if total > limit:
+                raise _too_many(total, limit)
+            chosen |= {each.name: each for each in matches}
         else:
             raise NoSuchSignalError(f"No signal matches {excerpt(name)}.{source.index.near(name)}")
     if not 0 < len(chosen) <= limit:
-        raise GatewayError(f"That is {len(chosen)} signals; ask for 1 to {limit} at a time.")
+        raise _too_many(len(chosen), limit)
     return chosen
+
+
+def _too_many(count: int, limit: int) -> GatewayError:
+    return GatewayError(f"That is {count} signals; ask for 1 to {limit} at a time.")
 
 
 def read_for(
@@ -55,6 +63,19 @@ def read_for(
     if others:
         histories |= zip(others, read_window(source, list(others.values()), window), strict=True)
     return histories
+
+
+def sampler_for(
+    source: Source,
+    histories: dict[str, History],
+    window: Window,
+    also: dict[str, Selection] | None = None,
+) -> Sampler:
+    def read_deltas(names: list[str]) -> list[Deltas] | None:
+        chosen = [(also or {}).get(name) or source.index.find(name) for name in names]
+        return source.deltas(chosen, max(window.start - 1, source.span.start), window.stop - 1)
+
+    return Sampler(histories, window.start, window.stop, read_deltas)
 
 
 def caveats(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
@@ -77,6 +98,12 @@ def _caveat(comparison: Comparison, history: History, unknown_words: list[str]) 
     if is_value and open_position(right.text, kind) is None:
         return f"{name.text} is never {right.text}; it takes {', '.join(kind.literals[:20])}."
     return ""
+
+
+def left_out(*indexes: SignalIndex) -> Reply:
+    """The signals that a file names, but holds no values for."""
+    names = list(dict.fromkeys(format_path(path) for each in indexes for path in each.left_out))
+    return {"not_recorded": {"total": len(names), "signals": names[:20]}} if names else {}
 
 
 def value_text(history: History, scalars: Scalars, radix: Radix | None) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.waves.condition import And, Call, Condition, Name, parse_condition
-from hdl_gateway.waves.evaluate import evaluate, is_clocked
+from hdl_gateway.waves.evaluate import clocks_of, evaluate
 from hdl_gateway.waves.history import merge_times
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.messages import Reply
@@ -15,6 +15,7 @@ from hdl_gateway.waves.queries.shared import (
     fitting,
     page,
     read_for,
+    sampler_for,
     select,
     value_text,
 )
@@ -59,7 +60,8 @@ def table(
     conditions = [Condition(condition or "", And(terms))] if terms else []
     histories = read_for(source, conditions, window, also=chosen)
     columns = [histories[name] for name in chosen]
-    wanted = [evaluate(each, histories, window.start, window.stop) for each in conditions]
+    sampler = sampler_for(source, histories, window, chosen)
+    wanted = [evaluate(each, histories, window.start, window.stop, sampler) for each in conditions]
     if wanted and wanted[0].are_instants:
         times = wanted[0].starts
     else:
@@ -67,12 +69,12 @@ def table(
         moments = Intervals.instants(merge_times(changes + [each.starts for each in wanted]))
         moments = moments.within(window.start, window.stop)
         times = (moments.intersection(wanted[0]) if wanted else moments).starts
-    # A flip-flop sees what was there before the edge, not what the edge brings about.
-    delay = 1 if conditions and is_clocked(conditions[0]) else 0
+    if clocks := clocks_of(conditions[0]) if conditions else []:
+        columns = list(sampler.sample(chosen, clocks).values())
     rows = (
         [
             window.timebase.text(time),
-            *(value_text(each, each.at(time - delay), radix) for each in columns),
+            *(value_text(each, each.at(time), radix) for each in columns),
         ]
         for time in times[offset : offset + limit].tolist()
     )
@@ -80,6 +82,7 @@ def table(
         "columns": ["time", *chosen],
         **page("rows", rows, len(times), offset),
         "range": window.as_reply(),
-        **source.span.doubt(int(times[-1]) - delay if len(times) else -1),
+        **source.span.doubt(int(times[-1]) if len(times) and not clocks else -1),
+        **sampler.as_reply(window.timebase),
         **caveats(conditions, histories),
     }

@@ -1,0 +1,40 @@
+"""The levels and edges of a bit."""
+
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.types import Enumeration, type_text
+from hdl_gateway.waves.history import EVENT, History, Mask, Times
+
+
+def edges(name: str, history: History, *, rising: bool) -> Times:
+    """As in VHDL, from 0 or L to 1 or H, or the reverse; never from or to an unknown value."""
+    return history.times[1:].compress(edge_rows(name, history, rising=rising))
+
+
+def edge_rows(name: str, history: History, *, rising: bool) -> Mask:
+    """Which rows, of those after the first, begin with an edge. An event rises when it fires."""
+    if history.type == EVENT and rising:
+        return history.values[1:, 0] > 0
+    high, low = levels(name, history)
+    before, after = (low, high) if rising else (high, low)
+    return before[:-1] & after[1:]
+
+
+def levels(name: str, history: History) -> tuple[Mask, Mask]:
+    """The rows in which a bit or boolean is high, and those in which it is low."""
+    kind = history.type
+    if isinstance(kind, Enumeration) and kind.literals == ("false", "true"):
+        return history.values[:, 0] == 1, history.values[:, 0] == 0
+    if not is_bit(history):
+        raise GatewayError(
+            f"{name} is of type {type_text(kind)}, not a bit or boolean. Compare it with a value, "
+            f"select one bit, or use changed({name})."
+        )
+    # Masking bit 2 of a position turns L and H into 0 and 1.
+    strong = history.logic[:, 0] & 0b1011
+    return strong == 3, strong == 2
+
+
+def is_bit(history: History) -> bool:
+    kind = history.type
+    is_boolean = isinstance(kind, Enumeration) and kind.literals == ("false", "true")
+    return is_boolean or (kind.scalar_count == 1 and bool(getattr(kind, "logic_values", None)))
