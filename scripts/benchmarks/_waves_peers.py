@@ -49,7 +49,7 @@ class Gateway(Server):
         return await self.find(f"tb.count = {COUNT_WANTED}")
 
     async def two_signals(self) -> int:
-        return await self.find(f"tb.valid = '1' and tb.data < {DATA_BELOW}")
+        return await self.find(f"tb.valid = '1' and unsigned(tb.data) < {DATA_BELOW}")
 
     async def trivial(self) -> None:
         await self.client.call_tool("job_cancel", {"job": "none"})

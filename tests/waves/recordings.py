@@ -1,5 +1,6 @@
 """Making waveform files, and asking about them without a reader process."""
 
+import os
 import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,13 +16,16 @@ DESIGNS = Path(__file__).with_name("designs")
 OPTIONS = {".ghw": "--wave", ".fst": "--fst", ".vcd": "--vcd"}
 
 
-def record(design, target, *options):
+def record(design, target, *options, backend="mcode"):
     """Simulates one of DESIGNS with GHDL; the suffix of `target` picks the format."""
     for command in (
         ["-a", "--std=08", DESIGNS / f"{design}.vhd"],
-        ["-r", "--std=08", design, *options, f"{OPTIONS[target.suffix]}={target}"],
+        ["--elab-run", "--std=08", design, *options, f"{OPTIONS[target.suffix]}={target}"],
     ):
-        subprocess.run(["ghdl", *command], cwd=target.parent, check=True, capture_output=True)
+        env = os.environ | {"GHDL_BACKEND": backend}
+        subprocess.run(
+            ["ghdl", *command], cwd=target.parent, env=env, check=True, capture_output=True
+        )
     return target
 
 
