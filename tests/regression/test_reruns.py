@@ -167,7 +167,7 @@ async def test_recording_reruns_aside_and_only_when_needed(box, each_vunit):
 )
 async def test_a_crash_from_recording_leaves_the_verdict_and_is_blamed(box, monkeypatch, crash):
     box.simple()
-    box.wrap_ghdl(monkeypatch, f'case "$*" in *--wave=*) echo "{crash}"; exit 2;; esac')
+    box.wrap_ghdl(monkeypatch, f'case "$*" in *--vpi=*|*--wave=*) echo "{crash}"; exit 2;; esac')
     reply = await box.run(waveform_format="ghw")
     assert counts(reply) == ("passed", 1, 0, 0)
     assert "Recording made the simulator crash" in reply["recording_errors"][0]

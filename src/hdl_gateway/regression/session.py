@@ -13,6 +13,7 @@ from typing import Any, Literal
 from platformdirs import user_cache_path
 
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.ghdl.runtime.bridge import recorder
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
 from hdl_gateway.regression.logs import raw_end, read_end
 from hdl_gateway.regression.model import CACHE_FORMAT, Model
@@ -157,6 +158,7 @@ class Session:
         self._send(
             **asdict(options),
             format=CACHE_FORMAT,
+            recorder=recorder() if options.waveform_format else None,
             folder=site.folder,
             script=site.script,
             arguments=[*site.arguments, "--output-path", self._build, *flags],

@@ -4,6 +4,7 @@ import os
 import sys
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from hdl_gateway.errors import GatewayError
 
@@ -28,3 +29,18 @@ def bridge(function: str) -> tuple[Path, dict[str, str]]:
         "PYTHONSAFEPATH": "1",
         "LD_LIBRARY_PATH": os.pathsep.join(search_path),
     }
+
+
+def recorder() -> dict[str, Any] | None:
+    """How to load `recorder` into a test's GHDL, whichever Python its project has.
+
+    None on a system where that cannot be done.
+    """
+    if sys.platform != "linux" or sys.maxsize < 2**32:
+        return None
+    try:
+        library, environment = bridge("hdl_gateway.ghdl.runtime.recorder:start")
+    except GatewayError:
+        return None
+    own = {name: os.environ.get(name, "") for name in ("PYTHONHOME", "PYTHONPATH")}
+    return {"library": str(library), "environment": environment | own}

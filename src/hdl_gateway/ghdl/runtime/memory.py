@@ -1,6 +1,8 @@
 """Reading GHDL's memory, and finding the few globals that it does not export."""
 
 import ctypes
+import mmap
+import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -8,9 +10,21 @@ from pathlib import Path
 
 WORD = 8
 
+_libc = ctypes.CDLL(None)
+_pipe = cache(os.pipe)
+
 
 def pointer(address: int) -> int:
     return ctypes.c_uint64.from_address(address).value
+
+
+def peek(address: int) -> int:
+    """As `pointer`, for an address that may lead nowhere: that reads as 0."""
+    # The kernel checks what it is asked to copy.
+    reading, writing = _pipe()
+    if address % WORD or _libc.write(writing, ctypes.c_void_p(address), WORD) != WORD:
+        return 0
+    return int.from_bytes(os.read(reading, WORD), "little")
 
 
 def uint32(address: int) -> int:
@@ -53,13 +67,24 @@ def program_ranges(permission: str) -> list[range]:
     ]
 
 
+def overwrite(address: int, word: int) -> None:
+    """Also where the memory is read-only."""
+    page = ctypes.c_void_p(address - address % mmap.PAGESIZE)
+    _libc.mprotect(page, mmap.PAGESIZE, mmap.PROT_READ | mmap.PROT_WRITE)
+    ctypes.c_uint64.from_address(address).value = word
+
+
+def mapping_of(address: int) -> range:
+    return next(span for span, _, _ in _mappings() if address in span)
+
+
 def places_of(data: bytes) -> list[int]:
     """Where these bytes stand in GHDL itself, or on the C heap."""
     heaps = [span for span, _, name in _mappings() if name == "[heap]"]
-    return [place for span in (*program_ranges("r"), *heaps) for place in _search(span, data)]
+    return [place for span in (*program_ranges("r"), *heaps) for place in search(span, data)]
 
 
-def _search(span: range, data: bytes) -> Iterator[int]:
+def search(span: range, data: bytes) -> Iterator[int]:
     content = (ctypes.c_char * len(span)).from_address(span.start)
     return (span.start + match.start() for match in re.finditer(re.escape(data), content))
 
@@ -71,5 +96,5 @@ def global_words() -> dict[int, int]:
 
 
 def globals_holding(value: int) -> list[int]:
-    places = _search(program_ranges("w")[0], bytes(ctypes.c_uint64(value)))
+    places = search(program_ranges("w")[0], bytes(ctypes.c_uint64(value)))
     return [place for place in places if place % WORD == 0]

@@ -9,6 +9,8 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
+from hdl_gateway.ghdl.runtime import rti
+from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, pointers, text, uint32
 from hdl_gateway.hdl.types import (
     NUMERIC_VECTORS,
@@ -21,29 +23,25 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 
-_B1, _E8, _E32, _I32, _I64, _F64, _P32, _P64 = range(24, 32)
-_ARRAY, _RECORD, _OPEN_RECORD = 33, 34, 35
-_SCALAR_SUBTYPE, _ARRAY_SUBTYPE, _OPEN_ARRAY_SUBTYPE, _RECORD_SUBTYPE, _OPEN_RECORD_SUBTYPE = range(
-    37, 42
-)
-_SUBTYPES = range(_SCALAR_SUBTYPE, _OPEN_RECORD_SUBTYPE + 1)
-_UNBOUNDED = (_ARRAY, _OPEN_ARRAY_SUBTYPE, _OPEN_RECORD, _OPEN_RECORD_SUBTYPE)
 _CELLS: dict[int, Any] = {
-    _B1: c_uint8,
-    _E8: c_uint8,
-    _E32: c_uint32,
-    _I32: c_int32,
-    _I64: c_int64,
-    _F64: c_double,
-    _P32: c_int32,
-    _P64: c_int64,
+    rti.B1: c_uint8,
+    rti.E8: c_uint8,
+    rti.E32: c_uint32,
+    rti.I32: c_int32,
+    rti.I64: c_int64,
+    rti.F64: c_double,
+    rti.P32: c_int32,
+    rti.P64: c_int64,
+}
+# Left, right, direction and length.
+_RANGES = {
+    rti.B1: struct.Struct("BBBI"),
+    rti.E8: struct.Struct("BBBI"),
+    rti.I32: struct.Struct("iiBI"),
+    rti.I64: struct.Struct("qqBI"),
 }
 _SIZES_BYTES = 8
 _STATIC_FIELD, _UNBOUNDED_FIELD = 0, 2
-_COMPLEX, _ANONYMOUS = 1, 2
-
-# The address of each enclosing region's data, by its depth.
-Frames = dict[int, int]
 
 
 class NoValueError(Exception):
@@ -76,34 +74,30 @@ class Shape:
         return offset, shape
 
 
-def located(rti: int, location: int, frames: Frames) -> int:
-    depth = byte(rti + 1)
-    return location + (frames[depth] if depth else 0)
-
-
-def _chain(rti: int) -> list[int]:
-    """A subtype, and those that it derives from, down to the type."""
-    return [rti, *_chain(pointer(rti + 16))] if byte(rti) in _SUBTYPES else [rti]
-
-
-def _names(rti: int) -> list[str]:
-    return [text(each + 8) for each in _chain(rti) if not byte(each + 2) & _ANONYMOUS]
+@cache
+def type_name(node: int) -> str:
+    chain = rti.chain(node)
+    if (numeric := rti.name(chain[-1]).removeprefix("unresolved_")) in NUMERIC_VECTORS:
+        return numeric
+    return rti.name(next((each for each in chain if rti.is_named(each)), chain[-1]))
 
 
 @cache
-def _literals(rti: int) -> tuple[str, ...]:
-    if byte(rti) not in (_B1, _E8, _E32):
+def _literals(node: int) -> tuple[str, ...]:
+    if byte(node) not in (rti.B1, rti.E8, rti.E32):
         return ()
-    return tuple(text(pointer(rti + 24) + WORD * each) for each in range(uint32(rti + 16)))
+    return tuple(text(pointer(node + 24) + WORD * each) for each in range(uint32(node + 16)))
 
 
-def read_range(rti: int, address: int) -> tuple[int, int, bool, tuple[str, ...], int]:
+def read_range(node: int, address: int) -> tuple[int, int, bool, tuple[str, ...], int]:
     """Left, right, whether it descends, the type's literals, and the address after it."""
-    base = _chain(rti)[-1]
-    form = {_B1: "BBBI", _E8: "BBBI", _I64: "qqBQ"}.get(byte(base), "iiBI")
-    size = struct.calcsize(form)
-    left, right, direction, _ = struct.unpack(form, ctypes.string_at(address, size))
-    return left, right, bool(direction), _literals(base), address + size
+    base = rti.chain(node)[-1]
+    form = _RANGES.get(byte(base), _RANGES[rti.I32])
+    left, right, direction, length = form.unpack(ctypes.string_at(address, form.size))
+    expected = max((left - right if direction else right - left) + 1, 0)
+    if direction > 1 or length != expected % 2**32:
+        raise UnknownBoundsError
+    return left, right, bool(direction), _literals(base), address + form.size
 
 
 class Shaper:
@@ -112,48 +106,62 @@ class Shaper:
     def __init__(self, frames: Frames, *, is_signal: bool) -> None:
         self._frames = frames
         self._is_signal = is_signal
+        self.knows_ranges = True
 
-    def of_object(self, rti: int, address: int) -> tuple[Shape, int]:
+    def of_object(self, node: int, address: int) -> tuple[Shape, int]:
         """The shape of an object of this type, and where its data really lies."""
         bounds = 0
-        if byte(rti) in _UNBOUNDED:
+        if byte(node) in rti.UNBOUNDED:
             address, bounds = pointers(address, 2)
-        elif byte(rti) in (_ARRAY_SUBTYPE, _RECORD, _RECORD_SUBTYPE) and byte(rti + 2) & _COMPLEX:
+        elif (
+            byte(node) in (rti.ARRAY_SUBTYPE, rti.RECORD, rti.RECORD_SUBTYPE)
+            and byte(node + 2) & rti.COMPLEX
+        ):
             address = pointer(address)
-        return self._shape(rti, bounds), address
+        return self._shape(node, bounds), address
 
-    def _shape(self, rti: int, bounds: int) -> Shape:
-        kind, base, names = byte(rti), _chain(rti)[-1], _names(rti)
-        name = names[0] if names else text(base + 8)
-        if (numeric := text(base + 8).removeprefix("unresolved_")) in NUMERIC_VECTORS:
-            name = numeric
+    def knows_range_of(self, subtype: int) -> bool:
+        """Only an integer's range is ever checked, and so known."""
+        return isinstance(self._shape(subtype, 0).type, Integer) and self.knows_ranges
+
+    def _shape(self, node: int, bounds: int) -> Shape:
+        kind, base, name = byte(node), rti.chain(node)[-1], type_name(node)
         if cell := _CELLS.get(byte(base)):
             size = WORD if self._is_signal else ctypes.sizeof(cell)
-            return Shape(self._scalar(rti, base, name), size, cell)
-        if kind in (_ARRAY_SUBTYPE, _RECORD_SUBTYPE, _RECORD):
-            bounds = located(rti, pointer(rti + (32 if kind == _RECORD else 24)), self._frames)
-            bounds += _SIZES_BYTES if kind == _ARRAY_SUBTYPE else 0
-        if byte(base) == _ARRAY:
+            return Shape(self._scalar(node, base, name), size, cell)
+        if kind in (rti.ARRAY_SUBTYPE, rti.RECORD_SUBTYPE, rti.RECORD):
+            bounds = bounds_of(node, self._frames)
+        if kind == rti.ARRAY_SUBTYPE:
+            shape = self._array(base, name, bounds + _SIZES_BYTES)
+            if shape.size != uint32(bounds + 4 * self._is_signal):
+                raise UnknownBoundsError
+            return shape
+        if byte(base) == rti.ARRAY:
             return self._array(base, name, bounds)
-        if byte(base) in (_RECORD, _OPEN_RECORD):
+        if byte(base) in (rti.RECORD, rti.OPEN_RECORD):
             return self._record(base, name, bounds)
         raise NoValueError
 
-    def _scalar(self, rti: int, base: int, name: str) -> ValueType:
+    def _scalar(self, node: int, base: int, name: str) -> ValueType:
         if literals := _literals(base):
             return Enumeration(name, literals)
-        if byte(base) == _F64:
+        if byte(base) == rti.F64:
             return Real(name)
-        if byte(base) in (_P32, _P64):
+        if byte(base) in (rti.P32, rti.P64):
             return Physical(name, text(pointer(pointer(base + 24)) + 8))
-        if rti == base:
+        if node == base:
             return Integer(name)
-        left, right, *_ = read_range(rti, located(rti, pointer(rti + 24), self._frames))
+        try:
+            left, right, *_ = read_range(node, bounds_of(node, self._frames))
+        except UnknownBoundsError:
+            # Its value does not depend on its range.
+            self.knows_ranges = False
+            return Integer(name)
         return Integer(name, min(left, right), max(left, right))
 
     def _array(self, base: int, name: str, bounds: int) -> Shape:
         dimensions = []
-        for index_type in pointers(pointer(base + 32), uint32(base + 24)):
+        for index_type in rti.index_types(base):
             left, right, descending, literals, bounds = read_range(index_type, bounds)
             dimensions.append((left, right, descending, literals))
         element = pointer(base + 16)
@@ -166,7 +174,7 @@ class Shaper:
     def _record(self, base: int, name: str, layout: int) -> Shape:
         column = 4 * self._is_signal
         names, shapes, offsets = [], [], []
-        for field in pointers(pointer(base + 24), uint32(base + 16)):
+        for field in rti.fields(base):
             kind, offset, bounds = pointer(field + 16), uint32(field + 24 + column), 0
             if byte(field + 2) != _STATIC_FIELD:
                 offset = uint32(layout + offset)
@@ -175,6 +183,8 @@ class Shaper:
             names.append(text(field + 8))
             shapes.append(self._shape(kind, bounds))
             offsets.append(offset)
+            if offset + shapes[-1].size > uint32(layout + column):
+                raise UnknownBoundsError
         return Shape(
             Record(name, tuple(zip(names, (shape.type for shape in shapes), strict=True))),
             uint32(layout + column),
@@ -184,6 +194,6 @@ class Shaper:
         )
 
 
-def _inner_bounds(rti: int, layout: int) -> int:
+def _inner_bounds(node: int, layout: int) -> int:
     """An array's layout starts with its sizes, which its bounds leave out; a record's do not."""
-    return layout + (_SIZES_BYTES if byte(rti) in (_ARRAY, _OPEN_ARRAY_SUBTYPE) else 0)
+    return layout + (_SIZES_BYTES if byte(node) in (rti.ARRAY, rti.OPEN_ARRAY_SUBTYPE) else 0)

@@ -126,17 +126,25 @@ class Trigger:
         self.registration = self._callback.on_event(self._handle)
 
 
-class TimePublisher:
+class EveryDelta:
+    """Has GHDL call machine code after the signal updates of every delta cycle."""
+
+    def __init__(self, procedure: Any) -> None:
+        self._signal = ctypes.create_string_buffer(b"\1" * 168)
+        self._handle = SignalHandle(ctypes.addressof(self._signal))
+        routine = ctypes.cast(procedure, _Routine)
+        self.registration = _register(VALUE_CHANGE, routine, self._handle.address, None)
+
+
+class TimePublisher(EveryDelta):
     """Has GHDL write the time of every delta cycle to `time`, without entering Python."""
 
     def __init__(self, time: VpiTime) -> None:
         time.type = _SIM_TIME
-        self._signal = ctypes.create_string_buffer(b"\1" * 168)
-        self._handle = SignalHandle(ctypes.addressof(self._signal))
-        harmless = ctypes.cast(_ghdl.abs, _Routine)
-        registration = _register(VALUE_CHANGE, harmless, self._handle.address, None)
+        # Any harmless function will do.
+        super().__init__(_ghdl.abs)
         # Registering would have made a private copy of the time structure.
-        _CallbackData.from_address(registration + memory.WORD).time = ctypes.pointer(time)
+        _CallbackData.from_address(self.registration + memory.WORD).time = ctypes.pointer(time)
 
 
 # By operation: the global that points at the request queued last.

@@ -17,11 +17,11 @@ from vunit.test.runner import TestRunner, TestScheduler
 from .chance import Chance
 from .channel import Channel
 from .patching import around
+from .recording import Recording
 from .simulation import current
 
 Original = Callable[..., Any]
 
-WAVE_FLAGS = {"ghw": "--wave=", "vcd": "--vcd=", "fst": "--fst="}
 _ECHOED_BYTES = 8000
 
 
@@ -102,18 +102,15 @@ def _note_refusal(hook: str) -> None:
 def _follow_ghdl(request: Any) -> None:
     environment = request["environment"]
     process_class = ghdl.Process
+    recording = Recording(request, process_class)
 
     @around(ghdl.GHDLInterface, "simulate")
     def simulate(original: Original, simulator: Any, **arguments: Any) -> Any:
         config = arguments["config"]
         # VUnit appends each test's generics to this list, which tests share. On two threads, a
         # test could run with another's.
-        flags = list(config.sim_options.get("ghdl.sim_flags", []))
-        if wave_format := request["waveform_format"]:
-            waveform = Path(arguments["output_path"], "ghdl", f"wave.{wave_format}")
-            flags = [flag for flag in flags if not flag.startswith(tuple(WAVE_FLAGS.values()))]
-            flags.append(f"{WAVE_FLAGS[wave_format]}{waveform}")
-            current.facts["waveform"] = waveform
+        flags = config.sim_options.get("ghdl.sim_flags", [])
+        flags = recording.flags(flags, simulator, arguments["output_path"])
         config.sim_options["ghdl.sim_flags"] = flags
         current.top = getattr(config, "vhdl_configuration_name", None) or config.entity_name
         return original(simulator, **arguments)
@@ -129,7 +126,7 @@ def _follow_ghdl(request: Any) -> None:
         }
         if request["mode"] == "prepare":
             raise process_class.NonZeroExitCode
-        return process_class(command, env=env)
+        return recording.process(command, env)
 
     launch.NonZeroExitCode = process_class.NonZeroExitCode  # type: ignore[attr-defined]
     ghdl.Process = launch

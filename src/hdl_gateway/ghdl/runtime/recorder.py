@@ -1,0 +1,57 @@
+"""Records a whole simulation from inside GHDL, up to the delta cycle in which it ends.
+
+GHDL writes a time step only as it leaves it, so by itself it loses the one in which a test ends.
+"""
+
+import ctypes
+import json
+import os
+from pathlib import Path
+
+from hdl_gateway.ghdl.runtime import memory, vpi
+from hdl_gateway.ghdl.runtime.late_recording import Procedure, Writer
+
+# regression/worker/recording.py, which cannot import this, has the other end of these.
+ORDER_VARIABLE = "HDL_GATEWAY_RECORDER"
+BEGUN = b"hdl-gateway: recording\n"
+
+_END_OF_TIME = 2**63 - 1
+# GHDL holds pointers into it.
+_running: list["_Recorder"] = []
+
+
+def start() -> None:
+    """Called once the design is elaborated, before any process has run."""
+    order = json.loads(os.environ[ORDER_VARIABLE])
+    for name, value in order["environment"].items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    option, _, path = order["option"].partition("=")
+    _running.append(_Recorder(option, Path(path).absolute()))
+    vpi.flush_files()
+    os.write(1, BEGUN)
+
+
+class _Recorder:
+    def __init__(self, option: str, path: Path) -> None:
+        self._path = path
+        self._writer = writer = Writer(str(path), option)
+        self._close_file = Procedure(memory.pointer(writer.finish_slot))
+        self._on_finish = Procedure(self._finish)
+        memory.overwrite(writer.finish_slot, ctypes.c_uint64.from_buffer(self._on_finish).value)
+        # Only GHW can hold several cycles at one time.
+        if option == "--wave":
+            deltas = self._deltas = vpi.EveryDelta(writer.cycle)
+            # A simulation that runs out of events ends with an empty cycle at the end of time.
+            self._on_starving = vpi.Callback(lambda: vpi.remove(deltas.registration))
+            self._on_starving.once(vpi.AFTER_DELAY, _END_OF_TIME)
+
+    def _finish(self) -> None:
+        if vpi.now() < _END_OF_TIME:
+            Procedure(self._writer.cycle)()
+        # A failed write may have left a hole, after which every value would be misread.
+        if not self._writer.is_whole():
+            self._path.unlink(missing_ok=True)
+        self._close_file()

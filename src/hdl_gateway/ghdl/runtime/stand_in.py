@@ -1,0 +1,194 @@
+"""A copy of the design's RTI for GHDL's waveform writers, which cannot be trusted with their own.
+
+They skip a case generate, crash on some types, and look for bounds in the wrong frame. The copy
+has only scopes and signals, gives every location as an address, and leaves out each signal whose
+bounds are not known or whose type no writer takes.
+"""
+
+import ctypes
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from hdl_gateway.ghdl.runtime import rti, scopes
+from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of
+from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, uint32
+from hdl_gateway.ghdl.runtime.scopes import Scope
+from hdl_gateway.ghdl.runtime.shapes import Shaper
+
+_SCALARS = (rti.B1, rti.E8, rti.I32, rti.I64, rti.F64, rti.P32, rti.P64)
+_INDICES = (rti.B1, rti.E8, rti.I32)
+# The bytes that the writers read of each sort of node. A design unit's end with its file's name.
+_UNIT, _STATEMENT, _INSTANCE, _OBJECT, _TYPE, _SUBTYPE = 64, 56, 48, 36, 40, 32
+_WORD = struct.Struct("Q")
+
+_allocate = ctypes.CDLL(None).malloc
+_allocate.restype = ctypes.c_uint64
+
+
+@contextmanager
+def in_place() -> Iterator[None]:
+    root, top = scopes.root_node(), scopes.top()
+    original = ctypes.string_at(root, _STATEMENT)
+    packages = [_package(each) for each in scopes.packages()]
+    copy = _changed(original, _listing(packages) | {rti.PARENT: _architecture(top, top.base)})
+    ctypes.memmove(root, copy, len(copy))
+    try:
+        yield
+    finally:
+        ctypes.memmove(root, original, len(original))
+
+
+def _package(scope: Scope) -> int:
+    (region,) = scope.regions
+    # The writers find std_ulogic by going through the real ones.
+    if not _signals(scope.regions):
+        return region
+    return _copy(region, _UNIT, _listing(_contents(scope, 0)))
+
+
+def _architecture(scope: Scope, base: int) -> int:
+    entity, architecture = scope.regions
+    bare_entity = _copy(entity, _UNIT, _listing([]))
+    return _copy(architecture, _UNIT, _listing(_contents(scope, base)) | {rti.PARENT: bare_entity})
+
+
+def _contents(scope: Scope, base: int) -> list[int]:
+    """`base` is what the writer will take for this scope's frame."""
+    nodes = []
+    for signal in _signals(scope.regions):
+        with suppress(UnknownBoundsError):
+            nodes.append(_signal(signal, scope))
+    for statement in scopes.statements(scope.regions):
+        with suppress(UnknownBoundsError):
+            nodes += [
+                _statement(statement, each, base) for each in scopes.made_by(statement, scope)
+            ]
+    return nodes
+
+
+def _statement(statement: int, inner: Scope, base: int) -> int:
+    kind, region = byte(statement), inner.regions[0]
+    if kind == rti.BLOCK:
+        return _copy(statement, _STATEMENT, _listing(_contents(inner, base)) | {rti.LOCATION: 0})
+    # An instance's frame starts with its architecture. The slot holds the frame, and branch 0.
+    frame = _allocate(WORD)
+    slot = _words([frame, 0]) - base
+    if kind == rti.INSTANCE:
+        ctypes.c_uint64.from_address(frame).value = _architecture(inner, frame)
+        return _copy(statement, _INSTANCE, {rti.LINK: slot})
+    if kind == rti.FOR_GENERATE:
+        body = _copy(region, _STATEMENT, _listing([_iterator(inner), *_contents(inner, frame)]))
+        return _copy(statement, _STATEMENT, {rti.LOCATION: slot, rti.CHILDREN: body})
+    body = _copy(region, _STATEMENT, _listing(_contents(inner, frame)))
+    changes = {0: rti.IF_GENERATE, rti.LOCATION: slot} | _listing([body])
+    return _copy(statement, _STATEMENT, changes)
+
+
+def _iterator(iteration: Scope) -> int:
+    """Each iteration becomes a loop of its own, whose range has the length 1."""
+    iterator = scopes.iterator_of(iteration.regions[0])
+    subtype = pointer(iterator + rti.OBJECT_TYPE)
+    if (kind := byte(rti.chain(subtype)[-1])) not in _INDICES:
+        raise UnknownBoundsError
+    single = _store(struct.pack("iiBI" if kind == rti.I32 else "BBBI", 0, 0, 0, 1))
+    once = _copy(subtype, _SUBTYPE, {rti.BOUNDS[rti.SCALAR_SUBTYPE]: single})
+    changes = {rti.LOCATION: iteration.address_of(iterator), rti.OBJECT_TYPE: once}
+    return _copy(iterator, _OBJECT, changes)
+
+
+@cache
+def _signals(regions: tuple[int, ...]) -> list[int]:
+    return [
+        node
+        for region in regions
+        for node in rti.children(region)
+        if byte(node) in (rti.SIGNAL, rti.PORT) and _is_writable(pointer(node + rti.OBJECT_TYPE))
+    ]
+
+
+def _signal(signal: int, scope: Scope) -> int:
+    kind, address = pointer(signal + rti.OBJECT_TYPE), scope.address_of(signal)
+    if not _is_fixed(kind):
+        # It checks the bounds.
+        Shaper(scope.frames, is_signal=True).of_object(kind, address)
+    changes = {rti.LOCATION: address, rti.OBJECT_TYPE: _type(kind, scope.frames)}
+    return _copy(signal, _OBJECT, changes)
+
+
+@cache
+def _is_writable(node: int) -> bool:
+    indices = rti.index_types(node) if byte(node) == rti.ARRAY else []
+    if any(byte(rti.chain(each)[-1]) not in _INDICES for each in indices):
+        return False
+    parts = rti.parts(node)
+    return all(map(_is_writable, parts)) if parts else byte(node) in _SCALARS
+
+
+@cache
+def _is_fixed(node: int) -> bool:
+    """Whether nothing in this type depends on a frame."""
+    parts = rti.parts(node) + (rti.index_types(node) if byte(node) == rti.ARRAY else [])
+    is_placed = not (byte(node + rti.DEPTH) or byte(node + rti.MAX_DEPTH))
+    return not parts or (is_placed and all(map(_is_fixed, parts)))
+
+
+def _type(node: int, frames: Frames) -> int:
+    if _is_fixed(node):
+        return node
+    kind, parts = byte(node), [_type(part, frames) for part in rti.parts(node)]
+    if kind == rti.SCALAR_SUBTYPE and not Shaper(frames, is_signal=True).knows_range_of(node):
+        changes = {rti.BOUNDS[kind]: _store(_whole_range(rti.chain(node)[-1]))}
+    else:
+        changes = {rti.BOUNDS[kind]: bounds_of(node, frames)} if kind in rti.BOUNDS else {}
+    if kind in (rti.RECORD, rti.OPEN_RECORD):
+        pairs = zip(rti.fields(node), parts, strict=True)
+        fields = [_copy(field, _OBJECT, {rti.MADE_FROM: part}) for field, part in pairs]
+        return _copy(node, _TYPE, changes | {rti.FIELDS: _words(fields)})
+    if kind == rti.ARRAY:
+        changes[rti.INDEX_TYPES] = _words([rti.chain(each)[-1] for each in rti.index_types(node)])
+    return _copy(
+        node, _TYPE if kind == rti.ARRAY else _SUBTYPE, changes | {rti.MADE_FROM: parts[0]}
+    )
+
+
+def _whole_range(base: int) -> bytes:
+    if byte(base) in (rti.B1, rti.E8):
+        return struct.pack("BBBI", 0, uint32(base + rti.LITERAL_COUNT) - 1, 0, 0)
+    if byte(base) == rti.F64:
+        return struct.pack("ddBI", -sys.float_info.max, sys.float_info.max, 0, 0)
+    form, limit = ("iiBI", 2**31) if byte(base) in (rti.I32, rti.P32) else ("qqBI", 2**63)
+    return struct.pack(form, -limit, limit - 1, 0, 0)
+
+
+def _listing(nodes: list[int]) -> dict[int, int]:
+    return {rti.CHILD_COUNT: len(nodes), rti.CHILDREN: _words([*nodes, 0])}
+
+
+def _copy(node: int, size: int, changes: dict[int, int]) -> int:
+    """At depth 0, so that a location is an address."""
+    return _store(_changed(_bytes_of(node, size), {0: uint32(node) & 0x00FF00FF} | changes))
+
+
+_bytes_of = cache(ctypes.string_at)
+
+
+def _changed(original: bytes, words: dict[int, int]) -> bytes:
+    data = bytearray(original)
+    for offset, word in words.items():
+        _WORD.pack_into(data, offset, word % 2**64)
+    return bytes(data)
+
+
+def _words(words: list[int]) -> int:
+    return _store(struct.pack(f"{len(words)}Q", *words))
+
+
+@cache
+def _store(data: bytes) -> int:
+    """Never freed: GHDL reads types while it runs. Equal types are thus written once."""
+    address: int = _allocate(len(data))
+    ctypes.memmove(address, data, len(data))
+    return address

@@ -1,0 +1,30 @@
+"""Runs inside GHDL, and writes down every object as the agent sees it when the simulation ends."""
+
+import atexit
+import json
+from pathlib import Path
+
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.ghdl.runtime.design import Design
+from hdl_gateway.ghdl.runtime.late_recording import start_recording
+from hdl_gateway.ghdl.runtime.model import ROOT, Part
+from hdl_gateway.hdl.paths import format_path
+from hdl_gateway.hdl.types import to_json
+
+
+def start():
+    start_recording("wave.ghw")
+    atexit.register(lambda: Path("seen.json").write_text(json.dumps(dict(_objects(Design())))))
+
+
+def _objects(design, scope=ROOT, outer=()):
+    for each in design.declarations(scope, False) + design.declarations(scope, True):
+        path = (*outer, *each.steps)
+        if not each.type:
+            yield from _objects(design, each.id, path)
+            continue
+        try:
+            value = design.read(Part(each.id, 0, each.type.scalar_count))
+        except GatewayError as error:
+            value = str(error)
+        yield format_path(path), {"kind": each.kind, "type": to_json(each.type), "value": value}
