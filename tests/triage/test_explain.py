@@ -123,8 +123,8 @@ async def test_a_testbench_that_would_spin_past_its_failure(box):
     counting(box, t="wait for 12 ns; check_equal(count, 0); while count = 1 loop end loop;")
     await box.run()
     reply = await box.call("explain_failure", test_name="*.t")
-    assert (reply["times"][-1], reply["signals"][0]["values"][-1]) == ("12 ns", "1")
-    assert "not recorded" in reply["sampled"]
+    assert (reply["times"][-1], reply["signals"][0]["values"][-1]) == ("12 ns+", "1")
+    assert "not recorded" not in reply["sampled"]
     assert not box.simulators()
 
 

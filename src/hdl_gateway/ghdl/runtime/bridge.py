@@ -1,5 +1,6 @@
 """How our Python gets into GHDL's process."""
 
+import json
 import os
 import sys
 from functools import cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.ghdl.runtime.model import ORDER_VARIABLE
 
 
 @cache
@@ -44,3 +46,11 @@ def recorder() -> dict[str, Any] | None:
         return None
     own = {name: os.environ.get(name, "") for name in ("PYTHONHOME", "PYTHONPATH")}
     return {"library": str(library), "environment": environment | own}
+
+
+def recording(option: str) -> tuple[str, dict[str, str]]:
+    """The run option and the environment to use in the place of, say, `--wave=PATH`."""
+    if not (how := recorder()):
+        return option, {}
+    order = json.dumps({"option": option, "environment": {}})
+    return f"--vpi={how['library']}", how["environment"] | {ORDER_VARIABLE: order}

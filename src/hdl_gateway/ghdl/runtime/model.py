@@ -11,6 +11,11 @@ ROOT = 0
 Scalars = list[int | float]
 SIGNAL_KINDS = ("signal", "in", "out", "inout", "buffer", "linkage")
 
+# What tells the recorder its task, and what it prints once it has begun.
+# regression/worker/recording.py, which cannot import this, has them too.
+ORDER_VARIABLE = "HDL_GATEWAY_RECORDER"
+BEGUN = "hdl-gateway: recording\n"
+
 
 @dataclass(frozen=True)
 class Declaration:

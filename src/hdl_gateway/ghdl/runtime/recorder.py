@@ -10,10 +10,7 @@ from pathlib import Path
 
 from hdl_gateway.ghdl.runtime import memory, vpi
 from hdl_gateway.ghdl.runtime.late_recording import Procedure, Writer
-
-# regression/worker/recording.py, which cannot import this, has the other end of these.
-ORDER_VARIABLE = "HDL_GATEWAY_RECORDER"
-BEGUN = b"hdl-gateway: recording\n"
+from hdl_gateway.ghdl.runtime.model import BEGUN, ORDER_VARIABLE
 
 _END_OF_TIME = 2**63 - 1
 # GHDL holds pointers into it.
@@ -31,7 +28,7 @@ def start() -> None:
     option, _, path = order["option"].partition("=")
     _running.append(_Recorder(option, Path(path).absolute()))
     vpi.flush_files()
-    os.write(1, BEGUN)
+    os.write(1, BEGUN.encode())
 
 
 class _Recorder:

@@ -22,8 +22,11 @@ _SCALARS = (rti.B1, rti.E8, rti.I32, rti.I64, rti.F64, rti.P32, rti.P64)
 _INDICES = (rti.B1, rti.E8, rti.I32)
 # The bytes that the writers read of each sort of node. A design unit's end with its file's name.
 _UNIT, _STATEMENT, _INSTANCE, _OBJECT, _TYPE, _SUBTYPE = 64, 56, 48, 36, 40, 32
+# Two sizes and one range.
+_VECTOR_LAYOUT = 24
 _WORD = struct.Struct("Q")
 
+_vectors: dict[tuple[int, bytes], int] = {}
 _allocate = ctypes.CDLL(None).malloc
 _allocate.restype = ctypes.c_uint64
 
@@ -110,12 +113,36 @@ def _signals(regions: tuple[int, ...]) -> list[int]:
 
 
 def _signal(signal: int, scope: Scope) -> int:
-    kind, address = pointer(signal + rti.OBJECT_TYPE), scope.address_of(signal)
-    if not _is_fixed(kind):
-        # It checks the bounds.
-        Shaper(scope.frames, is_signal=True).of_object(kind, address)
-    changes = {rti.LOCATION: address, rti.OBJECT_TYPE: _type(kind, scope.frames)}
-    return _copy(signal, _OBJECT, changes)
+    address = scope.address_of(signal)
+    head, kind, tail = _split(signal)
+    if _is_plain_vector(kind):
+        # Most of a large design. Instances with equal bounds share one type.
+        key = kind, ctypes.string_at(bounds_of(kind, scope.frames), _VECTOR_LAYOUT)
+        kind = _vectors.get(key) or _vectors.setdefault(key, _checked_type(kind, address, scope))
+    elif not _is_fixed(kind):
+        kind = _checked_type(kind, address, scope)
+    return _new(head + _WORD.pack(address) + _WORD.pack(kind) + tail)
+
+
+@cache
+def _split(signal: int) -> tuple[bytes, int, bytes]:
+    """What comes before its location, its type, and what follows."""
+    data = ctypes.string_at(_copy(signal, _OBJECT, {}), _OBJECT)
+    return data[: rti.LOCATION], pointer(signal + rti.OBJECT_TYPE), data[rti.OBJECT_TYPE + WORD :]
+
+
+def _checked_type(kind: int, address: int, scope: Scope) -> int:
+    Shaper(scope.frames, is_signal=True).of_object(kind, address)
+    return _type(kind, scope.frames)
+
+
+@cache
+def _is_plain_vector(node: int) -> bool:
+    base = rti.chain(node)[-1]
+    if byte(node) != rti.ARRAY_SUBTYPE or not _is_fixed(base):
+        return False
+    indices = [byte(rti.chain(each)[-1]) for each in rti.index_types(base)]
+    return indices == [rti.I32] and byte(rti.parts(base)[0]) not in rti.UNBOUNDED
 
 
 @cache
@@ -186,9 +213,12 @@ def _words(words: list[int]) -> int:
     return _store(struct.pack(f"{len(words)}Q", *words))
 
 
-@cache
-def _store(data: bytes) -> int:
-    """Never freed: GHDL reads types while it runs. Equal types are thus written once."""
+def _new(data: bytes) -> int:
+    """Never freed: GHDL reads types while it runs."""
     address: int = _allocate(len(data))
     ctypes.memmove(address, data, len(data))
     return address
+
+
+# Equal types are thus written once.
+_store = cache(_new)

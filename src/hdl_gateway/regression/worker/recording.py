@@ -19,7 +19,7 @@ from .simulation import current
 
 FLAGS = {"ghw": "--wave=", "vcd": "--vcd=", "fst": "--fst="}
 
-# The other end of these is in ghdl/runtime/recorder.py.
+# The other end of these is in ghdl/runtime/model.py.
 _ORDER_VARIABLE = "HDL_GATEWAY_RECORDER"
 _BEGUN = "hdl-gateway: recording\n"
 _NOISE = re.compile(r"^(loading VPI module '.*'|VPI module loaded!)\n", re.MULTILINE)
