@@ -5,7 +5,9 @@ GHDL writes a time step only as it leaves it, so by itself it loses the one in w
 
 import ctypes
 import json
+import mmap
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from hdl_gateway.ghdl.runtime import memory, vpi
@@ -33,7 +35,7 @@ def start() -> None:
 
 class _Recorder:
     def __init__(self, option: str, path: Path) -> None:
-        self._path = path
+        self._option, self._path = option, path
         self._writer = writer = Writer(str(path), option)
         self._close_file = Procedure(memory.pointer(writer.finish_slot))
         self._on_finish = Procedure(self._finish)
@@ -52,3 +54,15 @@ class _Recorder:
         if not self._writer.is_whole():
             self._path.unlink(missing_ok=True)
         self._close_file()
+        if self._option == "--vcd":
+            with suppress(OSError, ValueError):
+                _close_last_step(self._path)
+
+
+def _close_last_step(vcd: Path) -> None:
+    """Gives its last time again. A VCD that ends in changes cannot be told from a cut one."""
+    with vcd.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        data.seek(data.rfind(b"\n#") + 1)
+        if (line := data.readline()).startswith(b"#"):
+            file.seek(0, os.SEEK_END)
+            file.write(line)
