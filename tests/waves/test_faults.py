@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 from unittest.mock import patch
 
+import numpy as np
 import psutil
 import pytest
 
@@ -17,6 +18,7 @@ from hdl_gateway.waves import store as store_module
 from hdl_gateway.waves import worker
 from hdl_gateway.waves.dumps.vcd import VcdFile
 from hdl_gateway.waves.files import Files
+from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.messages import Question
 from hdl_gateway.waves.store import Store
 from hdl_gateway.workspace import Workspace
@@ -204,3 +206,19 @@ def test_a_history_over_the_limit_is_refused_but_a_moment_of_it_is_read(tmp_path
         with pytest.raises(GatewayError, match="Ask for fewer signals"):
             intervals(source, "wide = 0")
         assert values(source, "15 us", "wide", radix="unsigned") == [str(2**99 + 1500)]
+
+
+def test_the_cache_makes_room_only_among_its_own_files(tmp_path):
+    workspace, path = Workspace(tmp_path), tmp_path / "a.vcd"
+    path.write_text(steps(1))
+    cache, elsewhere = workspace.state_dir("wave-cache"), tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    like_ours = "-".join(["a" * 20] * 3) + "-0.npy"
+    kept = [cache / "results.npy", elsewhere / like_ours]
+    for each in (*kept, cache / like_ours):
+        each.write_bytes(bytes(500))
+    (cache / "tmp_link").symlink_to(elsewhere)
+    with patch("hdl_gateway.waves.store.MAX_BYTES", 100), closing(Store(workspace)) as store:
+        store.save(Identity.of(path), "v", [np.arange(2)])
+    assert all(each.exists() for each in kept)
+    assert not (cache / like_ours).exists()

@@ -19,6 +19,7 @@ from hdl_gateway.waves.timebase import Timebase
 ReadDeltas = Callable[[list[str]], Sequence[Deltas] | None]
 
 _MAX_NAMED = 8
+_CHANGES_OF_A_COPY = 4
 _TAKEN = (
     "These change in the clock's own delta cycle, or an earlier one. The new value is given, as a "
     "flip-flop takes it."
@@ -47,10 +48,12 @@ class Sampler:
         self._suspects: set[str] = set()
         self._glitches: dict[str, int] = {}
 
-    def sample(self, names: Iterable[str], clocks: Sequence[Call]) -> dict[str, History]:
-        """Histories that hold, at each edge of the clocks, what a flip-flop takes then."""
-        times = merge_times([self._edges(clock, self._histories) for clock in clocks])
-        times = times[times.searchsorted(self._start) : times.searchsorted(self._stop)]
+    def sample(
+        self, names: Iterable[str], clocks: Sequence[Call], only: Times | None = None
+    ) -> dict[str, History]:
+        """Histories that hold what a flip-flop takes at each edge of the clocks, or `only` some."""
+        all_times = merge_times([self._edges(clock) for clock in clocks])
+        times = all_times if only is None else only
         seen = {name: _delayed(self._histories[name]) for name in names}
         ticking = [clock.signal.text for clock in clocks]
         ties = {name: self._ties(name, times) for name in seen if name not in ticking}
@@ -59,10 +62,10 @@ class Sampler:
         if (read := self._read_deltas(needed)) is None:
             for name, tied in ties.items():
                 if not self._is_clock(name, ticking):
-                    self._note_unordered(name, tied)
+                    self._note_unordered(name, tied, all_times)
             return seen
         deltas = dict(zip(needed, read, strict=True))
-        cycles = self._edge_cycles(clocks, deltas, times)
+        cycles = self._edge_cycles(clocks, deltas, all_times)[all_times.searchsorted(times)]
         for name in ties:
             own, history = deltas[name], self._histories[name]
             rows = own.cycles.searchsorted(cycles, "right") - 1
@@ -89,10 +92,10 @@ class Sampler:
             reply["may_race"]["also_change_between_edges"] = suspects[:_MAX_NAMED]
         return {field: mark for field, mark in reply.items() if mark}
 
-    @staticmethod
-    def _edges(clock: Call, histories: Mapping[str, History]) -> Times:
+    def _edges(self, clock: Call) -> Times:
         name = clock.signal.text
-        return edges(name, histories[name], rising=clock.function == "rising_edge")
+        times = edges(name, self._histories[name], rising=clock.function == "rising_edge")
+        return times[times.searchsorted(self._start) : times.searchsorted(self._stop)]
 
     def _ties(self, name: str, edge_times: Times) -> Times:
         """The edges at which a signal changes."""
@@ -101,19 +104,18 @@ class Sampler:
         return few[many.take(many.searchsorted(few), mode="clip") == few] if len(few) else few
 
     def _is_clock(self, name: str, clocks: list[str]) -> bool:
-        """As the clock is under another name."""
-        times = self._histories[name].times
-        return any(
-            self._histories[name].type.scalar_count == 1
-            and np.array_equal(times[1:], self._histories[clock].times[1:])
-            and np.array_equal(self._histories[name].values, self._histories[clock].values)
+        """Whether it is a clock under another name. A few changes alike prove nothing."""
+        own = self._histories[name]
+        return len(own.times) > _CHANGES_OF_A_COPY and any(
+            np.array_equal(own.times[1:], self._histories[clock].times[1:])
+            and np.array_equal(own.values, self._histories[clock].values)
             for clock in clocks
         )
 
-    def _note_unordered(self, name: str, tied: Times) -> None:
+    def _note_unordered(self, name: str, tied: Times, edge_times: Times) -> None:
         self.unordered.setdefault(name, int(tied[0]))
         first, stop = self._histories[name].times[1:].searchsorted([self._start, self._stop])
-        if stop - first > len(tied):
+        if stop - first > len(self._ties(name, edge_times)):
             self._suspects.add(name)
 
     def _edge_cycles(
@@ -125,19 +127,17 @@ class Sampler:
             name, is_rising = clock.signal.text, clock.function == "rising_edge"
             own = deltas[name]
             rows = np.flatnonzero(edge_rows(name, own, rising=is_rising)) + 1
-            settled = self._edges(clock, self._histories)
-            is_lasting = np.isin(own.times[rows], settled)
-            is_extra = ~is_lasting | (np.diff(own.times[rows], prepend=-1) == 0)
-            extra = own.times[rows[is_extra]]
-            if len(extra := extra[(extra >= self._start) & (extra < self._stop)]):
-                self._glitches.setdefault(name, int(extra[0]))
-            # An edge by way of an unknown value is none to a flip-flop; its last change stands in.
-            settled = settled[settled.searchsorted(self._start) : settled.searchsorted(self._stop)]
-            places = times.searchsorted(settled)
+            rows = rows[slice(*own.times[rows].searchsorted([self._start, self._stop]))]
+            settled, moments = self._edges(clock), own.times[rows]
+            places = settled.searchsorted(moments)
+            is_counted = np.append(settled, -1)[places] == moments
+            is_counted[1:] &= moments[1:] != moments[:-1]
+            if not is_counted.all():
+                self._glitches.setdefault(name, int(moments[is_counted.argmin()]))
+            # An edge by way of an unknown value is in no one cycle; its last change stands in.
             found = own.cycles[own.rows_at(settled)]
-            firsts = rows[~is_extra]
-            firsts = firsts[(own.times[firsts] >= self._start) & (own.times[firsts] < self._stop)]
-            found[settled.searchsorted(own.times[firsts])] = own.cycles[firsts]
+            found[places[is_counted]] = own.cycles[rows[is_counted]]
+            places = times.searchsorted(settled)
             cycles[places] = np.minimum(cycles[places], found)
         return cycles
 

@@ -1,6 +1,7 @@
 """Histories that were slow to read, kept on disk for the next server. All of it is disposable."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ MAX_BYTES = 2**30
 
 _FORMAT = 2
 _FOLDER = "wave-cache"
+_NAME = re.compile(r"([0-9a-f]{20}-){3}[0-9]+\.npy")
 
 
 class Store:
@@ -61,7 +63,10 @@ def _names(identity: Identity, key: str, count: int) -> list[str]:
 def _make_room(folder: Path, name: str, size: int) -> None:
     """Drops what came from earlier contents of the same file, then the oldest of the rest."""
     file, contents, *_ = name.split("-")
-    for entry in sorted(folder.rglob("*.npy"), key=lambda each: -each.lstat().st_mtime):
+    # A reader that was killed while it wrote has left its file in a scratch folder.
+    places = [folder, *(each for each in folder.glob("tmp*") if not each.is_symlink())]
+    ours = (each for place in places for each in place.glob("*.npy") if _NAME.fullmatch(each.name))
+    for entry in sorted(ours, key=lambda each: -each.lstat().st_mtime):
         is_stale = entry.name.startswith(file) and not entry.name.startswith(f"{file}-{contents}")
         size += 0 if is_stale else entry.lstat().st_size
         if is_stale or size > MAX_BYTES:

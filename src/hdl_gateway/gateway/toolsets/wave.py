@@ -56,7 +56,7 @@ async def wave_values(
     time: Annotated[str | None, Field(description="One time; default: the last")] = None,
     from_time: From = None,
     to_time: To = None,
-    clock: Annotated[str | None, Field(description="Sample just before its edges")] = None,
+    clock: Annotated[str | None, Field(description="Sample at its edges, as a flip-flop")] = None,
     edge: Annotated[Literal["rising", "falling"], Field(description="Of the clock")] = "rising",
     condition: Annotated[str | None, Field(description="Only rows where this holds")] = None,
     radix: ShownAs = None,

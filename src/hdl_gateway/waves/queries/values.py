@@ -70,7 +70,7 @@ def table(
         moments = moments.within(window.start, window.stop)
         times = (moments.intersection(wanted[0]) if wanted else moments).starts
     if clocks := clocks_of(conditions[0]) if conditions else []:
-        columns = list(sampler.sample(chosen, clocks).values())
+        columns = list(sampler.sample(chosen, clocks, times).values())
     rows = (
         [
             window.timebase.text(time),
