@@ -107,6 +107,10 @@ async def test_every_tool_takes_fields_from_every_source(zoo, tmp_path, flags):
                 assert reply["values"] == fields
                 reply = await client.call("wave_values", **asked, clock="zoo.clk", limit=3)
                 assert reply["rows"][2] == ["25 ns", *fields.values()]
+                reply = await client.call(
+                    "wave_measure", source=source, signal="packet.c*", to_time="20 ns"
+                )
+                assert (reply["signal"], reply["min"]) == ("zoo.packet.count", "-2")
                 assert (await client.call("wave_plot", **asked))["signals"] == [*fields]
                 reply = await client.call("wave_diff", **asked, other="zoo.ghw")
                 assert (reply["compared"], reply["diverges"]) == (2, False)

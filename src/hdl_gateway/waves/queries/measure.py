@@ -22,7 +22,7 @@ from hdl_gateway.waves.history import (
 )
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.messages import Reply
-from hdl_gateway.waves.queries.shared import caveats, read_for, sampler_for, value_text
+from hdl_gateway.waves.queries.shared import caveats, read_for, sampler_for, select, value_text
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.timebase import Timebase
 
@@ -39,7 +39,7 @@ _MAX_PLAIN_STATES = 16
 def measure_signal(
     source: Source, *, signal: str, from_time: int | None, to_time: int | None, radix: Radix | None
 ) -> Reply:
-    selection = source.index.find(signal)
+    (selection,) = select(source, [signal], 1).values()
     window = source.span.window(from_time, to_time)
     (history,) = read_window(source, [selection], window)
     inside = history.between(window.start, window.stop - 1)

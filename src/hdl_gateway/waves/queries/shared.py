@@ -43,7 +43,8 @@ def select(source: Source, names: Sequence[str], limit: int) -> dict[str, Select
 
 
 def _too_many(count: int, limit: int) -> GatewayError:
-    return GatewayError(f"That is {count} signals; ask for 1 to {limit} at a time.")
+    allowed = f"1 to {limit}" if limit > 1 else "one"
+    return GatewayError(f"That is {count} signals; ask for {allowed} at a time.")
 
 
 def read_for(
