@@ -1,9 +1,11 @@
 import asyncio
 import heapq
+import os
 import random
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
@@ -13,9 +15,10 @@ from distributed import Security
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hdl_gateway.errors import GatewayError
 from hdl_gateway.regression.cluster import dispatch, executor
 from hdl_gateway.regression.cluster.batches import cut
-from hdl_gateway.regression.cluster.folders import Folders
+from hdl_gateway.regression.cluster.folders import Folders, copy_libraries
 from tests.regression.clusters import COMMAND, failures_of, running_cluster
 from tests.regression.projects import ENDLESS, PYTHONS, Sandbox, bench, counts, globbing, until
 
@@ -40,6 +43,24 @@ MUST_HANG = """impure function must_hang return boolean is
     return not std.textio.endfile(f);
   end;"""
 MAY_HANG = f'info(runner_cfg); if must_hang then info("hanging"); {ENDLESS} end if;'
+STRANGER = 65534
+HOME, LOG = "0123456789ab", f"lib.tb.all_{'c' * 40}"
+# Both print how many bytes the other end gave them.
+GREETED = """
+import socket, sys
+print(len(socket.create_connection(sys.argv[1:]).recv(1)))
+"""
+GREETER = """
+import socket
+server = socket.create_server(("127.0.0.1", 0))
+print(server.getsockname()[1], flush=True)
+while connection := server.accept()[0]:
+    connection.send(b"hello")
+    try:
+        print(len(connection.recv(1)), flush=True)
+    except ConnectionResetError:
+        print(0, flush=True)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -163,10 +184,82 @@ async def test_workers_with_another_version_or_file_system_refuse(box, cluster, 
     assert "not 0.0.1. Install the same on both" in await box.error("run_tests")
 
 
-def test_nodes_listen_on_loopback_only(shared):
+def listening(node):
+    sockets = psutil.Process(node.pid).net_connections()
+    return [each.laddr for each in sockets if each.status == "LISTEN"]
+
+
+def first_bytes(address, user):
+    command = [sys.executable, "-c", GREETED, address.ip, str(address.port)]
+    return int(subprocess.check_output(command, user=user, cwd="/", timeout=30))
+
+
+def test_a_node_has_one_port_on_loopback_which_answers_only_its_owner(shared):
     for node in shared.nodes:
-        sockets = psutil.Process(node.pid).net_connections()
-        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        (address,) = listening(node)
+        assert address.ip == "127.0.0.1"
+        assert first_bytes(address, os.geteuid()) > 0
+        assert first_bytes(address, STRANGER) == 0
+
+
+async def test_a_strangers_scheduler_is_sent_nothing(box, monkeypatch):
+    box.simple()
+    command = [sys.executable, "-c", GREETER]
+    with subprocess.Popen(command, user=STRANGER, cwd="/", stdout=subprocess.PIPE) as server:
+        try:
+            address = f"tcp://127.0.0.1:{int(server.stdout.readline())}"
+            monkeypatch.setenv("VUNIT_MCP_CLUSTER", address)
+            assert "not known to be this user's" in await box.error("run_tests")
+            worker = [*COMMAND, "cluster", "worker", address]
+            done = subprocess.run(worker, capture_output=True, text=True, timeout=30)
+            assert done.returncode == 2
+            assert "not known to be this user's" in done.stderr.splitlines()[-1]
+            assert [int(server.stdout.readline()) for _ in range(2)] == [0, 0]
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "runs",
+        "runs/7",
+        "workers",
+        f"workers/{HOME}",
+        f"workers/{HOME}/0",
+        f"workers/{HOME}/0/test_output",
+    ],
+)
+@pytest.mark.parametrize("is_working", [False, True])
+def test_pruning_follows_no_link(tmp_path, link, is_working):
+    root, outside = tmp_path / "cluster", tmp_path / "outside"
+    names = ["7", LOG, f"test_output/{LOG}", f"0/test_output/{LOG}", HOME]
+    for name in names:
+        (outside / name).mkdir(parents=True, exist_ok=True)
+    (root / link).parent.mkdir(parents=True)
+    (root / link).symlink_to(outside)
+    with suppress(GatewayError):
+        Folders(root).prune([HOME] if is_working else [], [])
+    assert all((outside / name).is_dir() for name in names)
+
+
+def test_pruning_leaves_what_it_did_not_make(tmp_path):
+    theirs = ["runs/notes", "workers/notes", f"workers/{HOME}/0/test_output/notes"]
+    ours = ["runs/7", f"workers/{HOME[::-1]}", f"workers/{HOME}/0/test_output/{LOG}"]
+    for name in theirs + ours:
+        (tmp_path / name).mkdir(parents=True)
+    Folders(tmp_path).prune([HOME], [])
+    assert [name for name in theirs + ours if (tmp_path / name).exists()] == theirs
+
+
+def test_copying_libraries_writes_through_no_link(tmp_path):
+    box = Sandbox(tmp_path)
+    box.write({"new/compiled": "new", "new/ghdl/lib": "new", "mine/lib": "mine", "slot/old": ""})
+    (tmp_path / "slot/compiled").symlink_to(tmp_path / "mine/lib")
+    (tmp_path / "slot/ghdl").symlink_to(tmp_path / "mine")
+    copy_libraries(tmp_path / "new", tmp_path / "slot")
+    assert (tmp_path / "mine/lib").read_text() == "mine"
+    assert (tmp_path / "slot/ghdl/lib").read_text() == "new"
 
 
 @pytest.mark.parametrize("ending", ["killed", "evicted"])

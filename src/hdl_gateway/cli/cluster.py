@@ -6,7 +6,10 @@ from hdl_gateway.regression.cluster import require_dask
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Whoever reaches a scheduler or a worker can run any code on the workers."
+    parser.epilog = (
+        "Other users of this machine are refused. With --host, whoever reaches the scheduler from "
+        "another machine can run any code on the workers, unless you use TLS."
+    )
     roles = parser.add_subparsers(dest="role", metavar="ROLE", required=True)
     scheduler = roles.add_parser("scheduler", help="hand out batches of tests")
     scheduler.add_argument("--host", default="127.0.0.1", help="the address to bind")

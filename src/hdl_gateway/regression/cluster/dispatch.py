@@ -10,6 +10,7 @@ from distributed.client import FutureCancelledError
 from distributed.comm.addressing import get_address_host_port
 
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.regression.cluster import guard
 from hdl_gateway.regression.cluster.order import Order
 from hdl_gateway.regression.cluster.task import TOPIC, Batch, Note, Outcome, folder_name, run_batch
 from hdl_gateway.regression.executor import Event, Started
@@ -115,6 +116,7 @@ def _ends_the_run(outcome: Outcome) -> bool:
 @asynccontextmanager
 async def connected(address: str) -> AsyncIterator[Connection]:
     """Leaving drops every task, and the workers then stop their simulators."""
+    guard.install()
     async with AsyncExitStack() as stack:
         try:
             if not 0 < get_address_host_port(address)[1] < 2**16:
@@ -129,8 +131,9 @@ async def connected(address: str) -> AsyncIterator[Connection]:
             stack.push_async_callback(client.close)
             await client
         except (OSError, ValueError, TypeError, RuntimeError) as error:
+            cause = excerpt(f"{error}. {error.__cause__ or ''}".strip(), 300)
             raise SetupError(
                 f"No Dask scheduler answers at {excerpt(address)}, so no test was run. Check the "
-                f"address, or start `hdl-gateway cluster scheduler`. {excerpt(str(error), 300)}"
+                f"address, or start `hdl-gateway cluster scheduler`. {cause}"
             ) from None
         yield Connection(client, address)

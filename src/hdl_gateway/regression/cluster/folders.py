@@ -4,6 +4,7 @@ runs/RUN/BATCH.jsonl        what each batch has done so far; gone when the run e
 workers/WORKER/SLOT/        VUnit's output path for one of a worker's threads
 """
 
+import re
 import shutil
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
@@ -12,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from hdl_gateway.regression.store import try_lock
+from hdl_gateway.workspace import unlinked
 
 _LOGS = "test_output"
 
@@ -21,29 +23,38 @@ class Folders:
     root: Path
 
     def of_run(self, run: str) -> Path:
-        return self.root / "runs" / run
+        return unlinked(self.root / "runs" / run)
 
     def of_worker(self, worker: str) -> Path:
-        return self.root / "workers" / worker
+        return unlinked(self.root / "workers" / worker)
 
     def prune(self, workers: Iterable[str], logs: Iterable[Path]) -> None:
         """Keeps these logs, and the libraries behind them or of these workers."""
         outputs = {log.parent for log in logs}
         kept = {self.of_worker(worker) for worker in workers}
         kept |= {output.parent.parent.parent for output in outputs}
-        unused = [*self.root.glob("runs/*"), *(set(self.root.glob("workers/*")) - kept)]
-        unused += set(self.root.glob(f"workers/*/*/{_LOGS}/*/")) - outputs
+        homes = _folders_in(unlinked(self.root / "workers"), "[0-9a-f]{12}")
+        unused = [*_folders_in(unlinked(self.root / "runs"), "[0-9]+"), *(homes - kept)]
+        for slot in (each for home in homes & kept for each in _folders_in(home, "[0-9]+")):
+            # VUnit ends the name of a test's folder with a hash.
+            unused += _folders_in(slot / _LOGS, "(.*_)?[0-9a-f]{40}") - outputs
         for folder in unused:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _folders_in(parent: Path, names: str) -> set[Path]:
+    """Those with such names as we give, and behind no link."""
+    found = () if parent.is_symlink() else parent.glob("*/")
+    return {each for each in found if re.fullmatch(names, each.name) and not each.is_symlink()}
 
 
 @asynccontextmanager
 async def free_slot(worker_folder: Path) -> AsyncIterator[Path]:
     """Only one worker takes these locks, so they need not hold between machines."""
     for number in count():
-        if lock := try_lock(worker_folder / f"{number}.lock"):
+        if lock := try_lock(unlinked(worker_folder / f"{number}.lock")):
             try:
-                yield worker_folder / str(number)
+                yield unlinked(worker_folder / str(number))
             finally:
                 lock.release()
             return
@@ -51,7 +62,9 @@ async def free_slot(worker_folder: Path) -> AsyncIterator[Path]:
 
 def copy_libraries(source: Path, slot: Path) -> None:
     """The slot's logs stay, as earlier results point at them."""
-    for old in slot.glob("*/"):
-        if old.name != _LOGS:
+    for old in slot.glob("*"):
+        if old.is_symlink() or not old.is_dir():
+            old.unlink()
+        elif old.name != _LOGS:
             shutil.rmtree(old)
     shutil.copytree(source, slot, dirs_exist_ok=True)

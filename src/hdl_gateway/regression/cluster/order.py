@@ -18,7 +18,7 @@ from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import locked
 from hdl_gateway.regression.worker.observing import digest
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.workspace import Workspace, unlinked
 
 # These describe a machine, not a run, so each worker keeps its own.
 _OF_THE_MACHINE = re.compile(
@@ -82,7 +82,7 @@ class Order:
 
     async def _share_compilation(self, site: Site, workers: Workers, slot: Path) -> None:
         """Two calls of VUnit cannot share a folder, so each of a worker's threads gets a copy."""
-        libraries = slot.with_name("libraries")
+        libraries = unlinked(slot.with_name("libraries"))
         async with locked(libraries.with_suffix(".lock")):
             if not self._is_ready(libraries):
                 options = replace(self.options, mode="compile")
@@ -155,7 +155,7 @@ def variables_of(model: Model) -> dict[str, str | None] | None:
 
 
 def _ready_marker(build: Path) -> Path:
-    return build.with_suffix(".run")
+    return unlinked(build.with_suffix(".run"))
 
 
 def _differs(how: str) -> ScriptError:
