@@ -50,7 +50,7 @@ async def test_the_transcript_does_not_grow_without_end(tmp_path, monkeypatch):
     monkeypatch.setattr(hosts, "MAX_TRANSCRIPT_BYTES", 1000)
     async with tools_in(tmp_path) as tools:
         await tools.eval(tcl="echo [string repeat x 5000]")
-        (log,) = (tmp_path / ".hdl-gateway/simulators").iterdir()
+        (log,) = (tmp_path / ".hdl-gateway/simulators").glob("*.log")
         async with asyncio.timeout(10):
             while "begins anew" not in log.read_text():
                 await asyncio.sleep(0.1)
