@@ -117,6 +117,9 @@ services:
 networks:
   private:
     internal: true
+    # The host gets no address on it, or each of its users could reach the emulator and Dask.
+    driver_opts:
+      com.docker.network.bridge.inhibit_ipv4: "true"
 
 volumes:
   # The generated token, so that it outlasts the container.

@@ -154,8 +154,6 @@ def test_generics_and_architectures(emulator, project):
     assert emulator("vopt tb -gn=6 -o fast +acc; vsim fast; examine y") == "-6"
     assert emulator("vsim -gperiod=20ns -ggain=2.5 tb; examine period gain") == "{20 ns} 2.5"
     assert emulator("vsim tb; examine period gain") == "{1 ns} 1.0"
-    with pytest.raises(RefusedError, match="nope"):
-        emulator("vsim -gnope=1 tb")
 
 
 def test_qrun(emulator, project):

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime.design import Design
-from hdl_gateway.ghdl.runtime.late_recording import start_recording
+from hdl_gateway.ghdl.runtime.late_recording import Writer
 from hdl_gateway.ghdl.runtime.model import ROOT, Part
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import to_json
 
 
 def start():
-    start_recording("wave.ghw")
+    start.writer = Writer("wave.ghw")
     atexit.register(lambda: Path("seen.json").write_text(json.dumps(dict(_objects(Design())))))
 
 

@@ -1,8 +1,11 @@
+import ipaddress
 import os
 import shutil
 import urllib.error
 import urllib.request
+from socket import AF_INET
 
+import psutil
 import pytest
 
 from tests.stack.stack import REPOSITORY, running_stack
@@ -38,6 +41,15 @@ def test_only_the_gateway_is_published_and_only_on_loopback(stack):
     (bindings,) = filter(None, stack.container("gateway").ports.values())
     assert {binding["HostIp"] for binding in bindings} == {"127.0.0.1"}
     assert not any(stack.container("emulator").ports.values())
+
+
+def test_the_host_has_no_way_into_the_private_network(stack):
+    network = stack.private_network
+    subnet = ipaddress.ip_network(network.attrs["IPAM"]["Config"][0]["Subnet"])
+    interfaces = psutil.net_if_addrs()
+    assert f"br-{network.id[:12]}" in interfaces
+    addresses = [a.address for each in interfaces.values() for a in each if a.family == AF_INET]
+    assert not [each for each in addresses if ipaddress.ip_address(each) in subnet]
 
 
 async def test_a_client_runs_the_suite_and_drives_the_divider(stack):

@@ -11,12 +11,14 @@ from itertools import count, groupby
 from pathlib import Path
 
 from hdl_gateway.emulator.libraries import Libraries, Library, Target
+from hdl_gateway.emulator.simulation import killed_by
 from hdl_gateway.emulator.sources import (
     VENDOR_LIBRARIES,
     Adjustments,
     Source,
     escape_identifiers,
     relax,
+    without_psl,
 )
 from hdl_gateway.errors import GatewayError, did_you_mean
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
@@ -27,10 +29,12 @@ ANALYSIS_TIMEOUT_S = 600
 # What Questa accepts by default.
 _LENIENT = (
     *("-frelaxed", "-fsynopsys", "-fexplicit", "--mb-comments", "-fno-caret-diagnostics"),
+    "-fpsl",
     *("-Wno-library", "-Wno-hide", "-Wno-shared", "-Wno-specs", "-Wno-pure"),
 )
 _IS_OUTDATED = re.compile(r"is obsoleted by|must be reanaly[sz]ed")
 IS_PORT_MISMATCH = re.compile(r"cannot associate \w+ port")
+_IS_EMPTY = re.compile(r"[^\n]*: design file is empty \(no design unit found\)\s*")
 _COPY_NAME = re.compile(r"unit_\d+\.vhd")
 _TOP_UNIT = re.compile(r"^ +(?:entity|configuration) (\S+) ", re.MULTILINE)
 
@@ -76,6 +80,9 @@ class Build:
             return "".join(
                 self.compile(library, [source], may_be_2008=may_be_2008) for source in sources
             )
+        elif _IS_EMPTY.fullmatch(output):
+            # Questa lets a file with only comments pass.
+            return ""
         else:
             output = self._second_chances(library, sources[0], output, may_be_2008=may_be_2008)
         self._drop_superseded(library, name)
@@ -90,7 +97,7 @@ class Build:
         name = self._synchronise(library, needs_2008=source.needs_2008)
         is_good, output = self._analyse_one(name, source, may_be_93=may_be_2008)
         if not is_good and not self._is_2008 and (may_be_2008 or IS_PORT_MISMATCH.search(output)):
-            # The standard may come from a modelsim.ini, which we do not read.
+            # The standard may come from the modelsim.ini of Questa's installation.
             self._synchronise(library, needs_2008=True)
             is_good, as_2008 = self._analyse(name, [source])
             if is_good or _first_error_line(as_2008) > _first_error_line(output):
@@ -103,7 +110,7 @@ class Build:
         return output
 
     def command(self, target: Target, adjustments: Adjustments) -> list[str]:
-        """The GHDL command that elaborates and runs a design."""
+        """The GHDL command that elaborates and runs a design. Generics are to follow."""
         if adjustments != self._adjustments:
             self._adjustments = adjustments
             self.invalidate()
@@ -113,9 +120,7 @@ class Build:
         # The other back ends link a program.
         if "mcode" not in find_ghdl("Live simulation").banner:
             words += ["-o", str(self._folder / "design")]
-        overridden = target.generics.keys() - dict(adjustments.defaults)
-        generics = (f"-g{generic}={target.generics[generic]}" for generic in overridden)
-        return [*words, target.unit, *filter(None, [target.architecture]), *generics]
+        return [*words, target.unit, *filter(None, [target.architecture])]
 
     def home_of(self, target: Target) -> Library:
         for library in self._reachable([target.library, *target.searched]):
@@ -146,13 +151,7 @@ class Build:
         )
 
     def _reachable(self, names: list[str]) -> Iterable[Library]:
-        """Scripts list vendor libraries whether or not they are there."""
-        for name in names:
-            try:
-                if (library := self._libraries.get(name)).sources:
-                    yield library
-            except GatewayError:
-                continue
+        return map(self._libraries.get, filter(self._libraries.is_filled, names))
 
     def units(self, library: Library) -> list[str]:
         return _TOP_UNIT.findall(self._index(self._synchronise(library, needs_2008=False)))
@@ -171,7 +170,7 @@ class Build:
             or any(source.needs_2008 for each in names for source in each.sources.values())
         )
         if self._names is None or is_2008 != self._is_2008 or _used(names) != _used(self._names):
-            self._is_2008 = is_2008
+            self._is_2008, self._names = is_2008, None
             self._rebuild(names)
         for name in names.values():
             if not self._index_file(name).exists():
@@ -207,6 +206,9 @@ class Build:
             escaped = replace(source, text=escape_identifiers(source.text))
             if escaped != source and (second := self._analyse(name, [escaped]))[0]:
                 return second
+        if not is_good and not source.is_psl_checked:
+            plain = replace(source, text=without_psl(source.text), is_psl_checked=True)
+            return self._analyse_one(name, plain, may_be_93=may_be_93)
         return is_good, output
 
     def _analyse(self, name: str, sources: list[Source]) -> tuple[bool, str]:
@@ -234,6 +236,10 @@ class Build:
                 copy.unlink()
             else:
                 self._latest_copies[name, source.origin] = copy.name
+        if result.returncode < 0:
+            # It may have been rewriting its index.
+            self.invalidate()
+            raise GatewayError(f"GHDL {killed_by(-result.returncode)} while analysing.")
         output = self.with_origins(result.stdout.decode(errors="replace"))
         if "GHDL Bug occurred" in output:
             output = f"{sources[-1].origin}:1:1:error: GHDL crashed on this file.\n{output}"

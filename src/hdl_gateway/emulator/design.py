@@ -1,5 +1,6 @@
 """A loaded design: its simulation, its names, and its values now and in the past."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime.model import Part, Scalars
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import ValueType
+from hdl_gateway.waves.ghw.cycles import Changes
 from hdl_gateway.waves.ghw.reader import GhwReader
 from hdl_gateway.waves.history import History, storage
 
@@ -25,7 +27,9 @@ class Recording:
 
     @property
     def is_full(self) -> bool:
-        return self.path.stat().st_size >= self.limit_bytes
+        with suppress(FileNotFoundError):
+            return self.path.stat().st_size >= self.limit_bytes
+        return False
 
 
 class Design:
@@ -35,6 +39,12 @@ class Design:
         self.hierarchy = Hierarchy(lambda *what: simulation.request("declarations", *what))
         # False while time 0 has not run, or a force waits for the next delta cycle.
         self.is_settled = False
+        # As last told to GHDL: BreakOnAssertion and IterationLimit.
+        self.controls = ("", "")
+        # The radixes of `radix signal`.
+        self.radixes: dict[str, str] = {}
+        self._grid = 1
+        self._first_off: int | None = None
         self._recording_ids = lru_cache(maxsize=256)(self._fetch_recording_ids)
 
     def close(self) -> None:
@@ -78,8 +88,29 @@ class Design:
     def _past(self, found: Found) -> GhwReader:
         if not found.node.is_signal:
             raise GatewayError(f"{found.name} is not a signal, so its past is not recorded.")
-        self._reader.refresh()
+        return self._refreshed()
+
+    def _refreshed(self) -> GhwReader:
+        # A GHDL that was killed has not written all that it simulated.
+        self.simulation.check_alive()
+        if self.recording and not self.recording.path.exists():
+            raise GatewayError(
+                "The recording could not be written, most likely as the disk is full, so there "
+                "are no past values. Make room, and restart."
+            )
+        self._reader.refresh(self._note_times)
         return self._reader
+
+    def first_time_off(self, grid: int) -> int | None:
+        """The first time so far at which something happened that is no multiple of `grid`."""
+        self._grid = grid
+        self._refreshed()
+        now = self.simulation.now
+        return self._first_off or (now if now % grid else None)
+
+    def _note_times(self, changes: Changes) -> None:
+        if self._grid > 1 and not self._first_off:
+            self._first_off = next(map(int, changes.times[changes.times % self._grid > 0]), None)
 
     @cached_property
     def _reader(self) -> GhwReader:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from hdl_gateway.emulator.interpreter import CatchableError
 from hdl_gateway.emulator.sources import unescape_identifier
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, Part
@@ -88,10 +89,10 @@ class Found:
     def name(self) -> str:
         return format_path((*self.node.path, *self.steps))
 
-    @property
-    def classic_name(self) -> str:
+    def classic_name(self, separator: str) -> str:
         """As Questa prints it: `/tb/dut/r.state`."""
-        return "/" + format_path(self.node.path, "/") + format_path(("_", *self.steps))[1:]
+        inner = format_path(("_", *self.steps))[1:]
+        return separator + format_path(self.node.path, separator) + inner
 
     def select(self, steps: SignalPath) -> "Found":
         found = self
@@ -132,7 +133,7 @@ class Hierarchy:
     def miss(self, text: str) -> GatewayError:
         known = islice(self.signals(), _MAX_NEAR_CANDIDATES)
         near = SignalIndex(Signal(node.path, None) for node in known).near(text)
-        return GatewayError(f"No objects found matching {excerpt(text)!r}.{near}")
+        return CatchableError(f"No objects found matching {excerpt(text)!r}.{near}")
 
     def _look_up(self, text: str, scope: Node) -> Found:
         misfit = None

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,8 +20,8 @@ Command = Callable[[list[str]], Result]
 _SETUP = """
 interp create -safe user
 proc bridge {name args} {
-    lassign [python $name {*}$args] code value
-    return -code $code $value
+    lassign [python $name {*}$args] code value kind
+    return -code $code -errorcode $kind $value
 }
 # tkinter turns a list or a number into a Python one, which would lose its exact text.
 proc text_of {args} {
@@ -33,6 +33,17 @@ proc evaluate {script} {
     if {[catch {interp eval user [list ::apply $guarded $script]} outcome]} {return {7 {}}}
     list [lindex $outcome 0] [text_of lindex $outcome 1]
 }
+# Tcl compiles a running script anew when a command is hidden, so this stops one in mid-flight.
+proc suspend {names} {
+    foreach name $names {
+        interp hide user $name suspended:$name
+    }
+}
+proc restore {} {
+    foreach name [lsearch -all -inline [interp hidden user] suspended:*] {
+        interp expose user $name [string range $name 10 end]
+    }
+}
 proc global_text {name} {
     if {![catch {text_of interp eval user [list ::set ::$name]} value]} {return $value}
 }
@@ -41,6 +52,10 @@ proc global_text {name} {
 
 class UnwindError(Exception):
     """Leaves the running script without being an error of that script."""
+
+
+class CatchableError(GatewayError):
+    """An error that Tcl or Questa gives too, so a script that catches it has skipped nothing."""
 
 
 class Interpreter:
@@ -88,7 +103,7 @@ class Interpreter:
         try:
             return str(self._tcl.call("text_of", *words))
         except self._error as error:
-            raise GatewayError(str(error)) from None
+            raise CatchableError(str(error), kind=self._tcl.eval("set ::errorCode")) from None
 
     def call(self, *words: Result) -> str:
         """One command in the script's interpreter and present frame; no word is substituted."""
@@ -96,6 +111,21 @@ class Interpreter:
 
     def hidden(self, *words: Result) -> str:
         return self.trusted("interp", "invokehidden", "user", *words)
+
+    def suspend(self, names: Collection[str]) -> None:
+        """Until `restore`, a call of one of these global commands goes to `unknown`."""
+        self.trusted("suspend", tuple(names))
+
+    def restore(self) -> None:
+        self.trusted("restore")
+
+    def commands(self) -> Sequence[str]:
+        """The global ones."""
+        return [name[2:] for name in self.split(self.call("::tcl::info::commands", "::*"))]
+
+    def serve_timers(self) -> None:
+        """Runs the scripts of `after` that are due."""
+        self.trusted("update")
 
     def get(self, variable: str) -> str:
         """A global variable; empty if it is unset."""
@@ -115,17 +145,19 @@ class Interpreter:
     def is_complete(self, script: str) -> bool:
         return bool(int(self._tcl.call("info", "complete", script)))
 
-    def _dispatch(self, name: str, *words: str) -> tuple[int, Result]:
+    def _dispatch(self, name: str, *words: str) -> tuple[int, Result, str]:
         try:
             result = self._commands[name](list(words))
         except UnwindError:
-            return _UNWIND, ""
-        except (GatewayError, OSError) as error:
-            return ERROR, str(error)
+            return _UNWIND, "", ""
+        except GatewayError as error:
+            return ERROR, str(error), str(error.fields.get("kind", "NONE"))
+        except OSError as error:
+            return ERROR, str(error), "NONE"
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", name)
-            return ERROR, f"A fault in the emulator; please report it: {error!r}"
-        return OK, "" if result is None else result
+            return ERROR, f"A fault in the emulator; please report it: {error!r}", "NONE"
+        return OK, "" if result is None else result, ""
 
     def _extend_limit(self) -> None:
         """Tcl calls this as time runs out, which is our chance to break an endless loop."""

@@ -1,22 +1,24 @@
 """Libraries as `vlib`, `vmap` and `vcom` leave them on disk, for this run and later ones.
 
 Our files lie in a subfolder, so a library that Questa made in the same place is never harmed.
-They are a cache: the subfolder's name holds the version, and `vcom` makes them again.
+The subfolder's name holds the format's version.
 """
 
 import hashlib
 import json
+import os
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from hdl_gateway.emulator.sources import Source
 from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.workspace import Workspace, unlinked
 
 STORE = "hdl-gateway-1"
 _IDENTIFIER = re.compile(r"[a-z](_?[a-z0-9])*")
@@ -31,31 +33,35 @@ class Target:
     architecture: str
     generics: dict[str, str]
     searched: list[str]
+    # Of the generics, those given by the top's path, and those given with -G.
+    top_only: list[str] = field(default_factory=list)
+    overriding: list[str] = field(default_factory=list)
 
 
 def _write(path: Path, value: object) -> None:
-    path.write_text(json.dumps(value))
+    draft = path.with_name(f"{path.name}.{os.getpid()}")
+    draft.write_text(json.dumps(value))
+    draft.replace(path)
 
 
 def _read(path: Path) -> Any:
-    """None for a file that is missing, or that another emulator is just writing."""
+    """None for a file that is missing or cut short."""
     with suppress(OSError, ValueError):
         return json.loads(path.read_text())
     return None
 
 
 class Library:
-    def __init__(self, folder: Path, workspace: Workspace) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._workspace = workspace
 
     @property
     def store(self) -> Path:
-        return self._workspace.resolve(self.folder / STORE)
+        return unlinked(self.folder / STORE)
 
     def _entry(self, key: str, suffix: str) -> Path:
         digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
-        return self._workspace.resolve(self.store / f"{digest}.{suffix}")
+        return unlinked(self.store / f"{digest}.{suffix}")
 
     def create(self) -> None:
         if not self.store.is_dir():
@@ -66,7 +72,18 @@ class Library:
         shutil.rmtree(self.store, ignore_errors=True)
         self.sources.clear()
         with suppress(OSError):
-            self.folder.rmdir()
+            if self.folder != Path.cwd():
+                self.folder.rmdir()
+
+    def reload(self) -> bool:
+        """Returns whether its files were not the ones that it knew."""
+        if "sources" not in vars(self):
+            return False
+        known = {self._entry(origin, "source").name for origin in self.sources}
+        if known == {each.name for each in self.store.glob("*.source")}:
+            return False
+        del self.sources
+        return True
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -90,16 +107,23 @@ class Library:
 
 
 class Libraries:
-    """As in Questa, a name is one that `vmap` gave in this folder, or else a subfolder's."""
+    """A name is one that `vmap` gave in this folder, one of modelsim.ini, or a subfolder's."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, from_ini: Callable[[], dict[str, Path]]) -> None:
         self._workspace = workspace
+        self._from_ini = from_ini
         self._by_folder: dict[Path, Library] = {}
         self._mappings: dict[Path, dict[str, str]] = {}
 
     @property
     def mapping(self) -> dict[str, str]:
         """Names, and their folders relative to the workspace."""
+        root = self._workspace.root
+        inside = {n: path for n, path in self._from_ini().items() if path.is_relative_to(root)}
+        return {name: self._workspace.relative(path) for name, path in inside.items()} | self._given
+
+    @property
+    def _given(self) -> dict[str, str]:
         if Path.cwd() not in self._mappings:
             self._mappings[Path.cwd()] = _read(self._mapping_file) or {}
         return self._mappings[Path.cwd()]
@@ -113,14 +137,16 @@ class Libraries:
         if not _IDENTIFIER.fullmatch(name.lower()):
             raise GatewayError(f"{excerpt(name)!r} is not a VHDL library name.")
         if folder is None:
-            self.mapping.pop(name.lower(), None)
+            self._given.pop(name.lower(), None)
         else:
-            self.mapping[name.lower()] = self._workspace.relative(self.get(folder).folder)
-        _write(self._mapping_file, self.mapping)
+            self._given[name.lower()] = self._workspace.relative(self.get(folder).folder)
+        _write(self._mapping_file, self._given)
 
     def at(self, folder: str | Path) -> Library:
+        if not folder:
+            raise GatewayError("A library's name cannot be empty.")
         real = self._workspace.resolve(folder, Path.cwd())
-        return self._by_folder.setdefault(real, Library(real, self._workspace))
+        return self._by_folder.setdefault(real, Library(real))
 
     def get(self, name: str) -> Library:
         if mapped := self.mapping.get(name.lower()):
@@ -128,23 +154,26 @@ class Libraries:
         unmapped = (each for each in self._subfolders() if each.name.lower() == name.lower())
         return self.at(next(unmapped, name))
 
-    def forget_deleted(self) -> bool:
-        """After a script has deleted files itself. Returns whether a library was among them."""
-        gone = [
-            each for each in self._by_folder.values() if each.sources and not each.store.is_dir()
-        ]
-        for library in gone:
-            library.sources.clear()
-        return bool(gone)
+    def is_filled(self, name: str) -> bool:
+        """Scripts list vendor libraries whether or not they are there."""
+        try:
+            return bool(self.get(name).sources)
+        except GatewayError:
+            return False
+
+    def reload(self) -> bool:
+        """After a script has changed files itself. Returns whether a library was among them."""
+        return True in [library.reload() for library in self._by_folder.values()]
 
     def _subfolders(self) -> list[Path]:
         return sorted(store.parent for store in Path.cwd().glob(f"*/{STORE}"))
 
     def names(self, also: Library) -> dict[Library, str]:
         """Every library in reach, with the one name by which GHDL can know it."""
-        candidates = [(name, self.get(name)) for name in self.mapping]
+        mapping = self.mapping
+        candidates = [(name, self.at(self._workspace.root / mapping[name])) for name in mapping]
         for folder in self._subfolders():
-            if folder.name.lower() not in self.mapping:
+            if folder.name.lower() not in mapping:
                 candidates.append((folder.name.lower(), self.at(folder)))
         # Within its own files a library is `work` anyway, so any other name is worth more.
         candidates.sort(key=lambda candidate: candidate[0] == "work")

@@ -22,7 +22,7 @@ from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.simulation import Launch
 from hdl_gateway.errors import GatewayError, SetupError
 from hdl_gateway.vcc.protocol import Kind
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.workspace import Workspace, unlinked
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def _scratch_folder(workspace: Workspace) -> Iterator[Path]:
     with ExitStack() as stack:
         with FileLock(parent / "sweep.lock"):
             for lock in parent.glob("*/owner.lock"):
-                with suppress(Timeout, OSError), FileLock(lock, timeout=0):
+                with suppress(Timeout, OSError, GatewayError), FileLock(unlinked(lock), timeout=0):
                     shutil.rmtree(lock.parent)
             folder = Path(tempfile.mkdtemp(dir=parent))
             stack.enter_context(FileLock(folder / "owner.lock"))
@@ -52,12 +52,16 @@ def _scratch_folder(workspace: Workspace) -> Iterator[Path]:
 
 
 @contextmanager
-def _session(start: Start, on_signal: Callable[[], None]) -> Iterator[Session]:
+def _session(start: Start, on_signal: Callable[[], None], *, is_batch: bool) -> Iterator[Session]:
     if sys.platform != "linux":
         raise SetupError("The emulator runs on Linux. Elsewhere, use `hdl-gateway serve --docker`.")
     with _scratch_folder(start.workspace) as folder:
         session = Session(
-            start.workspace, folder, is_strict=start.is_strict, allows_exec=start.allows_exec
+            start.workspace,
+            folder,
+            is_batch=is_batch,
+            is_strict=start.is_strict,
+            allows_exec=start.allows_exec,
         )
         commands.install(session)
         session.transcript.log_to(start.log)
@@ -72,24 +76,29 @@ def _session(start: Start, on_signal: Callable[[], None]) -> Iterator[Session]:
             yield session
         finally:
             session.unload()
-            session.transcript.flush()
+            if is_batch:
+                session.transcript.print_the_rest()
+            session.transcript.close()
 
 
 def _start_up(session: Session, start: Start) -> None:
     try:
         if start.design:
             session.load(start.design)
+        session.outputs.name_transcript(session.controls.setting("vsim", "TranscriptFile"))
         for script in start.scripts:
             do_text(session, script)
     except UnwindError:
-        pass
+        if not (session.is_interrupted() or session.scripts.is_skipping):
+            session.transcript.error("An unknown return code ended the script.")
     except (GatewayError, OSError) as error:
         session.transcript.error(str(error))
+    session.scripts.stop_skipping()
     session.transcript.flush()
 
 
 def run_batch(start: Start) -> int:
-    with _session(start, lambda: None) as session:
+    with _session(start, lambda: None, is_batch=True) as session:
         _start_up(session, start)
         if not (session.scripts.has_run_a_command or session.transcript.has_failed):
             session.transcript.error("The script has no commands.")
@@ -104,7 +113,7 @@ def serve(start: Start, address: str, port: int, cfg_file: Path) -> int:
         raise SetupError(f"Cannot listen: {error}. Choose another port with -vccport.") from None
     host = socket.gethostname() if address == "0.0.0.0" else address
     location = f"{listener.getsockname()[1]}@{host}"
-    with listener, _session(start, lambda: server.requests.put(None)) as session:
+    with listener, _session(start, lambda: server.requests.put(None), is_batch=False) as session:
         server = Server(session, listener)
         with _published(cfg_file, location):
             session.transcript.write(f"The emulator serves VCC at {location}")
@@ -136,7 +145,7 @@ def _answer_requests(session: Session, server: Server, start: Start) -> None:
     _start_up(session, start)
     server.is_starting = False
     while not session.is_signalled and (start.stays or session.exit_code is None):
-        session.exit_code = None
+        session.exit_code, session.is_code_given = None, False
         if not (request := server.requests.get()):
             return
         if not request.claim.acquire(blocking=False):

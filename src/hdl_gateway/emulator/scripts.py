@@ -1,30 +1,34 @@
 """Running `.do` files one command at a time, with Questa's `onerror` and `onbreak`."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from hdl_gateway.emulator.interpreter import OK, RETURN, Interpreter, UnwindError
+from hdl_gateway.emulator.interpreter import OK, RETURN, CatchableError, Interpreter, UnwindError
+from hdl_gateway.emulator.skipping import LEFT_RUNNING, Skip, is_afterthought, is_plain_quit
 from hdl_gateway.emulator.transcript import Transcript
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.errors import GatewayError, excerpt
 
 MAX_NESTING = 32
 MAX_SCRIPT_BYTES = 16 * 2**20
-# A script that a break cuts short has lost nothing if only these were left.
-_AFTERTHOUGHTS = {
-    *("quit", "exit", "echo", "puts", "wave", "view", "add", "configure", "config", "update"),
-    *("WaveRestoreZoom", "WaveRestoreCursors", "TreeUpdate", "radix", "noview", "coverage", "vcd"),
-}
 # Past this many lines, Tcl is asked whether a command is complete only when its braces balance.
 _LONG_COMMAND_LINES = 100
+# The name of a command whose result is taken.
+_ASKED = re.compile(r"\[\s*(?:(quietly|eval)\s+)?(\w+)|\bcatch\s*\{\s*(\w+)[^{}]{0,999}\}[ \t]+\w")
+
+# What a handler asks for: that the script goes on, or the run that was interrupted.
+Wish = Literal["resume", "continue"]
 
 
 @dataclass
 class _Frame:
     path: Path | None
     arguments: list[str]
-    # By "onerror" and "onbreak". A nested script starts with its caller's.
+    # By "onerror", "onbreak" and "onElabError". A nested script starts with its caller's.
     handlers: dict[str, str] = field(default_factory=dict)
+    line: int = 0
 
 
 def read_script(path: Path) -> str:
@@ -41,8 +45,11 @@ class Scripts:
         self._transcript = transcript
         self._is_interrupted = is_interrupted
         self._frames = [_Frame(None, [])]
-        self._is_resumed = False
-        self._is_breaking = False
+        self._handling: list[str] = []
+        self._wish: Wish | None = None
+        self._skip: Skip | None = None
+        # The commands whose result some script takes.
+        self.asked: set[str] = set()
         self.echoes_commands = False
         self.has_run_a_command = False
 
@@ -56,6 +63,22 @@ class Scripts:
         path = self._frames[-1].path
         return path.parent if path else None
 
+    @property
+    def is_skipping(self) -> bool:
+        return self._skip is not None
+
+    @property
+    def is_in_onbreak(self) -> bool:
+        return self._handling[-1:] == ["onbreak"]
+
+    @property
+    def place(self) -> str:
+        frame = self._frames[-1]
+        return f"{frame.path.name if frame.path else 'the -do commands'} line {frame.line}"
+
+    def note_text(self, text: str) -> None:
+        self.asked.update(name for names in _ASKED.findall(text) for name in names)
+
     def evaluate(self, script: str) -> str:
         code, result = self._tcl.evaluate(script)
         if code not in (OK, RETURN):
@@ -66,79 +89,117 @@ class Scripts:
         """Runs a file's text; or with no path, commands that were given on a command line."""
         if len(self._frames) > MAX_NESTING:
             raise GatewayError(f"Scripts call each other more than {MAX_NESTING} deep.")
+        self.note_text(text)
         self._frames.append(_Frame(path, list(arguments), dict(self.handlers)))
         try:
             self._show_frame()
-            self._run_commands(self._commands(text), path.name if path else "the -do commands")
+            self._run_commands(text)
+        except UnwindError:
+            if self._is_interrupted() or not self._is_skip_over(len(self._frames) - 1):
+                raise
         finally:
             self._frames.pop()
-            self._is_breaking &= self.folder is not None
-            if not self._is_interrupted():
-                self._show_frame()
+            if self._is_skip_over(len(self._frames)):
+                self.stop_skipping()
+            self._show_frame()
 
-    def _run_commands(self, commands: Iterator[tuple[int, str]], name: str) -> None:
-        for line, command in commands:
-            if self._is_interrupted():
+    def _run_commands(self, text: str) -> None:
+        for line, command in self._commands(text):
+            self._frames[-1].line = line
+            if self._is_interrupted() or (self._skip and self._skip.is_settled):
                 raise UnwindError
             self.has_run_a_command = True
-            if self.echoes_commands:
+            if self.echoes_commands and not self._skip:
                 self._transcript.write(command.strip())
-            try:
-                code, result = self._tcl.evaluate(command)
-            except UnwindError:
-                if not self._is_breaking:
-                    raise
-                self._cut_short(f"{name} line {line}", commands)
-                # The break also ends the files that called this one, but not a command line.
-                if self._frames[-2].path:
-                    raise
-                return
+            code, result = self._tcl.evaluate(command)
             if code == RETURN:
                 return
-            if code != OK:
-                self._on_error(f"{result} ({name} line {line})")
-            elif result:
-                self._transcript.write(result)
+            if code != OK and self._skip:
+                self._fail_skip(command.strip())
+            elif code != OK:
+                self._on_error(f"{result} ({self.place})")
+            elif not self._skip:
+                if result:
+                    self._transcript.write(result)
+                self._tcl.serve_timers()
 
     def _on_error(self, message: str) -> None:
-        if self._is_interrupted() or not self.handlers.get("onerror"):
-            raise GatewayError(message)
+        handler = self.handlers.get("onerror") or self._tcl.get("OnErrorDefaultAction")
+        if self._is_interrupted() or not handler or "onerror" in self._handling:
+            raise CatchableError(message)
         self._transcript.error(message)
-        if not self._resumes("onerror"):
-            raise GatewayError(message)
+        if not self._handle("onerror", handler):
+            raise CatchableError(message)
 
-    def _cut_short(self, place: str, rest: Iterator[tuple[int, str]]) -> None:
-        if any(command.split()[0] not in _AFTERTHOUGHTS for _, command in rest):
-            self._transcript.error(
-                f"A break interrupted {place}, and the commands after it did not run. "
-                "Put `onbreak {resume}` before it to go on."
-            )
+    def on(self, event: str) -> Wish | None:
+        """Runs the handler, if there is one. No handler is entered from itself."""
+        handler = self.handlers.get(event)
+        return self._handle(event, handler) if handler and event not in self._handling else None
 
-    def on_break(self) -> None:
-        """Called by the command that ran into a break. Returns if the script is to go on."""
-        if not self._resumes("onbreak") and self._frames[-1].path:
-            self._is_breaking = True
-            raise UnwindError
-
-    def _resumes(self, event: str) -> bool:
-        # Taken out meanwhile, so that a handler cannot call itself.
-        if not (handler := self.handlers.pop(event, "")):
-            return False
-        self._is_resumed = False
+    def _handle(self, event: str, handler: str) -> Wish | None:
+        self._wish = None
+        self._handling.append(event)
         try:
             self.evaluate(handler)
         finally:
-            self.handlers.setdefault(event, handler)
-        return self._is_resumed
+            self._handling.pop()
+        wish, self._wish = self._wish, None
+        return wish
 
-    def resume(self) -> None:
-        self._is_resumed = True
+    def wish(self, wish: Wish) -> None:
+        self._wish = "continue" if self._wish == "continue" else wish
+
+    def end_files(self) -> None:
+        """A break ends the running file and those that called it, but not a command line."""
+        spared = max(depth for depth, frame in enumerate(self._frames, 1) if not frame.path)
+        if spared < len(self._frames):
+            advice = "Put `onbreak {resume}` before it to go on."
+            self.skip(Skip(f"A break interrupted {self.place}", advice, spared))
+
+    def skip(self, skip: Skip) -> None:
+        if not self._skip:
+            self._tcl.suspend(set(self._tcl.commands()) - LEFT_RUNNING)
+        self._skip = skip
+
+    def pass_over(self, words: list[str]) -> None:
+        """In place of a command, while skipping."""
+        assert self._skip
+        if self._skip.is_settled or is_plain_quit(words):
+            self._settle()
+        if not is_afterthought(words):
+            self._fail_skip(" ".join(words))
+
+    def _fail_skip(self, command: str) -> None:
+        assert self._skip
+        if not self._skip.is_settled:
+            self._transcript.error(
+                f"{self._skip.cause}, and the commands after it did not run, from "
+                f"`{excerpt(command, 60)}` on. {self._skip.advice}"
+            )
+        self._settle()
+
+    def _settle(self) -> None:
+        assert self._skip
+        if not self._skip.is_settled:
+            self._skip.is_settled = True
+            # Or a loop around it would never end.
+            self._tcl.suspend(["catch"])
+        raise UnwindError
+
+    def _is_skip_over(self, depth: int) -> bool:
+        return self._skip is not None and depth <= self._skip.spared
+
+    def stop_skipping(self) -> None:
+        self._skip = None
+        self._tcl.restore()
 
     def shift(self) -> None:
         del self._frames[-1].arguments[:1]
         self._show_frame()
 
     def _show_frame(self) -> None:
+        if self._skip or self._is_interrupted():
+            return
         frame = self._frames[-1]
         self._tcl.call("unset", "-nocomplain", *(f"::{number}" for number in range(1, 10)))
         for number, argument in enumerate(frame.arguments[:9], 1):

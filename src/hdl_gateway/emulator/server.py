@@ -11,6 +11,7 @@ from typing import cast
 
 from hdl_gateway.emulator.commands.table import COMMANDS
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.peers import is_another_user
 from hdl_gateway.vcc.protocol import (
     EVENTS,
     MAX_BODY_BYTES,
@@ -51,11 +52,11 @@ class Client(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        self.transport.get_extra_info("socket").setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-        )
+        connection = self.transport.get_extra_info("socket")
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._server.clients.add(self)
-        if len(self._server.clients) > MAX_CLIENTS:
+        # VCC has no authentication, and loopback is open to every user.
+        if len(self._server.clients) > MAX_CLIENTS or is_another_user(connection):
             self.transport.abort()
 
     def connection_lost(self, error: Exception | None) -> None:

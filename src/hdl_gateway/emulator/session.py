@@ -2,19 +2,22 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hdl_gateway.emulator.build import Build
 from hdl_gateway.emulator.conditions import parse_condition
+from hdl_gateway.emulator.confinement import Confinement
+from hdl_gateway.emulator.controls import Controls
 from hdl_gateway.emulator.design import Design, Recording
-from hdl_gateway.emulator.interpreter import Interpreter, UnwindError
+from hdl_gateway.emulator.interpreter import CatchableError, Interpreter, UnwindError
 from hdl_gateway.emulator.libraries import Libraries, Target
 from hdl_gateway.emulator.loader import Loader
+from hdl_gateway.emulator.outputs import Outputs
 from hdl_gateway.emulator.scripts import Scripts
 from hdl_gateway.emulator.settings import EmulatorSettings
 from hdl_gateway.emulator.simulation import Launch, SimulatorGoneError
+from hdl_gateway.emulator.skipping import Skip
 from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.emulator.values import Style
 from hdl_gateway.emulator.wire import HORIZON, PauseReason
@@ -22,6 +25,8 @@ from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import UNITS, format_time, parse_time
 from hdl_gateway.workspace import Workspace
+
+_STATUSES = {"stopped": "break user_stop", "reported": "break simulation_stop unknown"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,18 @@ class Breakpoint:
 
 class Session:
     def __init__(
-        self, workspace: Workspace, folder: Path, *, is_strict: bool, allows_exec: bool
+        self,
+        workspace: Workspace,
+        folder: Path,
+        *,
+        is_batch: bool,
+        is_strict: bool,
+        allows_exec: bool,
     ) -> None:
         self.id = secrets.token_hex(8)
         self.workspace = workspace
+        self.paths = Confinement(workspace)
+        self.is_batch = is_batch
         self.is_strict = is_strict
         self.allows_exec = allows_exec
         self._recording_limit = int(EmulatorSettings.load().recording_limit_mb * 2**20)
@@ -46,12 +59,16 @@ class Session:
         self.is_stop_requested: Callable[[], bool] = lambda: False
         # Set by `quit`.
         self.exit_code: int | None = None
+        self.is_code_given = False
         self.is_signalled = False
 
         self.tcl = Interpreter(self.is_interrupted)
-        self.transcript = Transcript(lambda name: self.tcl.get(name) not in ("", "0"))
+        spool = folder / "transcript" if is_batch else None
+        self.transcript = Transcript(lambda name: self.controls.is_set(name), spool)
+        self.controls: Controls = Controls(self.tcl, self.transcript.warning, is_strict=is_strict)
+        self.outputs = Outputs(self.transcript)
         self.scripts = Scripts(self.tcl, self.transcript, self.is_interrupted)
-        self.libraries = Libraries(workspace)
+        self.libraries = Libraries(workspace, lambda: self.controls.library_folders)
         self.build = Build(self.libraries, folder)
         recording = Recording(folder / "recording.ghw", self._recording_limit)
         self._loader = Loader(
@@ -61,9 +78,11 @@ class Session:
             self._should_stop,
         )
 
-        self.style = Style("hexadecimal", shows_base=True) if is_strict else Style("symbolic")
         self.resolution = "1ns"
-        self.exits_on_finish = False
+        # A resolution that Questa would round delays to and we must not ignore, in fs.
+        self.grid: int | None = None
+        # From `-onfinish` or `onfinish`; if empty, OnFinish holds.
+        self.on_finish = ""
         self.breakpoints: dict[int, Breakpoint] = {}
         self.status = "nodesign"
         self.load_count = 0
@@ -72,6 +91,8 @@ class Session:
         self._loaded: Design | None = None
         self._origin: Target | Launch | None = None
         self._breakpoint_error: BaseException | None = None
+        self._last_pause: PauseReason = "done"
+        self._outlives_failures = False
 
     def is_interrupted(self) -> bool:
         return self.exit_code is not None or self.is_signalled or self.is_stop_requested()
@@ -79,7 +100,7 @@ class Session:
     @property
     def design(self) -> Design:
         if not self._loaded:
-            raise GatewayError("No design is loaded. Load one with vsim, or with vcc_load.")
+            raise CatchableError("No design is loaded. Load one with vsim, or with vcc_load.")
         return self._loaded
 
     @property
@@ -97,11 +118,19 @@ class Session:
         return bool(design and design.simulation.is_running)
 
     @property
+    def style(self) -> Style:
+        return self.controls.style
+
+    def notice_file_changes(self) -> None:
+        if self.libraries.reload():
+            self.build.invalidate()
+
+    @property
     def unit(self) -> str:
         return self.resolution.lstrip("0123456789")
 
     def parse_time(self, text: str) -> int:
-        unit = UNITS.get(self.tcl.get("UserTimeUnit")) if text[-1:].isdigit() else None
+        unit = UNITS.get(self.controls["UserTimeUnit"]) if text[-1:].isdigit() else None
         return parse_time(text, unit or UNITS[self.unit])
 
     def format_time(self, time: int) -> str:
@@ -116,17 +145,18 @@ class Session:
 
     def restart(self) -> None:
         if not self._origin:
-            raise GatewayError("No design is loaded, so there is nothing to restart.")
+            raise CatchableError("No design is loaded, so there is nothing to restart.")
         origin, kept = self._origin, self.breakpoints
         self.unload()
         self._origin, self.breakpoints, self.status = origin, {}, "loading"
+        self._outlives_failures = self.controls["BreakOnAssertion"] == "4"
         try:
-            self._loaded = self._loader.load(origin, self.tcl.get("BreakOnAssertion"))
+            self._loaded = self._loader.load(origin, outlives_failures=self._outlives_failures)
         except GatewayError:
-            self.transcript.has_failed = True
             self.status = "nodesign"
             self.breakpoints = kept
             raise
+        self._loaded.simulation.is_break = lambda: self.transcript.last_severity is not None
         self.load_count += 1
         self.status = "ready end"
         top = self._loaded.hierarchy.top
@@ -142,24 +172,32 @@ class Session:
             try:
                 self.add_breakpoint(number, point)
             except GatewayError as error:
-                self.transcript.write(f"** Warning: `when` {point.label} was dropped: {error}")
+                self.transcript.error(f"`when` {point.label} was dropped: {error}")
 
     def unload(self) -> None:
         design = self._loaded
         if design:
-            self._finish_time_step(design)
+            self._finish(design)
             self._loaded = None
             design.close()
             self.publish("vDesignStateChange", "unloaded")
         self._origin, self.status = None, "nodesign"
 
-    def _finish_time_step(self, design: Design) -> None:
-        """Postponed processes run only as GHDL leaves a time step, and their assertions count."""
-        simulation = design.simulation
-        if design.is_settled and not simulation.has_ended and not simulation.is_running:
-            with suppress(SimulatorGoneError):
-                simulation.request("leave_after_time_step")
-                simulation.run(lambda number: None)
+    def _finish(self, design: Design) -> None:
+        """Postponed processes run only as a time step is left, and PSL has a last word."""
+        simulation, pause, self._last_pause = design.simulation, self._last_pause, "done"
+        if self.is_batch and pause == "reported" and not self.transcript.has_failed:
+            self.transcript.error(
+                f"BreakOnAssertion stopped the run at {self.format_time(self.now)}, and it was "
+                "never continued, so the rest of it was not checked."
+            )
+        if simulation.has_run and simulation.is_alive and not simulation.has_ended:
+            try:
+                simulation.finish()
+            except SimulatorGoneError as error:
+                # GHDL leaves at once when one of those assertions is a failure.
+                if self.transcript.last_severity != "failure":
+                    self.transcript.error(f"The end of the simulation was not checked. {error}")
 
     def _should_stop(self) -> bool:
         self.transcript.flush()
@@ -184,17 +222,26 @@ class Session:
         design = self.design
         simulation = design.simulation
         if not (design.is_settled or simulation.is_running or simulation.has_ended):
-            status = self.status
-            if self._run(simulation.now) != "ended":
-                self.status = status
+            status, pause = self.status, self._last_pause
+            # No `run` is going on that a report could interrupt.
+            while (reason := self._run(simulation.now)) == "reported":
+                pass
+            if reason != "ended":
+                self.status, self._last_pause = status, pause
         return design
 
     def run(self, until: int = HORIZON, *, deltas: int = 0, to_next_time: bool = False) -> None:
+        while self._advance(until, deltas=deltas, to_next_time=to_next_time) and self._on_break():
+            pass
+
+    def _advance(self, until: int, *, deltas: int, to_next_time: bool) -> bool:
+        """Returns whether it ran into a break."""
         simulation = self.design.simulation
         if simulation.is_running:
             raise GatewayError("The body of a `when` cannot run the simulation.")
         if simulation.has_ended:
-            raise GatewayError(
+            # Questa could go on from anything but `finish`.
+            raise (CatchableError if "$finish" in self.status else GatewayError)(
                 f"The simulation ended at {self.format_time(self.now)} and cannot go on. "
                 "Its values can still be read; `restart` starts it again."
             )
@@ -203,24 +250,61 @@ class Session:
             raise UnwindError
         reason = None
         if not self._is_recording_full():
-            reason = self._run(until, deltas=deltas, to_next_time=to_next_time)
+            try:
+                reason = self._run(until, deltas=deltas, to_next_time=to_next_time)
+            except UnwindError:
+                if self.is_code_given:
+                    raise
+                self._check_what_is_left("A `when`", "If it passes the run, write `quit -code 0`.")
+                return False
         if reason in (None, "stopped") and self._is_recording_full():
             raise GatewayError(
                 f"The run stopped at {self.format_time(self.now)}: the recording has reached its "
                 f"limit of {self._recording_limit / 2**20:g} MB. Restart, or start the emulator "
                 "with another HDL_GATEWAY_RECORDING_LIMIT_MB (0 records nothing)."
             )
-        if self.exits_on_finish and "$finish" in self.status:
+        is_failure = reason == "ended" and self.status.endswith("unknown")
+        if is_failure and self.controls["BreakOnAssertion"] == "4" and not self._outlives_failures:
+            raise GatewayError("To run on after a failure, set BreakOnAssertion 4 before vsim.")
+        if "$finish" in self.status and (self.on_finish or self.controls["OnFinish"]) == "exit":
             self.exit_code = 0
+            self._check_what_is_left("`finish`", "Give vsim `-onfinish stop` to go on.")
+            return False
+        return reason in ("stopped", "reported", "ended") and not self.is_interrupted()
+
+    def _on_break(self) -> bool:
+        """Returns whether the handler wants the run to go on."""
+        try:
+            wish = self.scripts.on("onbreak")
+        except UnwindError:
+            self._check_what_is_left("The `onbreak` handler", "Let the handler `resume`.")
+            return False
+        if not wish and not self.scripts.is_skipping:
+            self.scripts.end_files()
+        return wish == "continue"
+
+    def _check_what_is_left(self, quitter: str, advice: str) -> None:
+        """Something other than the script's own next command has quit."""
+        if not self.is_batch or self.exit_code != 0 or self.transcript.has_failed:
             raise UnwindError
-        if reason in ("stopped", "ended") and not self.is_interrupted():
-            self.scripts.on_break()
+        self.exit_code = None
+        self.scripts.skip(Skip(f"{quitter} quit at {self.scripts.place}", advice, spared=0))
+
+    def _tell_controls(self, design: Design) -> None:
+        level, limit = controls = self.controls["BreakOnAssertion"], self.controls["IterationLimit"]
+        if controls != design.controls:
+            design.simulation.request("limit_deltas", int(limit))
+            # At a failure GHDL stops by itself, unless it was started to go on.
+            levels = range(4 if self._outlives_failures else 3)
+            design.simulation.request("break_at", int(level) if int(level) in levels else None)
+            design.controls = controls
 
     def _run(self, until: int, *, deltas: int = 0, to_next_time: bool = False) -> PauseReason:
         design, before = self.design, self.now
+        self._tell_controls(design)
         self.status, design.is_settled = "running", True
         try:
-            reason = design.simulation.run(
+            reason = self._last_pause = design.simulation.run(
                 self._on_when, until, deltas=deltas, to_next_time=to_next_time
             )
         except SimulatorGoneError:
@@ -231,12 +315,19 @@ class Session:
             self.transcript.has_failed |= self.status.startswith("error")
             self.publish("vDesignStateChange", "ended")
         else:
-            self.status = "break user_stop" if reason == "stopped" else "ready end"
+            self.status = _STATUSES.get(reason, "ready end")
         if self.now != before:
             self._time_changed()
         if error := self._breakpoint_error:
             self._breakpoint_error = None
             raise error
+        if failed := design.simulation.failed_files:
+            raise GatewayError(f"The design could not write or read {failed[0]}. Is the disk full?")
+        if self.grid and (time := design.first_time_off(self.grid)):
+            raise GatewayError(
+                f"Something happened at {format_time(time)}. At the resolution {self.resolution} "
+                "Questa rounds such a time, and the emulator cannot. Give vsim a finer -t."
+            )
         return reason
 
     def _on_when(self, number: int) -> None:

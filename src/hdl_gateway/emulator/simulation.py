@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import select
+import signal
 import socket
 import subprocess
 import time
@@ -12,21 +13,33 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, HORIZON, Channel, PauseReason, SharedPage
+from hdl_gateway.emulator.wire import (
+    CHANNEL_VARIABLE,
+    FIRST_DELTA_LIMIT,
+    HORIZON,
+    Channel,
+    PauseReason,
+    SharedPage,
+)
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime.bridge import bridge
 from hdl_gateway.toolchain.process import child_options, kill_tree
 
-# Questa's own default is 10 million; GHDL's 5,000 is reached by a script that forces in a loop.
-MAX_DELTAS = 1_000_000
 MAX_LINE_BYTES = 2**16
+_HEAD_BYTES = 4096
 POLL_S = 0.02
 # How long a process of the design may run without a wait statement once a stop is asked for.
 STOP_GRACE_S = 5.0
 
 
 class SimulatorGoneError(GatewayError):
-    pass
+    # True if a signal or a stop ended GHDL, and no fault of its own or the design's.
+    is_from_outside = False
+
+
+def killed_by(number: int) -> str:
+    text = f"was killed by signal {number} ({signal.strsignal(number)})"
+    return text + (", most likely for lack of memory," if number == signal.SIGKILL else "")
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,12 @@ class Simulation:
         self._partial_line = b""
         self._paused_at = 0
         self.is_running = False
+        self.has_run = False
+        # Those of the design's own files that could not be written or read.
+        self.failed_files: list[Path] = []
         self.has_ended = False
+        # Whether a report that `break_at` asked for is to pause the run.
+        self.is_break: Callable[[], bool] = lambda: False
 
         library, bridge_environment = bridge("hdl_gateway.emulator.agent:start")
         environment = launch.env | bridge_environment
@@ -64,7 +82,12 @@ class Simulation:
             shared = (theirs.fileno(), page.fileno())
             environment[CHANNEL_VARIABLE] = f"{shared[0]},{shared[1]}"
             self._process = subprocess.Popen(
-                [*launch.command, f"--vpi={library}", f"--stop-delta={MAX_DELTAS}", *options],
+                [
+                    *launch.command,
+                    f"--vpi={library}",
+                    f"--stop-delta={FIRST_DELTA_LIMIT}",
+                    *options,
+                ],
                 cwd=launch.cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -88,6 +111,10 @@ class Simulation:
     def is_alive(self) -> bool:
         return self._process.returncode is None
 
+    def check_alive(self) -> None:
+        if not self.is_alive:
+            raise SimulatorGoneError("GHDL is no longer running. `restart` starts it again.")
+
     def request(self, name: str, *arguments: object) -> Any:
         try:
             self._send(name, *arguments)
@@ -110,7 +137,7 @@ class Simulation:
         to_next_time: bool = False,
     ) -> PauseReason:
         self._page.stop = False
-        self.is_running = True
+        self.is_running = self.has_run = True
         try:
             self._send("resume", until, deltas, to_next_time)
             return self._await_pause(on_when)
@@ -120,6 +147,12 @@ class Simulation:
     def stop(self) -> None:
         """Pauses the run at the end of the present time step."""
         self._page.stop = True
+
+    def finish(self) -> None:
+        """Ends the simulation as GHDL does, which is when its last assertions are checked."""
+        self.request("finish")
+        while not self.has_ended:
+            self.run(lambda number: None)
 
     def close(self) -> None:
         if self.is_alive:
@@ -132,8 +165,7 @@ class Simulation:
         self._process.stdout.close()
 
     def _send(self, *message: object) -> None:
-        if not self.is_alive:
-            raise SimulatorGoneError("GHDL is no longer running. `restart` starts it again.")
+        self.check_alive()
         try:
             self._channel.send(*message)
         except OSError:
@@ -145,7 +177,7 @@ class Simulation:
             ready, _, _ = select.select([channel, self._output], [], [], POLL_S)
             if channel in ready:
                 try:
-                    kind, detail, self._paused_at = self._channel.receive()
+                    kind, detail, self._paused_at, self.failed_files = self._channel.receive()
                 except (EOFError, OSError):
                     raise self._gone() from None
                 while self._read_output():
@@ -155,8 +187,9 @@ class Simulation:
                     self._end_line()
                     reason: PauseReason = detail
                     return reason
-                on_when(detail)
-                self._send("resume")
+                if kind == "when":
+                    on_when(detail)
+                self._send("resume", kind == "report" and self.is_break())
             elif ready:
                 self._read_output()
             if stop_asked_at is None and self._should_stop():
@@ -165,11 +198,13 @@ class Simulation:
             elif stop_asked_at and time.monotonic() > stop_asked_at + STOP_GRACE_S:
                 self._paused_at = self.now
                 self.close()
-                raise SimulatorGoneError(
+                error = SimulatorGoneError(
                     f"The design ran for {STOP_GRACE_S:g} s after the stop without reaching the "
                     "end of a time step, so GHDL was ended. Look for a loop with no wait. "
                     "`restart` starts it again."
                 )
+                error.is_from_outside = True
+                raise error
 
     def _read_output(self) -> bool:
         try:
@@ -179,8 +214,11 @@ class Simulation:
         *lines, self._partial_line = (self._partial_line + data).split(b"\n")
         for line in lines:
             self._on_output(line.decode(errors="replace"))
-        if len(self._partial_line) > MAX_LINE_BYTES:
-            self._end_line()
+        # A report may follow text that has no line end, and its head must stay in one piece.
+        line = self._partial_line
+        if len(line) > MAX_LINE_BYTES * (16 if b":@" in line[-2 * _HEAD_BYTES :] else 1):
+            self._on_output(line[:-_HEAD_BYTES].decode(errors="replace"))
+            self._partial_line = line[-_HEAD_BYTES:]
         return bool(data)
 
     def _end_line(self) -> None:
@@ -198,5 +236,8 @@ class Simulation:
             pass
         self._end_line()
         self.close()
-        how = f"was killed by signal {-status}" if status and status < 0 else "crashed"
-        return SimulatorGoneError(f"GHDL {how}. `restart` starts it again.")
+        number = -min(status or 0, 0)
+        how = killed_by(number).rstrip(",") if number else "crashed"
+        error = SimulatorGoneError(f"GHDL {how}. `restart` starts it again.")
+        error.is_from_outside = number not in (0, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
+        return error

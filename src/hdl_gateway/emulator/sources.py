@@ -1,8 +1,9 @@
 """A VHDL file as it was when `vcom` read it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hdl_gateway.hdl.source import NOT_CODE, bare_code, blank
 
@@ -25,6 +26,10 @@ _LAX = re.compile(
 )
 # UTF-8 uses these bytes, which VHDL takes for control characters.
 _CONTROL = re.compile(r"[\x80-\x9f]")
+_GENERIC_CLAUSE = re.compile(
+    r"\b(?P<kind>entity|component)\s+(?P<unit>\w+)\s+(?:is\s+)?generic\s*\(", re.IGNORECASE
+)
+_PSL_COMMENT = re.compile(r"(--[ \t]*)psl\b", re.IGNORECASE)
 _ARCHITECTURE = re.compile(r"(?=\barchitecture\s+\w+\s+of\s+\w+\s+is\b)", re.IGNORECASE)
 
 
@@ -38,52 +43,81 @@ class Source:
     text: str
     needs_2008: bool
     compiled_ns: int
+    # False in a library of the first release, where any comment could start with `psl`.
+    is_psl_checked: bool = False
+
+
+class Default(NamedTuple):
+    entity: str
+    generic: str
+    literal: str
 
 
 @dataclass(frozen=True)
 class Adjustments:
     """Edits to our copies, for things that Questa does at load and GHDL cannot."""
 
-    top: str = ""
     # Only VHDL-2008 lets an out port meet a buffer port, which Questa always allows.
     as_2008: bool = False
-    # GHDL overrides no generic of a real or physical type, so its default is replaced.
-    defaults: tuple[tuple[str, str], ...] = ()
+    # GHDL overrides no generic below the top, and none of a real or physical type.
+    defaults: tuple[Default, ...] = ()
     # Each component, and the library of its entity: GHDL has no -L.
     bindings: tuple[tuple[str, str], ...] = ()
 
     def apply(self, text: str) -> str:
         """Keeps every line where it is."""
-        for generic, value in self.defaults:
-            text = _with_default(text, self.top, generic, value)
+        for default in self.defaults:
+            text = _with_default(text, default)
         for component, library in self.bindings:
             if re.search(rf"\bcomponent\s+{re.escape(component)}\b", text, re.IGNORECASE):
                 text = _ARCHITECTURE.sub(f"library {library}; use {library}.{component}; ", text)
         return text
 
 
-def _with_default(text: str, entity: str, generic: str, value: str) -> str:
-    code = bare_code(text)
-    clause = re.search(rf"\bentity\s+{entity}\s+is\s+generic\s*\(", code, re.IGNORECASE)
-    start, depth = clause.end() if clause else len(code), 0
-    for mark in re.compile(r"[();]").finditer(code, start):
-        depth += (mark[0] == "(") - (mark[0] == ")")
-        if depth > 0 or (mark[0] == ")" and depth == 0):
+def _declarations(text: str, generic: str) -> Iterator[tuple[re.Match[str], list[str], slice]]:
+    """Each declaration of this generic: its clause, the names declared with it, and its span."""
+    code = bare_code(text) if generic in text.lower() else ""
+    for clause in _GENERIC_CLAUSE.finditer(code):
+        start, depth = clause.end(), 0
+        for mark in re.compile(r"[();]").finditer(code, start):
+            depth += (mark[0] == "(") - (mark[0] == ")")
+            if depth > 0 or (mark[0] == ")" and depth == 0):
+                continue
+            declared = code[start : mark.start()].partition(":")[0].lower()
+            names = [name for name in re.findall(r"\w+", declared) if name != "constant"]
+            if generic in names:
+                yield clause, names, slice(start, mark.start())
+            if depth < 0:
+                break
+            start = mark.end()
+
+
+def units_with_generic(text: str, generic: str) -> list[str]:
+    """The entities in which `Adjustments` can give it a default."""
+    clauses = (clause for clause, _, _ in _declarations(text, generic))
+    return [clause["unit"].lower() for clause in clauses if clause["kind"].lower() == "entity"]
+
+
+def _with_default(text: str, default: Default) -> str:
+    """A component's default goes on to its entity, so it changes too."""
+    for clause, names, span in reversed(list(_declarations(text, default.generic))):
+        if clause["unit"].lower() != default.entity:
             continue
-        end = mark.start()
-        declared, _, rest = code[start:end].partition(":")
-        names = [name for name in re.findall(r"\w+", declared.lower()) if name != "constant"]
-        if generic in names:
-            subtype = " ".join(rest.partition(":=")[0].split())
-            others = [f"{name} : {' '.join(rest.split())}" for name in names]
-            others[names.index(generic)] = f"{generic} : {subtype} := {value}"
-            return (
-                text[:start] + "; ".join(others) + "\n" * code.count("\n", start, end) + text[end:]
-            )
-        if depth < 0:
-            break
-        start = end + 1
+        old = NOT_CODE.sub(lambda each: blank(each) if each[0][0] in "-/" else each[0], text[span])
+        rest = re.sub(r"[\r\n]", " ", old.partition(":")[2])
+        new = [f"{name} :{rest}" for name in names]
+        subtype = rest.partition(":=")[0]
+        new[names.index(default.generic)] = f"{default.generic} :{subtype} := {default.literal}"
+        line_ends = "".join(re.findall(r"\r\n?|\n", old))
+        text = text[: span.start] + "; ".join(new) + line_ends + text[span.stop :]
     return text
+
+
+def without_psl(text: str) -> str:
+    """With each `-- psl` an ordinary comment."""
+    return NOT_CODE.sub(
+        lambda each: _PSL_COMMENT.sub(r"\1   ", each[0], 1) if each[0][0] == "-" else each[0], text
+    )
 
 
 def relax(text: str, absent_libraries: Collection[str]) -> str:

@@ -3,14 +3,14 @@
 import re
 import sys
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import TextIO
 
-from hdl_gateway.errors import excerpt
+from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import (
     SEVERITIES,
     Diagnostic,
@@ -22,17 +22,19 @@ from hdl_gateway.hdl.time import format_time, parse_time
 
 MAX_KEPT = 1000
 _MAX_MESSAGE = 2000
+_MAX_UNPRINTED = 10
 
 _BRIDGE_NOISE = re.compile(r"loading VPI module |VPI module loaded")
 _ENDING = re.compile(
     r"simulation (?P<how>finished|stopped) @\d+[a-z]+(?: with status (?P<status>-?\d+))?$"
 )
 _DELTA_LIMIT = re.compile(r":info: simulation stopped @\S+ by --stop-delta")
-_FATAL = re.compile(r"[^\s:]*(?:ghdl|design)[^\s:]*:error: (?P<message>.*)")
-_ASSERTION_ENDING = re.compile(r"(?:psl )?(?:assertion|report) failed")
+_FATAL = re.compile(r"(?:ghdl|design)[^\s:]{0,40}:error: (?P<message>.*)")
+_ASSERTION_ENDING = re.compile(r"(?:psl [a-z ]+|assertion|report) failed")
 _VUNIT_ENTRY = re.compile(
     r" *(?P<time>\d{1,19} fs) - \S+ +- +(?P<level>WARNING|ERROR|FAILURE) - (?P<text>.*)"
 )
+_IEEE_SOURCE = re.compile(r"/(?:ieee|ieee2008|synopsys)/(?:v\d+/)?[\w-]+\.vhdl$")
 _PLACE = re.compile(r" at (?P<file>.+?):(?P<line>\d+)")
 # The Tcl variable that silences each IEEE package's warnings.
 _SILENCERS = {
@@ -42,9 +44,17 @@ _SILENCERS = {
 
 
 class Transcript:
-    def __init__(self, is_set: Callable[[str], bool]) -> None:
+    def __init__(self, is_set: Callable[[str], bool], spool: Path | None) -> None:
+        """`is_set` tells of a control variable. `spool` is where to keep all that is printed."""
         self._is_set = is_set
-        self._log: TextIO | None = None
+        self.log_path: Path | None = None
+        # By purpose: "log", "spool", "tool", or the least severity that a file of reports takes.
+        self._files: dict[str, TextIO] = {}
+        self._open("spool", spool)
+        # Errors that count though a `catch` may have taken them, until they are printed.
+        self._unprinted: list[str] = []
+        # The severity of the last report, unless a control variable silenced it.
+        self.last_severity: str | None = None
         # Numbered, and kept by severity, so that a flood of notes cannot push an error out.
         self._reports: dict[str, deque[tuple[int, Report]]] = {
             severity: deque(maxlen=MAX_KEPT) for severity in SEVERITIES
@@ -58,29 +68,88 @@ class Transcript:
         # Why GHDL says that the simulation ended, in the words of `runStatus -full`.
         self.ending = "error fatal_error"
 
-    def log_to(self, path: Path | None) -> None:
-        if self._log:
-            self._log.close()
-        self._log = None
+    def _open(self, purpose: str, path: Path | None) -> None:
+        if old := self._files.pop(purpose, None):
+            old.close()
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._log = path.open("w", encoding="utf-8")
+            self._files[purpose] = path.open("w", encoding="utf-8")
+
+    def log_to(self, path: Path | None) -> None:
+        if path != self.log_path or not (path and path.exists()):
+            self._open("log", path)
+        self.log_path = path
+
+    def report_to(self, paths: dict[str, Path]) -> None:
+        """Copies each report of at least a severity to its file."""
+        for severity in SEVERITIES:
+            self._open(severity, paths.get(severity))
+
+    @contextmanager
+    def copied_to(self, path: Path | None) -> Iterator[None]:
+        self._open("tool", path)
+        try:
+            yield
+        except GatewayError as error:
+            self._put(f"** Error: {error}", ["tool"])
+            raise
+        finally:
+            self._open("tool", None)
+
+    def whole(self) -> Path:
+        if not (spool := self._files.get("spool")):
+            raise GatewayError(
+                "The file `transcript` is kept only in a batch run with room on its disk. Ask for "
+                "one with `transcript file NAME`."
+            )
+        return Path(spool.name)
 
     def write(self, text: str) -> None:
+        self._put(text, ("stdout", "log", "spool", "tool"))
+
+    def _put(self, text: str, purposes: Iterable[str]) -> None:
         lines = "".join(f"# {line}\n" for line in text.splitlines() or [""])
-        for stream in filter(None, (sys.stdout, self._log)):
-            # A reader that has left must not end the session.
-            with suppress(BrokenPipeError):
-                stream.write(lines)
+        self._each(purposes, lambda stream: stream.write(lines))
 
     def flush(self) -> None:
-        for stream in filter(None, (sys.stdout, self._log)):
-            with suppress(BrokenPipeError):
-                stream.flush()
+        self._each(("stdout", *self._files), lambda stream: stream.flush())
+
+    def close(self) -> None:
+        self.flush()
+        for purpose in list(self._files):
+            self._open(purpose, None)
+
+    def _each(self, purposes: Iterable[str], action: Callable[[TextIO], object]) -> None:
+        for purpose in purposes:
+            if not (stream := sys.stdout if purpose == "stdout" else self._files.get(purpose)):
+                continue
+            try:
+                action(stream)
+            except BrokenPipeError:
+                # A reader that has left must not end the session.
+                pass
+            except OSError as error:
+                if purpose != "spool":
+                    self.fail(f"{stream.name} could not be written: {error.strerror}.")
+                with suppress(OSError):
+                    self._open(purpose, None)
+
+    def warning(self, text: str) -> None:
+        self.write(f"** Warning: {text}")
 
     def error(self, text: str) -> None:
         self.has_failed = True
+        self._unprinted = [each for each in self._unprinted if each not in text]
         self.write(f"** Error: {text}")
+
+    def fail(self, text: str) -> None:
+        """For an error that is on its way to the script."""
+        self.has_failed = True
+        self._unprinted = list(dict.fromkeys([*self._unprinted, text]))[:_MAX_UNPRINTED]
+
+    def print_the_rest(self) -> None:
+        while self._unprinted:
+            self.error(f"This fails the run, also inside `catch`: {self._unprinted[0]}")
 
     def compiler_output(self, output: str) -> None:
         self.diagnostics.extend(parse_diagnostics(output))
@@ -97,7 +166,7 @@ class Transcript:
         """Elaboration can make assertions fail too. Notes those, and returns the other lines."""
         others = []
         for line in output.splitlines(keepends=True):
-            if report := parse_report(line):
+            if report := parse_report(line.rstrip("\n")):
                 self._report(report)
             else:
                 others.append(line)
@@ -118,8 +187,9 @@ class Transcript:
         elif _DELTA_LIMIT.search(line):
             self.ending = "error iteration_limit"
             self._fatal("Iteration limit reached: a loop of zero-delay assignments.", now)
-        elif fatal := _FATAL.match(line):
+        elif fatal := _FATAL.search(line) if ":error: " in line else None:
             if _ASSERTION_ENDING.fullmatch(fatal["message"]):
+                self.has_failed = True
                 self.ending = "break simulation_stop unknown"
             elif fatal["message"] != "simulation failed":
                 self._fatal(fatal["message"], now)
@@ -132,20 +202,30 @@ class Transcript:
         self._report(Report(file, line, 0, "failure", message, now), "Fatal")
 
     def _report(self, report: Report, label: str = "") -> None:
-        if report.severity == "warning" and any(
-            package in report.file and self._is_set(variable)
-            for package, variable in _SILENCERS.items()
-        ):
+        self.last_severity = None
+        if self._is_silenced(report):
             return
+        self.last_severity = report.severity
         self.has_failed |= report.severity in ("error", "failure")
         kept = replace(report, message=excerpt(report.message, _MAX_MESSAGE))
         self._reports[report.severity].append((self.report_count, kept))
         self.report_count += 1
         place = f"  File: {report.file}  Line: {report.line}" if report.file else ""
-        self.write(
-            f"** {label or report.severity.capitalize()}: {report.message}\n"
-            f"   Time: {format_time(report.time)}{place}"
-        )
+        text = f"** {label or report.severity.capitalize()}: {report.message}"
+        text += f"\n   Time: {format_time(report.time)}{place}"
+        self.write(text)
+        self._put(text, SEVERITIES[: SEVERITIES.index(report.severity) + 1])
+        if not label and self._is_set(variable := f"Ignore{report.severity.capitalize()}"):
+            self.write(f"   {variable} is not obeyed: no run passes with such an assertion.")
+
+    def _is_silenced(self, report: Report) -> bool:
+        if report.severity == "note":
+            return self._is_set("IgnoreNote")
+        in_ieee = (name for part, name in _SILENCERS.items() if part in Path(report.file).name)
+        # GHDL's own sources have the names that they had where it was built.
+        is_own = not _IEEE_SOURCE.search(report.file)
+        silencers = ("IgnoreWarning", *(() if is_own else in_ieee))
+        return report.severity == "warning" and any(map(self._is_set, silencers))
 
 
 def is_bridge_noise(line: str) -> bool:

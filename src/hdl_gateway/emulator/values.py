@@ -12,6 +12,7 @@ from hdl_gateway.ghdl.runtime.model import Scalars
 from hdl_gateway.hdl.literals import literal_bits, literal_integer
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number, to_number
 from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.hdl.typed_literals import literal_position
 from hdl_gateway.hdl.types import (
     Array,
     Enumeration,
@@ -156,11 +157,9 @@ def _bits(word: str, width: int, style: Style) -> str:
 
 def _position(kind: Enumeration, text: str) -> int:
     word = text.strip()
-    for spelling in (f"'{text}'", word, word.lower()):
-        if spelling in kind.literals:
-            return kind.literals.index(spelling)
-    if kind.literals == ("false", "true") and word in ("0", "1"):
-        return int(word)
+    for spelling in (text, word):
+        if (position := literal_position(spelling, kind)) is not None:
+            return position
     hint = did_you_mean(word, kind.literals) or f" It has: {', '.join(kind.literals[:20])}."
     raise GatewayError(f"{kind.name} has no value {excerpt(word)!r}.{hint}")
 

@@ -9,14 +9,15 @@ from typing import Any, Literal
 from hdl_gateway.ghdl.runtime.model import Part, Scalars, VpiTime
 
 CHANNEL_VARIABLE = "HDL_GATEWAY_AGENT"
-# Set unless GHDL records by itself, which it can only if its hierarchy needs no mending. The value
-# is where the agent is to record, or empty.
-MENDING_VARIABLE = "HDL_GATEWAY_AGENT_MENDS"
+# Where the agent is to record, or empty.
+RECORDING_VARIABLE = "HDL_GATEWAY_AGENT_RECORDS"
+# GHDL is started with this limit of delta cycles, by which the agent finds where it is kept.
+FIRST_DELTA_LIMIT = 1_928_374_651
 # The agent keeps a timer here, and learns from reaching it that nothing else is left to happen.
 HORIZON = 2**63 - 2
 
 ForceKind = Literal["freeze", "drive", "deposit"]
-PauseReason = Literal["done", "starved", "stopped", "ended"]
+PauseReason = Literal["done", "starved", "stopped", "reported", "ended"]
 
 
 @dataclass(frozen=True)

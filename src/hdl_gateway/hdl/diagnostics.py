@@ -13,8 +13,8 @@ _DIAGNOSTIC = re.compile(
     r"(?!@)(?: ?(?P<severity>error|warning|note):)? *(?P<message>.*)"
 )
 _REPORT = re.compile(
-    r"(?P<file>.+?):(?P<line>\d+):(?P<column>\d+):@(?P<time>\d+[a-z]+):"
-    r"\((?:psl )?(?:assertion|report|cover) (?P<severity>note|warning|error|failure)\): ?"
+    r"(?P<file>.+?):(?P<line>\d+):(?P<column>\d+):(?:@(?P<time>\d+[a-z]+):)?"
+    r"\([a-z ]+ (?P<severity>note|warning|error|failure)\): ?"
     r"(?P<message>.*)"
 )
 
@@ -51,8 +51,11 @@ def parse_diagnostics(output: str) -> list[Diagnostic]:
 
 
 def parse_report(line: str) -> Report | None:
-    """Reads `tb.vhd:9:5:@1ns:(assertion error): text`; None for any other line."""
-    if ":@" not in line or not (match := _REPORT.match(line)):
+    """Reads `tb.vhd:9:5:@1ns:(assertion error): text`; None for any other line.
+
+    During elaboration GHDL gives no time.
+    """
+    if ":(" not in line or not (match := _REPORT.match(line)):
         return None
     return Report(
         match["file"],
@@ -60,5 +63,5 @@ def parse_report(line: str) -> Report | None:
         int(match["column"]),
         match["severity"],
         match["message"].rstrip(),
-        parse_time(match["time"]),
+        parse_time(match["time"] or "0"),
     )

@@ -4,13 +4,16 @@ import re
 
 # In `character'('a')`, the first quote starts no literal.
 NOT_CODE = re.compile(
-    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"|'[^\n]'(?!.')|\\[^\\\n]*\\""", re.DOTALL
+    r"""--[^\n\r\v\f]*|/\*.*?(?:\*/|\Z)|"[^"\n\r]*"|'[^\n]'(?!.')|\\[^\\\n]*\\""", re.DOTALL
 )
+
+
+_NOT_LINE_END = re.compile(r"[^\n\r]")
 
 
 def blank(match: re.Match[str]) -> str:
     """For `re.sub`: as many blanks, on as many lines."""
-    return "\n".join(" " * len(line) for line in match[0].split("\n"))
+    return _NOT_LINE_END.sub(" ", match[0])
 
 
 def bare_code(text: str) -> str:

@@ -9,23 +9,20 @@ import mmap
 import os
 import socket
 
-from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, MENDING_VARIABLE, Channel, SharedPage
+from hdl_gateway.emulator.wire import CHANNEL_VARIABLE, RECORDING_VARIABLE, Channel, SharedPage
 
 
 def start() -> None:
     """Called once the design is elaborated, before any process has run."""
     from hdl_gateway.emulator.agent.control import Control
     from hdl_gateway.ghdl.runtime.design import Design
-    from hdl_gateway.ghdl.runtime.late_recording import start_recording
+    from hdl_gateway.ghdl.runtime.late_recording import Writer
 
     connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
     design = Design()
-    if (path := os.environ.get(MENDING_VARIABLE)) is not None:
-        design.renumber_branches()
-        if path:
-            start_recording(path)
+    writer = Writer(path) if (path := os.environ[RECORDING_VARIABLE]) else None
     channel = Channel(socket.socket(fileno=connection))
-    control = Control(channel, SharedPage.from_buffer(mmap.mmap(page, 0)), design)
+    control = Control(channel, SharedPage.from_buffer(mmap.mmap(page, 0)), design, writer)
     # Signals stay readable here. A cbEndOfSimulation of our own would come after Python has gone.
     atexit.register(control.pause, "ended")
     control.pause("done")

@@ -10,8 +10,10 @@ import os
 from functools import partial
 
 from hdl_gateway.emulator.agent.forces import Forces
+from hdl_gateway.emulator.agent.reports import ReportHook
 from hdl_gateway.emulator.agent.watches import Watch
 from hdl_gateway.emulator.wire import (
+    FIRST_DELTA_LIMIT,
     HORIZON,
     Channel,
     Condition,
@@ -20,15 +22,26 @@ from hdl_gateway.emulator.wire import (
     SharedPage,
 )
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime import memory, vpi
 from hdl_gateway.ghdl.runtime.design import Design
+from hdl_gateway.ghdl.runtime.late_recording import Writer
 from hdl_gateway.ghdl.runtime.model import Part
+from hdl_gateway.ghdl.runtime.streams import failed_streams, file_of
+
+
+def _delta_limit() -> ctypes.c_int32:
+    places = memory.places_of(bytes(ctypes.c_int32(FIRST_DELTA_LIMIT)))
+    (place,) = (each for each in places if each in memory.program_ranges("w")[0])
+    return ctypes.c_int32.from_address(place)
 
 
 class Control:
-    def __init__(self, channel: Channel, page: SharedPage, design: Design) -> None:
+    def __init__(
+        self, channel: Channel, page: SharedPage, design: Design, writer: Writer | None
+    ) -> None:
         self._channel = channel
         self._page = page
+        self._writer = writer
         self._design = design
         self._forces = Forces(self._design)
         self._watches: dict[int, Watch] = {}
@@ -42,7 +55,9 @@ class Control:
             "release": self._forces.release,
             "watch": self._watch,
             "unwatch": self._unwatch,
-            "leave_after_time_step": self._leave_after_time_step,
+            "break_at": self._break_at,
+            "limit_deltas": self._limit_deltas,
+            "finish": self._finish,
         }
 
         self._until = HORIZON
@@ -50,10 +65,12 @@ class Control:
         self._leaves_time: int | None = None
         self._pausing: PauseReason | None = None
         self._timer: int | None = None
+        self._report_hook: ReportHook | None = None
+        self._is_finishing = False
+        self._delta_limit = _delta_limit()
 
         self._on_timer = vpi.Callback(self._timer_expired)
         self._on_last_delta = vpi.Callback(self._time_step_ended)
-        self._on_leaving = vpi.Callback(lambda: self.pause("ended"))
         self._clock = vpi.TimePublisher(page.time)
         stop_signal = ctypes.addressof(page) + SharedPage.signal_head.offset
         self._stop = vpi.Trigger(self._stop_requested, stop_signal)
@@ -68,9 +85,12 @@ class Control:
 
     def _serve(self, *announcement: object) -> tuple[int, int, bool]:
         """Answers requests until one says to go on, and returns that one's arguments."""
-        vpi.flush_files()
+        failed = failed_streams()
+        if self._writer:
+            self._writer.discard_if_among(failed)
+            failed -= self._writer.streams
         try:
-            self._channel.send(*announcement, vpi.now())
+            self._channel.send(*announcement, vpi.now(), list(map(file_of, failed)))
             while True:
                 name, *arguments = self._channel.receive()
                 if name == "resume":
@@ -85,8 +105,26 @@ class Control:
     def _recording_ids(self, part: Part) -> list[int]:
         return [signal.recording_id for signal in self._design.signals(part)]
 
-    def _leave_after_time_step(self) -> None:
-        self._on_leaving.once(vpi.NEXT_TIME)
+    def _break_at(self, level: int | None) -> None:
+        if level is not None and not self._report_hook:
+            self._report_hook = ReportHook(self._reported)
+        if self._report_hook:
+            self._report_hook.least_level = level
+
+    def _reported(self) -> None:
+        # The emulator says, as a control variable may have silenced the message.
+        if not self._is_finishing and self._serve("report", None)[0]:
+            self._pausing = None
+            self.pause("reported")
+
+    def _limit_deltas(self, count: int) -> None:
+        self._delta_limit.value = count
+
+    def _finish(self) -> None:
+        """Lets the time step end, and then GHDL, which checks what PSL still waits for."""
+        self._is_finishing, self._pausing = True, None
+        for number in list(self._watches):
+            self._unwatch(number)
 
     def _is_driven(self, part: Part) -> bool:
         return any(signal.is_driven for signal in self._design.signals(part))
@@ -116,6 +154,8 @@ class Control:
             moments.append(force_time)
         for watch in self._watches.values():
             moments += (time for time in watch.times if time >= now)
+        if self._is_finishing:
+            moments = [now + 1]
         if self._timer is not None:
             vpi.remove(self._timer)
         self._timer = self._on_timer.once(vpi.AFTER_DELAY, min(moments) - now)
@@ -123,6 +163,10 @@ class Control:
     def _timer_expired(self) -> None:
         self._timer = None
         now = vpi.now()
+        if self._is_finishing:
+            vpi.rewind(now - 1)
+            vpi.finish()
+            return
         if now == HORIZON:
             # The page still holds the time of the last cycle before this one.
             now = self._page.time.femtoseconds
@@ -159,11 +203,14 @@ class Control:
         self._pause_after_time_step("stopped")
 
     def _pause_after_time_step(self, reason: PauseReason) -> None:
+        if self._is_finishing:
+            return
         if self._pausing is None:
             self._on_last_delta.once(vpi.READ_WRITE_SYNCH)
         if self._pausing != "stopped":
             self._pausing = reason
 
     def _time_step_ended(self) -> None:
-        reason, self._pausing = self._pausing or "done", None
-        self.pause(reason)
+        reason, self._pausing = self._pausing, None
+        if reason:
+            self.pause(reason)

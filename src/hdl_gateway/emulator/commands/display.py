@@ -4,7 +4,7 @@ from hdl_gateway.emulator.commands.table import command
 from hdl_gateway.emulator.hierarchy import Found
 from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.errors import GatewayError, excerpt
 
 # The options of `add wave` and `wave add` that take a value.
 _VALUED = (
@@ -17,23 +17,37 @@ _RECURSIVE = ("-r", "-rec", "-recurse", "-recursive")
 
 
 @command(
-    *("view", "noview", "configure", "config", "update", "TreeUpdate", "SetDefaultTree", "see"),
-    *("WaveActivateNextPane", "WaveRestoreCursors", "WaveRestoreZoom", "WaveCollapseAll", "tb"),
+    *("view", "noview", "configure", "config", "TreeUpdate", "SetDefaultTree", "see", "tb"),
+    *("WaveActivateNextPane", "WaveRestoreCursors", "WaveRestoreZoom", "WaveCollapseAll"),
     *("log", "nolog", "delete", "layout", "property", "virtual", "bookmark", "seetime", "destroy"),
-    *("--", "//"),
-    *(".main", ".wave.tree", "wm", "formatTime", "suppress", "simstats", "status", "dataset"),
+    *("--", "//", ".main", ".wave.tree", "wm", "suppress"),
 )
 def nothing(session: Session, words: list[str]) -> None:
     pass
 
 
-@command("vcd", "coverage", "write", "toggle", "power", "profile", "wlf2vcd")
-def no_output(session: Session, words: list[str]) -> None:
-    if words[:1] == ["attribute"]:
-        raise GatewayError("The emulator collects no coverage. Use its exit status as the verdict.")
-    session.transcript.write(
-        f"** Warning: the emulator writes no coverage, VCD or report; skipped `{' '.join(words)}`."
-    )
+def _reporter(name: str, *, writes_files: bool) -> None:
+    @command(name)
+    def skip(session: Session, words: list[str]) -> None:
+        text = excerpt(" ".join([name, *words]))
+        is_question = words[:1] == ["attribute"] and "-value" not in words
+        if is_question or name in session.scripts.asked:
+            raise GatewayError(
+                f"The emulator has no answer to `{text}`. Use its exit status as the verdict."
+            )
+        if name == "dataset" and words[:1] in (["open"], ["current"], ["alias"], ["rename"]):
+            raise GatewayError(f"The emulator has only the live dataset, so it cannot do `{text}`.")
+        if writes_files:
+            session.outputs.skip(text, [word for word in words[1:] if not word.startswith("-")])
+            session.transcript.warning(
+                f"the emulator writes no coverage, VCD or report; skipped `{text}`."
+            )
+
+
+for _name in ("vcd", "coverage", "write", "toggle", "power", "profile", "wlf2vcd"):
+    _reporter(_name, writes_files=True)
+for _name in ("formatTime", "simstats", "status", "dataset"):
+    _reporter(_name, writes_files=False)
 
 
 def _patterns(words: list[str]) -> list[str]:
@@ -68,7 +82,7 @@ def add(session: Session, words: list[str]) -> None:
             error = session.design.hierarchy.miss(pattern)
             if session.is_strict:
                 raise error
-            session.transcript.write(f"** Warning: {error}")
+            session.transcript.warning(str(error))
 
 
 @command("wave")

@@ -1,11 +1,12 @@
 """Values, names and types."""
 
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.interpreter import CatchableError, Result
 from hdl_gateway.emulator.options import Options, join_units
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.values import RADIXES, Style, describe, parse_radix, show
@@ -16,6 +17,7 @@ MAX_CHANGES = 1_000_000
 MAX_SCALARS_IN_REPLY = 2**23
 
 _STYLE_FLAGS = f"{' '.join(RADIXES)} signed showbase noshowbase"
+_UNMATCHED = {"variable", "constant", "generic"}
 _DIRECTIONS = {
     "in": {"in"},
     "out": {"out", "buffer"},
@@ -55,23 +57,28 @@ def examine(session: Session, words: list[str]) -> Result:
         raise usage("examine [-time T | -from T -to T] [-radix R] SIGNAL...")
     if options.positional == [session.tcl.get("now")]:
         return session.format_time(session.now)
-    style = _style(session, options, options.get("radix"))
     hierarchy = session.design.hierarchy
     targets: list[Found] = []
     for name in options.positional:
-        matches = _directed(hierarchy.match(name), options) if "*" in name or "?" in name else []
+        is_pattern = "*" in name or "?" in name
+        if is_pattern and not {*session.controls["WildcardFilter"].lower().split()} >= _UNMATCHED:
+            raise GatewayError("Wildcards match only signals here, whatever WildcardFilter says.")
+        matches = _directed(hierarchy.match(name), options) if is_pattern else []
         targets += matches or [hierarchy.find(name)]
     if "describe" in options:
         return "\n".join(describe(each.type) for each in targets)
-    results = [_examine(session, each, options, style) for each in targets]
+    results = [_examine(session, each, options) for each in targets]
     if "name" in options:
         return tuple(
-            (each.classic_name, value) for each, value in zip(targets, results, strict=True)
+            (_name(session, each), value) for each, value in zip(targets, results, strict=True)
         )
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _examine(session: Session, found: Found, options: Options, style: Style) -> Result:
+def _examine(session: Session, found: Found, options: Options) -> Result:
+    is_named = "radix" in options or options.among((*RADIXES, "signed"))
+    own_radix = None if is_named else session.design.radixes.get(found.name)
+    style = _style(session, options, options.get("radix") or own_radix)
     times = {
         name: session.parse_time(options.get(name).removeprefix("@"))
         for name in ("time", "from", "to")
@@ -95,11 +102,30 @@ def _examine(session: Session, found: Found, options: Options, style: Style) -> 
 
 @command("radix")
 def radix(session: Session, words: list[str]) -> Result:
-    if words[:1] in (["signal"], ["define"]):
+    if words[:1] == ["signal"]:
+        return _signal_radix(session, words[1:])
+    if words[:1] == ["define"]:
+        # Using it is refused.
         return None
     options = Options(words, f"{_STYLE_FLAGS} enumnumeric enumsymbolic")
-    session.style = _style(session, options, next(iter(options.positional), None))
+    session.controls.style = _style(session, options, next(iter(options.positional), None))
     return session.style.radix
+
+
+def _signal_radix(session: Session, words: list[str]) -> Result:
+    names = [word for word in words if not word.startswith("-")]
+    hierarchy, radixes = session.design.hierarchy, session.design.radixes
+    # Wave scripts name signals that GHDL hides.
+    with suppress(CatchableError):
+        if len(names) == 1:
+            return radixes.get(hierarchy.find(names[0]).name)
+        for each in hierarchy.match(names[0]) or [hierarchy.find(names[0])] if names else ():
+            radixes[each.name] = "" if names[1] == "default" else names[1]
+    return None
+
+
+def _name(session: Session, found: Found) -> str:
+    return found.classic_name(session.controls["PathSeparator"])
 
 
 @command("describe")
@@ -129,10 +155,10 @@ def find(session: Session, words: list[str]) -> Result:
         is_deep = "recursive" in options
         found = [each for text in patterns for each in hierarchy.match(text, recursive=is_deep)]
     if kinds[0] in ("signals", "nets"):
-        return tuple(each.classic_name for each in _directed(found, options))
+        return tuple(_name(session, each) for each in _directed(found, options))
     scopes = ("instance",) if kinds[0] == "instances" else ("instance", "block")
     return tuple(
-        each.classic_name + ("" if "nodu" in options else f" ({_unit(each)})")
+        _name(session, each) + ("" if "nodu" in options else f" ({_unit(each)})")
         for each in found
         if each.node.declaration.kind in scopes
     )
@@ -153,4 +179,4 @@ def environment(session: Session, words: list[str]) -> Result:
             raise GatewayError(f"{words[0]} is not a scope.")
         hierarchy.scope = scope
         session.publish("vHierarchyChange", format_path(scope.path))
-    return "sim:" + Found(hierarchy.scope).classic_name
+    return "sim:" + _name(session, Found(hierarchy.scope))

@@ -1,165 +1,194 @@
-"""Tcl's file commands, confined to the workspace."""
+"""Tcl's own file commands, run once their paths are known to stay in the workspace."""
 
-import os
-import re
-from pathlib import Path, PureWindowsPath
+from itertools import takewhile
+from pathlib import Path
 
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.interpreter import CatchableError, Result
+from hdl_gateway.emulator.lookup import find_file
+from hdl_gateway.emulator.scripts import read_script
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.errors import GatewayError, excerpt
 
-# The subcommands of `file` that only work on text, and those that take paths.
-_TEXTUAL = (
-    *("dirname", "extension", "join", "nativename", "normalize", "pathtype", "rootname"),
-    *("separator", "split", "tail"),
+# The subcommands of `file`: those that a safe interpreter has, those that work on text, those that
+# only look at a path, those that change one when given a value, and the rest.
+_SAFE = ("channels", "join", "pathtype", "separator", "split", "system")
+_TEXTUAL = ("dirname", "extension", "nativename", "normalize", "rootname", "tail", "volumes")
+_QUESTIONS = (
+    *("exists", "isdirectory", "isfile", "readable", "writable", "executable", "owned", "size"),
+    *("type", "stat", "lstat", "readlink"),
 )
-_QUESTIONS = ("exists", "isdirectory", "isfile", "readable", "writable", "executable")
-_ON_PATHS = (*_QUESTIONS, "size", "type", "mtime", "mkdir", "delete", "copy", "rename")
+_PROPERTIES = ("atime", "mtime", "attributes")
+_CHANGES = ("mkdir", "delete", "copy", "rename", "link", "tempfile")
+_SUBCOMMANDS = (*_SAFE, *_TEXTUAL, *_QUESTIONS, *_PROPERTIES, *_CHANGES)
+_GLOB_VALUED = ("-directory", "-path", "-types")
+_NOWHERE = "/dev/null"
 
 
-def _confined(session: Session, name: str) -> Path:
-    return session.workspace.resolve(name, Path.cwd())
-
-
-def find_file(session: Session, name: str) -> Path:
-    """Looks beside the running script too, and forgives what Windows forgives."""
-    name = name.replace("\\", "/")
-    if moved := _from_another_machine(session, name):
-        session.transcript.write(
-            f"** Note: {name} is taken to be {session.workspace.relative(moved)}"
-        )
-        return moved
-    first_error = None
-    for base in filter(None, (Path.cwd(), session.scripts.folder)):
-        try:
-            path = session.workspace.resolve(name, base)
-        except GatewayError as error:
-            first_error = first_error or error
-            continue
-        if (path := session.workspace.resolve(_in_any_case(path))).is_file():
-            return path
-        siblings = [each.name for each in path.parent.glob("*")] if path != base else []
-        missing = f"There is no file {excerpt(name)}.{did_you_mean(path.name, siblings)}"
-        first_error = first_error or GatewayError(missing)
-    assert first_error
-    raise first_error
-
-
-def _from_another_machine(session: Session, name: str) -> Path | None:
-    """Quartus writes absolute paths. Finds the longest tail of one that lies above the script."""
-    foreign = PureWindowsPath(name)
-    if not foreign.root or os.path.lexists(name):
-        return None
-    start = session.scripts.folder or Path.cwd()
-    folders = [
-        each for each in (start, *start.parents) if each.is_relative_to(session.workspace.root)
-    ]
-    for first in range(1, len(foreign.parts)):
-        candidates = {_in_any_case(each.joinpath(*foreign.parts[first:])) for each in folders}
-        if found := [session.workspace.resolve(each) for each in candidates if each.is_file()]:
-            return found[0] if len(found) == 1 else None
-    return None
-
-
-def _in_any_case(path: Path) -> Path:
-    if path.exists():
-        return path
-    parent = _in_any_case(path.parent)
-    same = [each for each in parent.glob("*") if each.name.lower() == path.name.lower()]
-    return same[0] if len(same) == 1 else parent / path.name
+def _native(session: Session, name: str) -> str:
+    """As Tcl hands a path to the system: with `~` expanded, and no final slash."""
+    return session.tcl.trusted("file", "nativename", name) if name else ""
 
 
 @command("source")
 def source(session: Session, words: list[str]) -> Result:
-    if not words:
-        raise usage("source FILE")
-    path = find_file(session, words[-1])
+    if len(words) not in (1, 3):
+        raise usage("source [-encoding NAME] FILE")
+    name = _native(session, words[-1])
+    path = session.paths.target(name)
     # Tcl's own `source` keeps `info script`, `return` and the calling frame right.
-    return session.tcl.hidden("source", "-encoding", "utf-8", str(path))
+    found = words[-1] if Path(name).is_file() else str(path := find_file(session, name))
+    session.scripts.note_text(read_script(path))
+    return session.tcl.hidden("source", *(words[:-1] or ["-encoding", "utf-8"]), found)
 
 
 @command("open")
 def open_(session: Session, words: list[str]) -> Result:
-    if not words:
-        raise usage("open FILE [ACCESS]")
-    if words[0].startswith("|"):
-        if not session.allows_exec:
-            raise GatewayError("Pipes are off. Start the emulator with --allow-exec to allow them.")
-        return session.tcl.hidden("open", *words)
-    return session.tcl.hidden("open", str(_confined(session, words[0])), *words[1:])
+    if words and words[0].startswith("|"):
+        return run_outside("open", session, words)
+    if words and words[0] != _NOWHERE:
+        session.paths.target(_native(session, words[0]))
+        access = "".join(words[1:2]) or "r"
+        if access in ("r", "rb") or "RDONLY" in access:
+            words[0] = session.outputs.for_reading(words[0])
+        else:
+            session.outputs.take_over(words[0])
+    return session.tcl.hidden("open", *words)
+
+
+def run_outside(name: str, session: Session, words: list[str]) -> Result:
+    if not session.allows_exec:
+        what = "Pipes are" if name == "open" else f"{name} is"
+        raise GatewayError(f"{what} off. Start the emulator with --allow-exec to allow that.")
+    if name == "open":
+        pipeline = map(session.outputs.for_reading, session.tcl.split(words[0][1:]))
+        words[0] = "|" + session.tcl.trusted("list", *pipeline)
+    try:
+        return session.tcl.hidden(name, *map(session.outputs.for_reading, words))
+    finally:
+        session.notice_file_changes()
+
+
+def _outside(name: str) -> None:
+    command(name)(lambda session, words: run_outside(name, session, words))
+
+
+for _name in ("exec", "socket", "load"):
+    _outside(_name)
 
 
 @command("file")
 def file(session: Session, words: list[str]) -> Result:
-    names = [each for each in (*_TEXTUAL, *_ON_PATHS) if words and each.startswith(words[0])]
-    if len(names) != 1:
-        raise GatewayError(f"`file` can do these: {', '.join(sorted((*_TEXTUAL, *_ON_PATHS)))}.")
-    (name,), arguments = names, words[1:]
-    if name in _TEXTUAL:
-        return session.tcl.trusted("file", name, *arguments)
-    flags = [each for each in arguments if each in ("-force", "--")]
+    given, *arguments = words or [""]
+    names = [each for each in _SUBCOMMANDS if each.startswith(given)]
+    if given not in names and len(names) != 1:
+        raise CatchableError(
+            f'unknown or ambiguous subcommand "{excerpt(given)}": must be '
+            + ", ".join(sorted(_SUBCOMMANDS))
+        )
+    name = given if given in names else names[0]
+    if name in _SAFE:
+        return session.tcl.call(f"::tcl::file::{name}", *arguments)
+    if name in _CHANGES:
+        _check_change(session, name, arguments)
+        name, arguments = _with_outputs(session, name, arguments)
+    elif name in _PROPERTIES and len(arguments) > 1 + (name == "attributes"):
+        session.paths.target(_native(session, arguments[0]))
+    elif name not in _TEXTUAL and arguments:
+        arguments[0] = session.outputs.for_reading(arguments[0])
     try:
-        paths = [_entry(session, each) for each in arguments if each not in flags]
-    except GatewayError:
-        if name in _QUESTIONS:
-            return 0
-        raise
-    if name in ("copy", "rename") and len(paths) > 1 and paths[-1].is_dir():
-        for each in paths[:-1]:
-            session.workspace.resolve(paths[-1] / each.name)
-    if (
-        name in ("delete", "rename")
-        and session.workspace.root in paths[: -1 if name == "rename" else None]
-    ):
-        raise GatewayError(f"A script may not {name} the workspace itself.")
-    result = session.tcl.trusted("file", name, *flags, *map(str, paths))
-    if name in ("delete", "rename") and session.libraries.forget_deleted():
-        session.build.invalidate()
-    return result
+        return session.tcl.hidden(f"tcl:file:{name}", *arguments)
+    finally:
+        if name in _CHANGES:
+            session.notice_file_changes()
 
 
-def _entry(session: Session, name: str) -> Path:
-    """A confined path whose last link is not followed, so deleting it spares its target."""
-    real = _confined(session, name)
-    path = Path(name)
-    return _confined(session, str(path.parent)) / path.name if path.is_symlink() else real
+def _check_change(session: Session, name: str, arguments: list[str]) -> None:
+    paths = session.paths
+    if name == "tempfile":
+        # With no folder in its template, it makes a new file in the system's folder for those.
+        if "/" in "".join(arguments[1:]):
+            paths.target(_native(session, arguments[-1]))
+        return
+    names = [_native(session, each) for each in _operands(name, arguments)]
+    if name == "mkdir":
+        for each in names:
+            paths.creation(each)
+    elif name == "delete":
+        for each in names:
+            paths.removal(each)
+    elif name == "link" and len(names) == 2:
+        paths.entry(names[0])
+        # A hard link would bring a file in from outside.
+        if len(arguments) > 2 and "-hard".startswith(arguments[0]):
+            paths.target(names[1])
+    elif name != "link" and len(names) > 1:
+        *sources, destination = names
+        for each in sources:
+            (paths.removal if name == "rename" else paths.entry)(each)
+            is_into = destination and Path(destination).is_dir()
+            last = each.rpartition("/")[2]
+            paths.removal(place := f"{destination}/{last}" if is_into else destination)
+            if name == "copy" and each and paths.entry(each) in paths.entry(place).parents:
+                # Tcl would go on until the names are too long, or the disk is full.
+                raise CatchableError(f"{excerpt(each)!r} cannot be copied into itself.")
 
 
-@command("mkdir")
-def mkdir(session: Session, words: list[str]) -> None:
-    file(session, ["mkdir", *(word for word in words if word != "-p")])
+def _with_outputs(session: Session, name: str, arguments: list[str]) -> tuple[str, list[str]]:
+    operands = _operands(name, arguments)
+    sources = operands[:-1] if name in ("copy", "rename") else []
+    for each in operands[len(sources) :]:
+        session.outputs.take_over(each)
+    read = [session.outputs.for_reading(each) for each in sources]
+    if read == sources:
+        return name, arguments
+    # Our copy of the transcript stays where it is.
+    return "copy", [*arguments[: -len(operands)], *read, operands[-1]]
 
 
-@command("rm", "rmdir")
-def remove(session: Session, words: list[str]) -> None:
-    """Questa hands these to the system, and scripts clear their libraries so."""
-    switches = [word for word in words if re.fullmatch(r"-[rRf]+|/[sSqQ]", word)]
-    force = ["-force"] if set("".join(switches).lower()) & {"r", "s"} else []
-    file(session, ["delete", *force, "--", *(word for word in words if word not in switches)])
+def _operands(name: str, arguments: list[str]) -> list[str]:
+    """As in Tcl, options come first. A word that it will refuse may pass for one."""
+    if name == "mkdir":
+        return arguments
+    if name == "link":
+        return arguments[-2:]
+    options = list(takewhile(lambda word: word.startswith("-"), arguments))
+    return arguments[options.index("--") + 1 if "--" in options else len(options) :]
 
 
 @command("glob")
 def glob(session: Session, words: list[str]) -> Result:
-    base = Path.cwd()
-    if "-tails" in words:
-        where = [at for at, word in enumerate(words[:-1]) if word.startswith(("-d", "-p"))]
-        base = base / words[where[-1] + 1] if where else base
-    names = []
-    for name in session.tcl.split(session.tcl.trusted("glob", "-nocomplain", *words)):
-        if (base / name).resolve().is_relative_to(session.workspace.root):
-            names.append(name)
-    if not names and not any(word.startswith("-n") for word in words):
-        raise GatewayError(f"no files in the workspace matched {excerpt(' '.join(words[-1:]))}")
+    names = session.tcl.split(session.tcl.hidden("glob", *words))
+    whole = _without_tails(words)
+    for name in session.tcl.split(session.tcl.hidden("glob", *whole)) if whole != words else names:
+        # `.*` matches `..` too, which tells nothing of what lies there.
+        session.paths.entry(session.tcl.trusted("file", "nativename", name).removesuffix(".."))
     return tuple(sorted(names))
+
+
+def _without_tails(words: list[str]) -> list[str]:
+    kept: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        if word == "--" or not word.startswith("-"):
+            return [*kept, word, *rest]
+        if any(each.startswith(word) for each in _GLOB_VALUED):
+            kept += [word, next(rest, "")]
+        elif not "-tails".startswith(word):
+            kept.append(word)
+    return kept
 
 
 @command("cd")
 def cd(session: Session, words: list[str]) -> None:
-    folder = _confined(session, words[0]) if words else session.workspace.root
-    session.tcl.trusted("cd", os.fspath(folder))
+    # Tcl normalises the path first, and the system then follows its links.
+    normalised = session.tcl.trusted("file", "normalize", (words or ["~"])[0])
+    for name in (normalised, _native(session, (words or ["~"])[0])):
+        session.paths.target(name)
+    session.tcl.hidden("cd", *words)
+    session.controls.read_ini()
 
 
 @command("pwd")
 def pwd(session: Session, words: list[str]) -> Result:
-    return str(Path.cwd())
+    return session.tcl.hidden("pwd", *words)

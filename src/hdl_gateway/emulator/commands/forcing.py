@@ -43,6 +43,8 @@ def _tokens(words: list[str]) -> Iterator[str]:
 
 def _default_kind(session: Session, found: Found) -> ForceKind:
     """As in Questa: one more driver on a resolved signal, else a freeze."""
+    if (chosen := session.controls["DefaultForceKind"]) != "default":
+        return cast(ForceKind, chosen)
     if not session.design.simulation.request("is_driven", bounded_part(found)):
         return "freeze"
     if (resolved := is_resolved(found, session.build.source_texts())) is None:

@@ -1,7 +1,7 @@
 """Moving through time, and breakpoints."""
 
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.interpreter import CatchableError, Result
 from hdl_gateway.emulator.options import Options, join_units
 from hdl_gateway.emulator.session import Breakpoint, Session
 from hdl_gateway.emulator.wire import HORIZON
@@ -30,12 +30,21 @@ def run(session: Session, words: list[str]) -> None:
     elif "next" in options:
         session.run(to_next_time=True)
     elif "continue" in options:
-        session.run(max(session.run_target, session.now))
+        continue_(session, [])
     else:
-        default = "0" if "init" in options else session.tcl.get("RunLength") or "100"
+        default = "0" if "init" in options else session.controls["RunLength"]
         length = " ".join(options.positional) or default
         session.run_target = HORIZON if "all" in options else moment(session, length)
         session.run(session.run_target)
+
+
+@command("cont")
+def continue_(session: Session, words: list[str]) -> None:
+    if session.scripts.is_in_onbreak:
+        # The interrupted run goes on once the handler is done, and can break again.
+        session.scripts.wish("continue")
+    else:
+        session.run(max(session.run_target, session.now))
 
 
 @command("step")
@@ -49,7 +58,7 @@ def step(session: Session, words: list[str]) -> None:
 @command("restart")
 def restart(session: Session, words: list[str]) -> None:
     flags = "force nowave nolist nolog nobreakpoint noassertions nofcovers nokill"
-    options = Options(words, flags)
+    options = Options([*session.controls["DefaultRestartOptions"].split(), *words], flags)
     if session.is_running:
         raise GatewayError("The body of a `when` cannot restart the simulation.")
     if "nobreakpoint" in options:
@@ -104,7 +113,7 @@ def nowhen(session: Session, words: list[str]) -> None:
         raise usage("nowhen LABEL | *")
     numbers = list(session.breakpoints) if words == ["*"] else _labelled(session, words[0])
     if not numbers and words != ["*"]:
-        raise GatewayError(f"No `when` has the label {excerpt(words[0])!r}.")
+        raise CatchableError(f"No `when` has the label {excerpt(words[0])!r}.")
     for number in numbers:
         session.remove_breakpoint(number)
 

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from hdl_gateway.emulator.commands.files import find_file
-from hdl_gateway.emulator.commands.table import COMMANDS, command, usage
+from hdl_gateway.emulator.commands.files import open_
+from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.interpreter import Result, UnwindError
+from hdl_gateway.emulator.lookup import find_file
 from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.scripts import read_script
 from hdl_gateway.emulator.session import Session
@@ -41,12 +42,12 @@ def _handler(event: str) -> None:
 
 _handler("onerror")
 _handler("onbreak")
-COMMANDS["onElabError"] = lambda session, words: None
+_handler("onElabError")
 
 
-@command("resume", "cont")
+@command("resume")
 def resume(session: Session, words: list[str]) -> None:
-    session.scripts.resume()
+    session.scripts.wish("resume")
 
 
 @command("abort", "pause")
@@ -60,9 +61,9 @@ def shift(session: Session, words: list[str]) -> None:
 
 
 @command("quietly")
-def quietly(session: Session, words: list[str]) -> None:
-    if words:
-        session.tcl.call(*words)
+def quietly(session: Session, words: list[str]) -> Result:
+    result = session.tcl.call(*words) if words else None
+    return result if "quietly" in session.scripts.asked else None
 
 
 @command("alias")
@@ -75,7 +76,12 @@ def alias(session: Session, words: list[str]) -> None:
 
 @command("echo")
 def echo(session: Session, words: list[str]) -> None:
-    session.transcript.write(" ".join(words))
+    if words[-2:-1] not in ([">"], [">>"]):
+        session.transcript.write(" ".join(words))
+        return
+    channel = str(open_(session, [words[-1], "w" if words[-2] == ">" else "a"]))
+    session.tcl.call("chan", "puts", channel, " ".join(words[:-2]))
+    session.tcl.call("chan", "close", channel)
 
 
 @command("puts")
@@ -94,17 +100,46 @@ def flush(session: Session, words: list[str]) -> None:
 
 
 @command("transcript")
-def transcript(session: Session, words: list[str]) -> None:
-    if words[:1] == ["file"] and words[1:]:
-        path = session.workspace.resolve(words[1], Path.cwd()) if words[1] else None
-        session.transcript.log_to(path)
+def transcript(session: Session, words: list[str]) -> Result:
+    if words in (["file"], ["path"]):
+        return str(session.transcript.log_path or session.outputs.default_transcript)
+    if words[:1] == ["file"]:
+        session.transcript.log_to(session.paths.target(words[1]) if words[1] else None)
     elif words[:1] in (["on"], ["off"], ["quietly"]):
         session.scripts.echoes_commands = words[0] == "on"
+    elif words and not words[0].startswith(("wrap", "sizelimit")):
+        raise usage("transcript on | off | file [NAME] | path")
+    return None
 
 
 @command("onfinish")
-def onfinish(session: Session, words: list[str]) -> None:
-    session.exits_on_finish = words == ["exit"]
+def onfinish(session: Session, words: list[str]) -> Result:
+    if not words:
+        return session.on_finish or session.controls["OnFinish"]
+    session.on_finish = finish_action(words[0])
+    return None
+
+
+def finish_action(word: str) -> str:
+    if word.lower() not in ("ask", "stop", "exit", "final", "default", ""):
+        raise usage("onfinish ask | stop | exit | final | default")
+    return word.lower().removesuffix("default")
+
+
+@command("control_changed")
+def control_changed(session: Session, words: list[str]) -> None:
+    """Tcl's trace calls it."""
+    session.controls.changed(words[0], words[-1])
+
+
+@command("background_error")
+def background_error(session: Session, words: list[str]) -> None:
+    session.transcript.error(f"In a script of `after`: {words[0]}")
+
+
+@command("update")
+def update(session: Session, words: list[str]) -> None:
+    session.tcl.serve_timers()
 
 
 @command("batch_mode")
@@ -122,6 +157,7 @@ def quit_(session: Session, words: list[str]) -> None:
     if "sim" not in options:
         # The shell sees only the low byte, and 256 must not turn into success.
         session.exit_code = int(code) % 256 or int(int(code) != 0)
+        session.is_code_given = "code" in options or bool(options.positional)
         raise UnwindError
     if session.is_running:
         raise GatewayError("The body of a `when` cannot unload the design; use stop.")

@@ -8,7 +8,7 @@ from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.conditions import parse_condition
 from hdl_gateway.emulator.design import as_row
 from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.interpreter import CatchableError, Result
 from hdl_gateway.emulator.options import Options, join_units
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.values import parse_value
@@ -36,7 +36,7 @@ def searchlog(session: Session, words: list[str]) -> Result:
     times = times[_holds(condition, histories, times)]
     matches = times[times < start][::-1] if "reverse" in options else times[times > start]
     if not (count := min(int(wanted), len(matches))):
-        raise GatewayError("No matches found.")
+        raise CatchableError("No matches found.")
     return ((session.format_time(int(matches[count - 1])), count),)
 
 

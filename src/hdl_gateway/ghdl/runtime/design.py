@@ -44,8 +44,6 @@ class Design:
         self._objects: dict[int, _Object] = {}
         self._cells = lru_cache(maxsize=256)(self._find_cells)
 
-    renumber_branches = staticmethod(scopes.renumber_branches)
-
     def declarations(self, scope_id: int, values: bool) -> list[Declaration]:
         """A scope's signals and scopes; or else its generics, constants and variables."""
         if scope_id == ROOT:

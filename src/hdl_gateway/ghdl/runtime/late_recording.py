@@ -2,10 +2,13 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from ctypes import c_bool, c_char_p, c_int32, c_void_p
+from pathlib import Path
 
 from hdl_gateway.ghdl.runtime import memory, stand_in
 from hdl_gateway.ghdl.runtime.memory import WORD, pointer
+from hdl_gateway.ghdl.runtime.streams import failed_streams, open_streams
 
 # By its option. A writer's entry points follow a pointer to this, in the record that it registers.
 _DESCRIPTIONS = {
@@ -13,37 +16,44 @@ _DESCRIPTIONS = {
     "--vcd": b"vcd: save waveforms in vcf file format",
     "--fst": b"fst: dump waveform in fst file format",
 }
-# In glibc's FILE.
-_NEXT_STREAM = 104
 
 Procedure = ctypes.CFUNCTYPE(None)
-_libc = ctypes.CDLL(None)
 
 
 class Writer:
+    """GHDL holds pointers into it, so keep it alive."""
+
     def __init__(self, path: str, option: str = "--wave") -> None:
-        take_option, _, initialise, start, self.finish_slot = _entry_slots(_DESCRIPTIONS[option])
+        take_option, _, initialise, start, finish = _entry_slots(_DESCRIPTIONS[option])
+        self._path = Path(path).absolute()
         word = os.fsencode(f"{option}={path}")
         # Ada passes a string as its characters and its bounds.
         bounds = (c_int32 * 2)(1, len(word))
-        streams = _open_streams()
+        streams = open_streams()
         ctypes.CFUNCTYPE(c_bool, c_char_p, c_void_p)(pointer(take_option))(word, bounds)
         with stand_in.in_place():
             Procedure(pointer(initialise))()
-            self._streams = _open_streams() - streams
+            self.streams = open_streams() - streams
             before = memory.global_words()
             Procedure(pointer(start))()
         # The procedure that writes the present time and what has changed.
         self.cycle = _new_cycle_hook(before)
+        self._close_file = Procedure(pointer(finish))
+        self._on_finish = Procedure(self._finish)
+        memory.overwrite(finish, ctypes.c_uint64.from_buffer(self._on_finish).value)
+        self.before_closing: Callable[[], None] = lambda: None
+        self.after_closing: Callable[[], None] = lambda: None
 
-    def is_whole(self) -> bool:
-        """False once a write has failed, as on a full disk. GHDL itself takes no notice."""
-        streams = map(c_void_p, self._streams)
-        return not any(_libc.fflush(each) or _libc.ferror(each) for each in streams)
+    def discard_if_among(self, failed: set[int]) -> None:
+        """A failed write, as on a full disk, leaves a hole after which every value is misread."""
+        if failed & self.streams:
+            self._path.unlink(missing_ok=True)
 
-
-def start_recording(path: str) -> Writer:
-    return Writer(path)
+    def _finish(self) -> None:
+        self.before_closing()
+        self.discard_if_among(failed_streams())
+        self._close_file()
+        self.after_closing()
 
 
 def _entry_slots(description: bytes) -> list[int]:
@@ -55,14 +65,6 @@ def _entry_slots(description: bytes) -> list[int]:
             if len(entries) >= 5:
                 return entries[:5]
     raise LookupError("GHDL's waveform writer")
-
-
-def _open_streams() -> set[int]:
-    streams, stream = set(), ctypes.c_uint64.in_dll(_libc, "_IO_list_all").value
-    while stream:
-        streams.add(stream)
-        stream = pointer(stream + _NEXT_STREAM)
-    return streams
 
 
 def _new_cycle_hook(before: dict[int, int]) -> int:

@@ -3,14 +3,14 @@
 GHDL writes a time step only as it leaves it, so by itself it loses the one in which a test ends.
 """
 
-import ctypes
 import json
 import mmap
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from hdl_gateway.ghdl.runtime import memory, vpi
+from hdl_gateway.ghdl.runtime import vpi
 from hdl_gateway.ghdl.runtime.late_recording import Procedure, Writer
 from hdl_gateway.ghdl.runtime.model import BEGUN, ORDER_VARIABLE
 
@@ -35,11 +35,10 @@ def start() -> None:
 
 class _Recorder:
     def __init__(self, option: str, path: Path) -> None:
-        self._option, self._path = option, path
         self._writer = writer = Writer(str(path), option)
-        self._close_file = Procedure(memory.pointer(writer.finish_slot))
-        self._on_finish = Procedure(self._finish)
-        memory.overwrite(writer.finish_slot, ctypes.c_uint64.from_buffer(self._on_finish).value)
+        writer.before_closing = self._write_last_cycle
+        if option == "--vcd":
+            writer.after_closing = partial(_close_last_step, path)
         # Only GHW can hold several cycles at one time.
         if option == "--wave":
             deltas = self._deltas = vpi.EveryDelta(writer.cycle)
@@ -47,21 +46,18 @@ class _Recorder:
             self._on_starving = vpi.Callback(lambda: vpi.remove(deltas.registration))
             self._on_starving.once(vpi.AFTER_DELAY, _END_OF_TIME)
 
-    def _finish(self) -> None:
+    def _write_last_cycle(self) -> None:
         if vpi.now() < _END_OF_TIME:
             Procedure(self._writer.cycle)()
-        # A failed write may have left a hole, after which every value would be misread.
-        if not self._writer.is_whole():
-            self._path.unlink(missing_ok=True)
-        self._close_file()
-        if self._option == "--vcd":
-            with suppress(OSError, ValueError):
-                _close_last_step(self._path)
 
 
 def _close_last_step(vcd: Path) -> None:
     """Gives its last time again. A VCD that ends in changes cannot be told from a cut one."""
-    with vcd.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+    with (
+        suppress(OSError, ValueError),
+        vcd.open("r+b") as file,
+        mmap.mmap(file.fileno(), 0) as data,
+    ):
         data.seek(data.rfind(b"\n#") + 1)
         if (line := data.readline()).startswith(b"#"):
             file.seek(0, os.SEEK_END)

@@ -15,6 +15,7 @@ VALUE_CHANGE, READ_WRITE_SYNCH, NEXT_TIME, AFTER_DELAY = 1, 6, 8, 9
 DEPOSIT, FORCE, RELEASE = 1, 5, 6
 EVENT_FLAG_OFFSET = 40
 _MODULE, _NET, _SIM_TIME, _INTEGER_VALUE = 32, 36, 2, 6
+_FINISH = 67
 
 _ghdl = ctypes.CDLL(None)
 for _name in ("vpi_iterate", "vpi_scan", "vpi_register_cb"):
@@ -57,6 +58,11 @@ def rewind(time: int) -> None:
     raise LookupError("GHDL's clock")
 
 
+def finish() -> None:
+    """Ends the simulation. GHDL looks for this only after its timers."""
+    _ghdl.vpi_control(_FINISH, 0)
+
+
 def top_context() -> tuple[int, int]:
     """The top instance's address, and its architecture's run-time information."""
     handle = _ghdl.vpi_scan(c_void_p(_ghdl.vpi_iterate(_MODULE, None)))
@@ -77,6 +83,9 @@ class Callback:
             return 0
 
         self._routine = _Routine(guarded)
+
+    def __call__(self) -> None:
+        self._routine(0)
 
     def once(self, reason: int, delay: int = 0) -> int:
         time = VpiTime(_SIM_TIME, delay >> 32, delay & 0xFFFFFFFF)

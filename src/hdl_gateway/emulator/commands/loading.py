@@ -1,0 +1,176 @@
+"""`vopt`, `vsim` and `qrun`."""
+
+import re
+from dataclasses import replace
+
+from hdl_gateway.emulator.commands.compiling import compile_files
+from hdl_gateway.emulator.commands.libraries import vdel
+from hdl_gateway.emulator.commands.scripting import do_text, finish_action
+from hdl_gateway.emulator.commands.table import command
+from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.libraries import Target
+from hdl_gateway.emulator.options import Options
+from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tool_options import GENERIC, STANDARDS, expand_lists, tool_options
+from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.hdl.time import FS, PS, parse_time
+
+_TOP = re.compile(r"(?:([^.()]+)\.)?(\w+)(?:\((\w+)\))?")
+_RESOLUTION = re.compile(r"(1|10|100)? ?(fs|ps|ns|us|ms|sec)")
+_SECTIONS = ("vopt", "vsim", "msg_system")
+
+
+def _target(session: Session, options: Options, tops: list[str]) -> Target:
+    if len(tops) != 1 or not (top := _TOP.fullmatch(tops[0])):
+        named = f", not {excerpt(' '.join(tops))}" if tops else ""
+        raise GatewayError(f"Name one top level, as [library.]entity[(architecture)]{named}.")
+    library = top[1] or options.get("lib", options.get("work", "work"))
+    target = session.libraries.get(library).optimised(top[2]) or Target(
+        library, top[2].lower(), (top[3] or "").lower(), {}, []
+    )
+    from_ini = (session.controls.setting(each, "LibrarySearchPath").split() for each in _SECTIONS)
+    listed = [name for names in from_ini for name in names if session.libraries.is_filled(name)]
+    searched = [*options.all("Lf"), *target.searched, *options.all("L"), *listed]
+    return _with_generics(replace(target, searched=searched), options.unknown)
+
+
+def _with_generics(target: Target, words: list[str]) -> Target:
+    generics, overriding = dict(target.generics), set(target.overriding)
+    top_only = set(target.top_only)
+    # As in Questa, -G wins over -g.
+    for given in sorted(
+        filter(None, map(GENERIC.fullmatch, words)), key=lambda m: m["kind"] == "G"
+    ):
+        path, value = given["name"].strip().lower(), given["value"]
+        *scope, name = path.strip("/").split("/")
+        if scope not in ([], [target.unit]) or not re.fullmatch(r"\w+", name):
+            raise GatewayError(
+                f"The emulator sets a generic by its bare name or the top's path, not as {path}."
+            )
+        if name in overriding and given["kind"] == "g":
+            continue
+        is_quoted = len(value) > 1 and value[0] + value[-1] in ('""', "{}")
+        value = value[1:-1] if is_quoted else value
+        if generics.get(name, value) != value and ("/" in path) != (name in top_only):
+            raise GatewayError(
+                f"The emulator cannot give {name} one value at the top and one below."
+            )
+        if "/" not in path:
+            top_only.discard(name)
+        elif name not in generics:
+            top_only.add(name)
+        overriding |= {name} if given["kind"] == "G" else set()
+        generics[name] = value
+    return replace(
+        target, generics=generics, top_only=sorted(top_only), overriding=sorted(overriding)
+    )
+
+
+@command("vopt")
+def vopt(session: Session, words: list[str]) -> None:
+    options = tool_options(session, words, "vopt", "msg_system")
+    target = _target(session, options, options.positional)
+    home = session.build.home_of(target)
+    if name := options.get("o"):
+        output = session.libraries.get(options.get("work", "work"))
+        for library in (output, home):
+            library.create()
+            library.set_optimised(name, target)
+
+
+@command("vsim")
+def vsim(session: Session, words: list[str]) -> Result:
+    if "-version" in words:
+        return "hdl-gateway emulator of vsim"
+    options = tool_options(session, words, *_SECTIONS)
+    has_design = options.positional or "do" not in options
+    if not has_design or _load(session, options, options.positional):
+        for script in options.all("do"):
+            do_text(session, script)
+    return None
+
+
+def _load(session: Session, options: Options, tops: list[str]) -> bool:
+    """False if it failed, and `onElabError` lets the script go on."""
+    if session.is_running:
+        raise GatewayError("The body of a `when` cannot load a design.")
+    session.unload()
+    controls = session.controls
+    from_ini = controls.setting("vsim", "Resolution", "ns")
+    _set_resolution(session, options.get("t", "default"), from_ini)
+    target = _target(session, options, tops)
+    _open_logs(session, options)
+    session.on_finish = finish_action(options.get("onfinish"))
+    if radix := options.get("default_radix"):
+        controls["DefaultRadix"] = radix
+    try:
+        session.load(target)
+    except GatewayError as error:
+        if not session.scripts.handlers.get("onElabError"):
+            raise
+        session.transcript.error(str(error))
+        if session.scripts.on("onElabError"):
+            return False
+        raise
+    if (startup := controls.setting("vsim", "Startup")) and "do" not in options:
+        session.scripts.run(startup, None)
+    return True
+
+
+def _set_resolution(session: Session, given: str, from_ini: str) -> None:
+    text = from_ini if given.lower() == "default" else given
+    if not (resolution := _RESOLUTION.fullmatch(text.lower())):
+        raise GatewayError(f"{excerpt(text)!r} is not a resolution, such as 1ps.")
+    session.resolution, session.grid = (resolution[1] or "1") + resolution[2], None
+    # Every stock modelsim.ini says ns, which is no choice of the user's.
+    if text == given or text != "ns":
+        if (step := parse_time(session.resolution)) > PS:
+            session.grid = step
+        elif step > FS:
+            session.transcript.write(
+                f"** Note: At the resolution {text}, delays stay exact to 1 fs."
+            )
+
+
+def _open_logs(session: Session, options: Options) -> None:
+    transcript, setting = session.transcript, session.controls.setting
+    if log := options.get("l", options.get("logfile")):
+        transcript.log_to(session.paths.target(log))
+    names = {
+        "note": options.get("assertfile", setting("vsim", "AssertFile")),
+        "error": options.get("errorfile", setting("vsim", "ErrorFile")),
+    }
+    transcript.report_to({level: session.paths.target(n) for level, n in names.items() if n})
+
+
+@command("qrun")
+def qrun(session: Session, words: list[str]) -> None:
+    words = expand_lists(session, words)
+    groups: list[list[str]] = []
+    while "-makelib" in words:
+        start = words.index("-makelib")
+        ends = (at for at in range(start, len(words)) if words[at] in ("-end", "-endlib"))
+        end = next(ends, len(words))
+        groups += filter(None, [words[start + 1 : end]])
+        del words[start : end + 1]
+    searched = [word for group in groups for word in ("-L", group[0])]
+    options = tool_options(session, [*words, *searched], "vcom", *_SECTIONS)
+    work = options.get("work", "work")
+    if "clean" in options:
+        vdel(session, ["-lib", work, "-all"])
+    if "simulate" not in options:
+        shared = [f"-{each}" for each in (*STANDARDS, "nopsl") if each in options]
+        shared += ["-modelsimini", str(path)] if (path := session.controls.ini_path) else []
+        for library, *group in groups:
+            compile_files(session, tool_options(session, [*shared, *group], "vcom"), library)
+        if options.positional:
+            compile_files(session, options, work)
+    if "compile" in options or "optimize" in options:
+        return
+    if "top" not in options and "clean" in options and not (groups or options.positional):
+        return
+    tops = options.all("top") or session.build.units(session.libraries.get(work))
+    is_interactive = "gui" in options or "visualizer" in options
+    if _load(session, options, tops):
+        for script in options.all("do") or ([] if is_interactive else ["run -all"]):
+            do_text(session, script)

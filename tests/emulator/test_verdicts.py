@@ -1,0 +1,234 @@
+"""Exit 0 is earned."""
+
+import random
+import subprocess
+
+import pytest
+
+from tests.emulator.harness import EMULATE, IEEE, batch
+
+BENCH = f"""{IEEE}
+entity tb is generic (ending : string := "none"; faults : natural := 0); end;
+architecture sim of tb is
+  signal errors : natural := 0;
+  signal done : bit;
+begin
+  process begin
+    wait for 5 ns;
+    assert ending /= "warning" report "late" & LF & "data" severity warning;
+    assert ending /= "warning" report "later" severity warning;
+    errors <= faults;
+    done <= '1';
+    wait for 5 ns;
+    if ending = "stop" then std.env.stop; elsif ending = "finish" then std.env.finish; end if;
+    wait;
+  end process;
+end;
+"""
+VERDICT = "quit -code [examine errors]"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("verdicts")
+    (folder / "tb.vhd").write_text(BENCH)
+    assert batch(folder, "vcom -2008 tb.vhd").returncode == 0
+    return folder
+
+
+def run(folder, script, *arguments):
+    (folder / "run.do").write_text(script)
+    result = batch(folder, "run.do", *arguments)
+    return result.returncode, result.stdout
+
+
+BREAKS = (
+    "vsim -gending=stop tb",
+    "vsim -gending=finish tb",
+    "vsim -gending=finish -onfinish exit tb",
+    "vsim -gending=warning tb; set BreakOnAssertion 1",
+    "vsim tb; when {done = 1} {stop}",
+    "vsim tb; when {done = 1} {quit -f}",
+    "vsim tb",
+)
+HANDLERS = (
+    *(
+        "",
+        "",
+        "onbreak resume",
+        "onbreak {quit -f}",
+        "onbreak {quit -code 0}",
+        "onbreak {echo hit}",
+    ),
+    *("onbreak {catch exit}", "onbreak cont", "onerror resume"),
+)
+NESTS = (
+    "if 1 {{\n{}\n}}",
+    "foreach each {{1}} {{\n{}\n}}",
+    "while 1 {{\n{}\nbreak}}",
+    "proc step{n} {{}} {{\n{}\n}}\nstep{n}",
+    "catch {{\n{}\n}}",
+    "try {{\n{}\n}} finally {{echo left}}",
+    "namespace eval area {{\n{}\n}}",
+    "quietly eval {{\n{}\n}}",
+    "switch a a {{\n{}\n}}",
+    "do {file}",
+    "source {file}",
+    "vsim -do {file}",
+)
+MARK = "close [open judged w]"
+
+
+def generated_script(chance, folder):
+    """A run, and a verdict's command somewhere after it, nested in every way."""
+
+    def nested(text):
+        for _ in range(chance.randint(0, 2)):
+            file = f"part{chance.getrandbits(32)}.do"
+            (folder / file).write_text(text)
+            text = chance.choice(NESTS).format(text, n=chance.getrandbits(32), file=file)
+        return text
+
+    def joined(*parts):
+        return chance.choice(["\n", "; "]).join(parts)
+
+    verdict = nested(joined(*["echo checking"] * chance.randint(0, 1), MARK))
+    body = nested(joined(nested(chance.choice(["run -all", "run 20"])), verdict))
+    return "\n".join([chance.choice(BREAKS), chance.choice(HANDLERS), body, "quit -f"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_exit_0_implies_that_the_verdicts_command_ran(folder, seed):
+    chance, statuses = random.Random(seed), set()
+    for _ in range(10):
+        (folder / "judged").unlink(missing_ok=True)
+        status, output = run(folder, script := generated_script(chance, folder))
+        assert (folder / "judged").exists() or (status and "** Error" in output), script + output
+        assert "A fault in the emulator" not in output
+        statuses.add(status)
+    assert statuses == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "said"),
+    [
+        (f"vsim -gending=stop -gfaults=3 tb\nrun -all\n{VERDICT}", 1, "from `examine errors` on"),
+        (f"vsim -gending=stop -gfaults=3 tb\nonbreak resume\nrun -all\n{VERDICT}", 3, ""),
+        ("vsim -gending=stop tb\nrun -all\nquit -code 3", 1, "did not run"),
+        ("proc go {} {vsim -gending=stop tb; run -all; echo over}\nif 1 go\nquit -f", 0, ""),
+        ("vsim -gending=finish -onfinish exit tb\nrun -all\nquit -sim\nquit", 0, ""),
+        ("vsim -gending=stop tb\nonbreak {quit -f}\nrun -all\nwave zoom full", 0, ""),
+        ("vsim -gending=stop tb\nwhile 1 {catch {run -all}}", 1, ""),
+        ("vsim tb\nwhen {done = 1} {quit -code 0}\nrun 1 us\nquit -code 5", 0, ""),
+        ("catch {quit -code 3}; quit", 3, ""),
+        ("proc leave {} {return -code 7}\nleave\nquit -code 3", 1, "unknown return code"),
+        ("after 0 {quit -code 6}\necho next", 6, ""),
+        ("after 0 {error lost}\necho next", 1, "lost"),
+        ("onElabError {quit -code 8}\nvsim nothing", 8, "no entity"),
+        ("set OnErrorDefaultAction {quit -code 9}\nfrobnicate", 9, ""),
+        # What Questa would have done is not the script's to catch.
+        ("catch {exec diff a b}", 1, "--allow-exec"),
+        ("catch {diff a b}", 1, "Questa would run it"),
+        ("vsim tb\ncatch {mem load -i a.hex /tb/m}", 1, "Questa would run it"),
+        ("vsim tb\ncatch {force errors 10 -at 5}", 1, "also inside `catch`"),
+        ("vsim tb\nset text [coverage report]", 1, "no answer"),
+        ("vsim tb\nwrite list run.do\ncatch {open run.do}", 1, "does not write"),
+        ("catch frobnicate\ncatch {do none.do}\ncatch restart\ncatch {open none}", 0, ""),
+    ],
+)
+def test_the_exit_status(folder, script, status, said):
+    found, output = run(folder, script)
+    assert (found, said in output) == (status, True), output
+
+
+def test_a_variable_that_a_break_kept_from_being_set_stays_unset(folder):
+    script = "vsim tb\nwhen {done = 1} stop\nset failed 7\nrun -all\nset failed 0"
+    assert run(folder, script, "-do", "quit -code $failed")[0] == 7
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "said"),
+    [
+        ("onbreak {quit -code 4}\nrun 20", 4, "# data"),
+        ("run 20\nquit -f", 1, "never continued"),
+        ("onbreak resume\nrun 20\nquit -f", 1, "never continued"),
+        ("onbreak {incr n; cont}\nrun 20\necho $n $now", 0, "# 2 20"),
+        ("onbreak resume\nrun 5\nrun -continue\nrun 9\necho $now [examine done]", 0, "# 14 1"),
+        ("set IgnoreWarning 1\nonbreak {quit -code 4}\nrun 20", 0, ""),
+        ("set BreakOnAssertion 2\nonbreak {quit -code 4}\nrun 20", 0, "later"),
+    ],
+)
+def test_a_break_on_a_warning_is_exact_and_the_run_can_go_on(folder, script, status, said):
+    found, output = run(folder, f"vsim -gending=warning tb\nset BreakOnAssertion 1\n{script}")
+    assert (found, said in output) == (status, True), output
+
+
+def bench(statements):
+    return f"""{IEEE} use std.textio.all;
+    entity tb is end;
+    architecture sim of tb is
+      signal clk, request, answer : std_logic := '0';
+      function checked return bit is begin assert false report "missed" severity error; return '0'; end;
+    begin
+      clk <= not clk after 5 ns when now < 40 ns;
+      request <= '1' after 12 ns;
+      -- psl default clock is rising_edge(clk);
+      {statements}
+    end;"""  # noqa: E501
+
+
+LATE = "assert always request = '1' -> eventually! answer = '1' report \"missed\""
+NEXT = "assert always request = '1' -> next answer = '1' report \"missed\";"
+LONG_LINE = 'for i in 1 to 30000 loop write(output, "no end, "); end loop;'
+
+
+@pytest.mark.parametrize(
+    ("statements", "script"),
+    [
+        (f"-- psl {NEXT}", "vcom -93 tb.vhd; vsim tb; run -all"),
+        (f"--PSL named : {NEXT}", "vcom -2008 tb.vhd; vsim tb; run -all"),
+        ("-- psl assume always request = '0';", "vcom tb.vhd; vsim tb; run -all"),
+        (f"-- psl {LATE};", "vcom tb.vhd; vsim tb; run -all; quit -f"),
+        (f"-- psl {LATE};", "vcom tb.vhd; vsim tb; run 30; force clk 0; restart"),
+        (f"-- psl {LATE} severity failure;", "vcom tb.vhd; vsim tb; run -all; quit -sim"),
+        (f"-- psl {LATE};", "vcom tb.vhd; vsim tb; when {$now = 30} {quit -code 0}; run -all"),
+        ("postponed assert request = '0';", "vcom tb.vhd; vsim tb; run 12; force answer 1"),
+        ("b : block constant c : bit := checked; begin end block;", "vcom tb.vhd; vsim tb"),
+        (
+            "b : block constant c : bit := checked; begin end block;",
+            "vcom tb.vhd; set BreakOnAssertion 4; vsim tb",
+        ),
+        (
+            f"process begin {LONG_LINE} assert false severity error; wait; end process;",
+            "vcom -2008 tb.vhd; vsim tb; run -all",
+        ),
+        ("assert request = '0';", "vcom tb.vhd; vsim tb; set IgnoreError 1; run -all"),
+    ],
+)
+def test_every_assertion_of_plain_ghdl_fails_the_run(tmp_path, statements, script):
+    (tmp_path / "tb.vhd").write_text(bench(statements))
+    command = ["ghdl", "-c", "--std=08", "-fpsl", "tb.vhd", "-r", "tb"]
+    plain = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    first = next(each for each in (plain.stdout + plain.stderr).splitlines() if "): " in each)
+    result = batch(tmp_path, script)
+    assert (result.returncode, f": {first.rpartition('): ')[2]}\n" in result.stdout) == (1, True)
+    assert "not checked" not in result.stdout
+
+
+def test_a_comment_that_only_starts_like_psl_is_named_and_can_be_left_alone(tmp_path):
+    (tmp_path / "tb.vhd").write_text(bench("-- PSL checks are to follow"))
+    assert "-nopsl" in batch(tmp_path, "vcom tb.vhd").stdout
+    assert batch(tmp_path, "vcom -nopsl tb.vhd; vsim tb; run -all").returncode == 0
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_other_line_ends_hide_no_code(tmp_path, ending):
+    text = "-- A comment\n" + bench("assert request = '0' report \"seen\";")
+    (tmp_path / "tb.vhd").write_text(text, newline=ending)
+    assert "** Error: seen" in batch(tmp_path, "vcom tb.vhd; vsim tb; run -all").stdout
+
+
+def test_a_transcript_that_cannot_be_written_is_no_pass(tmp_path):
+    command = [*EMULATE, "-c", "-do", "echo hello", "-l", "/dev/full"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, "No space left" in result.stdout) == (1, True)
