@@ -17,7 +17,6 @@ from hdl_gateway.emulator.outputs import Outputs
 from hdl_gateway.emulator.scripts import Scripts
 from hdl_gateway.emulator.settings import EmulatorSettings
 from hdl_gateway.emulator.simulation import Launch, SimulatorGoneError
-from hdl_gateway.emulator.skipping import Skip
 from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.emulator.values import Style
 from hdl_gateway.emulator.wire import HORIZON, PauseReason
@@ -230,12 +229,7 @@ class Session:
                 self.status, self._last_pause = status, pause
         return design
 
-    def run(self, until: int = HORIZON, *, deltas: int = 0, to_next_time: bool = False) -> None:
-        while self._advance(until, deltas=deltas, to_next_time=to_next_time) and self._on_break():
-            pass
-
-    def _advance(self, until: int, *, deltas: int, to_next_time: bool) -> bool:
-        """Returns whether it ran into a break."""
+    def run(self, until: int, *, deltas: int, to_next_time: bool) -> PauseReason:
         simulation = self.design.simulation
         if simulation.is_running:
             raise GatewayError("The body of a `when` cannot run the simulation.")
@@ -248,16 +242,10 @@ class Session:
         if self.is_interrupted():
             self.status = "break user_stop"
             raise UnwindError
-        reason = None
+        reason: PauseReason = "stopped"
         if not self._is_recording_full():
-            try:
-                reason = self._run(until, deltas=deltas, to_next_time=to_next_time)
-            except UnwindError:
-                if self.is_code_given:
-                    raise
-                self._check_what_is_left("A `when`", "If it passes the run, write `quit -code 0`.")
-                return False
-        if reason in (None, "stopped") and self._is_recording_full():
+            reason = self._run(until, deltas=deltas, to_next_time=to_next_time)
+        if reason == "stopped" and self._is_recording_full():
             raise GatewayError(
                 f"The run stopped at {self.format_time(self.now)}: the recording has reached its "
                 f"limit of {self._recording_limit / 2**20:g} MB. Restart, or start the emulator "
@@ -266,29 +254,7 @@ class Session:
         is_failure = reason == "ended" and self.status.endswith("unknown")
         if is_failure and self.controls["BreakOnAssertion"] == "4" and not self._outlives_failures:
             raise GatewayError("To run on after a failure, set BreakOnAssertion 4 before vsim.")
-        if "$finish" in self.status and (self.on_finish or self.controls["OnFinish"]) == "exit":
-            self.exit_code = 0
-            self._check_what_is_left("`finish`", "Give vsim `-onfinish stop` to go on.")
-            return False
-        return reason in ("stopped", "reported", "ended") and not self.is_interrupted()
-
-    def _on_break(self) -> bool:
-        """Returns whether the handler wants the run to go on."""
-        try:
-            wish = self.scripts.on("onbreak")
-        except UnwindError:
-            self._check_what_is_left("The `onbreak` handler", "Let the handler `resume`.")
-            return False
-        if not wish and not self.scripts.is_skipping:
-            self.scripts.end_files()
-        return wish == "continue"
-
-    def _check_what_is_left(self, quitter: str, advice: str) -> None:
-        """Something other than the script's own next command has quit."""
-        if not self.is_batch or self.exit_code != 0 or self.transcript.has_failed:
-            raise UnwindError
-        self.exit_code = None
-        self.scripts.skip(Skip(f"{quitter} quit at {self.scripts.place}", advice, spared=0))
+        return reason
 
     def _tell_controls(self, design: Design) -> None:
         level, limit = controls = self.controls["BreakOnAssertion"], self.controls["IterationLimit"]

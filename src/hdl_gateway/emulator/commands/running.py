@@ -1,5 +1,6 @@
 """Moving through time, and breakpoints."""
 
+from hdl_gateway.emulator import breaks
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.interpreter import CatchableError, Result
 from hdl_gateway.emulator.options import Options, join_units
@@ -26,16 +27,16 @@ def moment(session: Session, text: str) -> int:
 def run(session: Session, words: list[str]) -> None:
     options = Options(join_units(words), "all continue step over next init")
     if "step" in options or "over" in options:
-        session.run(deltas=1)
+        breaks.run(session, deltas=1)
     elif "next" in options:
-        session.run(to_next_time=True)
+        breaks.run(session, next_time=True)
     elif "continue" in options:
         continue_(session, [])
     else:
         default = "0" if "init" in options else session.controls["RunLength"]
         length = " ".join(options.positional) or default
         session.run_target = HORIZON if "all" in options else moment(session, length)
-        session.run(session.run_target)
+        breaks.run(session, session.run_target)
 
 
 @command("cont")
@@ -44,7 +45,7 @@ def continue_(session: Session, words: list[str]) -> None:
         # The interrupted run goes on once the handler is done, and can break again.
         session.scripts.wish("continue")
     else:
-        session.run(max(session.run_target, session.now))
+        breaks.run(session, max(session.run_target, session.now))
 
 
 @command("step")
@@ -52,7 +53,7 @@ def step(session: Session, words: list[str]) -> None:
     count = "".join(Options(words, "over current inst out").positional) or "1"
     if not (count.isdecimal() and len(count) < 10 and int(count)):
         raise usage("step [COUNT]")
-    session.run(deltas=int(count))
+    breaks.run(session, deltas=int(count))
 
 
 @command("restart")
