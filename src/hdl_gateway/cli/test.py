@@ -24,12 +24,12 @@ _SUMMARIES = {
     "unaffected": ("NOTHING TO RUN", 32),
     "failed": ("FAILED", 31),
     "incomplete": ("INCOMPLETE", 31),
-    "stale": ("PASSED, BUT SOURCES HAVE CHANGED SINCE", 33),
+    "stale": ("STALE, AS INPUTS CHANGED DURING THE RUN", 31),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 passed, 1 failed, 2 could not run."
+    parser.epilog = "Exit status: 0 passed, 1 failed, incomplete or stale, 2 could not run."
     add = parser.add_argument
     add("patterns", nargs="*", metavar="PATTERN", help="such as 'lib.tb_fifo.*'; default: all")
     ReportFiles.add_arguments(parser)
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def exit_status(report: Report) -> int:
-    return FAILED if report.verdict in ("failed", "incomplete") else PASSED
+    return PASSED if report.verdict in ("passed", "unaffected") else FAILED
 
 
 async def _run(

@@ -10,10 +10,12 @@ from typing import Any, Protocol
 
 from hdl_gateway.errors import SetupError
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
+from hdl_gateway.regression.inputs import context_of
 from hdl_gateway.regression.locating import locate
 from hdl_gateway.regression.logs import read_end
 from hdl_gateway.regression.model import Model
-from hdl_gateway.regression.results import Failure, Launch, TestResult
+from hdl_gateway.regression.results import Failure, Launch, TestInputs, TestResult
+from hdl_gateway.regression.selection import blank_note
 from hdl_gateway.regression.session import Options, ScriptError, Session, Workers
 from hdl_gateway.regression.site import Site
 
@@ -31,6 +33,15 @@ class Started:
     """Holds the result that stands if the test never ends: "skipped", with its log and seeds."""
 
     result: TestResult
+
+
+@dataclass
+class Aftermath:
+    """What a run of the script tells beside its tests' results."""
+
+    warnings: list[str] = field(default_factory=list)
+    # Set if `post_run` came to its end.
+    post_run: TestInputs | None = None
 
 
 Chooser = Callable[[Model], Awaitable[Choice]]
@@ -54,6 +65,7 @@ class LocalExecutor:
     site: Site
     workers: Workers
     build: Path
+    aftermath: Aftermath = field(default_factory=Aftermath)
 
     async def execute(self, choose: Chooser, options: Options) -> AsyncGenerator[Event, None]:
         async with self.workers.session(self.site, self.build, options) as session:
@@ -82,8 +94,19 @@ class LocalExecutor:
                         running[name] = _begun(name, fields, session)
                         yield Started(running[name])
                     continue
+                if event == "warned":
+                    self.aftermath.warnings += fields["warnings"]
+                    continue
+                inputs = _inputs(fields["inputs"], model, self.site)
+                if event == "summed_up":
+                    self.aftermath.post_run = inputs
+                    continue
                 for name in fields["statuses"]:
                     result = _ended(running.pop(name), fields, options)
+                    doubt = inputs.doubt or model.doubt_about(model.by_name[name])
+                    result.inputs = inputs.model_copy(update={"doubt": doubt})
+                    if result.launch:
+                        result.launch.overlay = session.overlay
                     if result.status == "failed":
                         result.failure = await asyncio.to_thread(
                             _explain, result, fields, model, options
@@ -124,11 +147,21 @@ def _ended(begun: TestResult, fields: dict[str, Any], options: Options) -> TestR
     return result
 
 
+def _inputs(found: dict[str, Any], model: Model, site: Site) -> TestInputs:
+    inputs = TestInputs.model_validate(found)
+    inputs.context = context_of(site, inputs.variables) if inputs.variables else ""
+    inputs.hook_digest = model.hook_digest if found.get("uses_hooks") else ""
+    return inputs
+
+
 def _explain(result: TestResult, fields: dict[str, Any], model: Model, options: Options) -> Failure:
     assert result.log
     if fields.get("timed_out"):
         message = f"The test was stopped after test_timeout, {options.test_timeout_s:g} s."
         failure = Failure(kind="timeout", message=message)
+    elif rejection := fields.get("rejection"):
+        message = f"VUnit rejected what the testbench reported: {rejection}."
+        failure = Failure(kind="runtime_error", message=message + blank_note([result.name]))
     else:
         ending = Ending(fields.get("exit_status"), fields.get("failed_hook"))
         failure = read_failure(read_end(result.log, LOG_WINDOW_BYTES), ending)

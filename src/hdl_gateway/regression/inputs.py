@@ -1,7 +1,7 @@
 """All that an answer of the run script rests on, and whether any of it has changed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from hdl_gateway.regression.worker.observing import (
     LISTING,
     MISSING,
     MODULES,
-    PRESENCE,
+    PROGRAM,
 )
 
 SETTINGS = "(settings or environment)"
+_OF_EDITORS = (".swp", ".swx", "~", "#", ".DS_Store")
 _SOURCE_SUFFIXES = (".vhd", ".vhdl", ".vho", ".v", ".sv", ".vh", ".svh", ".py")
 
 
@@ -26,9 +27,11 @@ class Observation:
     path: str
     stamp: str
     content: str
+    # Looked at by the project's own code or a test, and not just by VUnit's search for sources.
+    is_own: bool = False
 
     def changed_content(self) -> str | None:
-        if self.kind != LINK and observing.stamp(self.path) == self.stamp:
+        if self.kind not in (LINK, PROGRAM) and observing.stamp(self.path) == self.stamp:
             return None
         stamp = observing.settled_stamp(self.path)
         if (content := observing.observe(self.kind, self.path)) != self.content:
@@ -36,14 +39,22 @@ class Observation:
         self.stamp = stamp
         return None
 
+    def as_now(self) -> "Observation":
+        content = self.changed_content()
+        return self if content is None else replace(self, stamp="", content=content)
+
+    def differing(self, listing: str) -> list[Path]:
+        names = set(listing.split("/")) ^ set(self.content.split("/"))
+        return [Path(os.path.normpath(self.path), name) for name in sorted(names) if name]
+
 
 @dataclass
 class Inputs:
     paths: list[Observation]
     # The environment variables that the script read.
     variables: list[str]
-    # False if it asked another program, whose answer cannot be checked.
-    is_complete: bool
+    # What else it used, which cannot be checked.
+    doubt: str
     context: str = ""
     search_path: str = ""
 
@@ -54,7 +65,7 @@ class Inputs:
     def are_unchanged(self, site: Site, *, strictly: bool) -> bool:
         """Whether the script would answer as it did. `strictly` counts excluded files too."""
         return (
-            self.is_complete
+            not self.doubt
             and (self.context, self.search_path) == (site.context(self.variables), _search_path())
             and not any(self._changes(site, strictly))
         )
@@ -64,33 +75,46 @@ class Inputs:
         found = [SETTINGS] if self.context != site.context(self.variables) else []
         for seen, content in self._changes(site, strictly):
             if seen.kind == LISTING and MISSING not in (content, seen.content):
-                names = set(content.split("/")) ^ set(seen.content.split("/"))
-                paths = (Path(seen.path, name) for name in sorted(names) if name[:1] not in ".")
-                found += [str(path) for path in paths if _may_hold_sources(path)]
+                paths = (path for path in seen.differing(content) if _matters(path, seen))
+                found += map(str, paths)
             elif seen.kind != MODULES:
                 found.append(seen.path)
         return list(dict.fromkeys(map(os.path.normpath, found)))
 
-    def after_run(self) -> "Inputs":
-        """Tests and hooks write data files, and that must not make their own report stale."""
+    def after_run(self, written: Collection[str] | None) -> "Inputs":
+        """Tests and hooks write data files, and that must not make their own report stale.
+        `written` is None if it is not known which they wrote."""
+
+        def is_output(path: str) -> bool:
+            return not _is_source(path) and (written is None or os.path.realpath(path) in written)
+
         paths = []
         for seen in self.paths:
-            is_data = seen.kind in (CONTENT, PRESENCE) and not _is_source(seen.path)
-            content = seen.changed_content() if is_data else None
-            paths.append(seen if content is None else replace(seen, stamp="", content=content))
+            if (content := seen.changed_content()) is not None:
+                changed = seen.differing(content) if seen.kind == LISTING else [seen.path]
+                seen = seen.as_now() if all(map(is_output, map(str, changed))) else seen
+            paths.append(seen)
         return replace(self, paths=paths)
 
     def _changes(self, site: Site, strictly: bool) -> Iterator[tuple[Observation, str]]:
         for seen in self.paths:
             if (content := seen.changed_content()) is not None:
-                is_edit = seen.kind == CONTENT and MISSING not in (content, seen.content)
+                is_edit = seen.kind in (CONTENT, PROGRAM) and MISSING not in (content, seen.content)
                 if strictly or not (is_edit and site.is_excluded(seen.path)):
                     yield seen, content
 
 
-def _may_hold_sources(path: Path) -> bool:
-    if path.name.startswith("hdl-gateway-"):
+def context_of(site: Site, variables: Sequence[str]) -> str:
+    reads_path = "PATH" in variables or "*" in variables
+    return site.context(variables) + (_search_path() if reads_path else "")
+
+
+def _matters(path: Path, listing: Observation) -> bool:
+    """Whether a name that has come or gone could have been found by whoever made the listing."""
+    if path.name.startswith("hdl-gateway-") or path.name.endswith(_OF_EDITORS):
         return False
+    if listing.is_own:
+        return True
     return _is_source(path.name) or any(_is_source(each.name) for each in path.rglob("*"))
 
 

@@ -60,6 +60,9 @@ def _cases(report: Report, workspace: Workspace) -> Iterator[TestCase]:
         yield case
     if report.verdict in ("failed", "incomplete") and not report.having("failed"):
         yield _run_error(report.script_error or report.stopped or "Not every test was run.")
+    if report.verdict == "stale":
+        changed = ", ".join(map(workspace.relative, report.changed[:20]))
+        yield _run_error(f"The results are stale. Changed during the run: {changed}")
 
 
 def _run_error(message: str) -> TestCase:

@@ -12,7 +12,7 @@ from hdl_gateway.regression.inputs import Inputs
 from hdl_gateway.regression.worker.observing import digest
 
 # Of the model on disk, and of the worker's own cache.
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ class SourceFile:
     units: list[str]
     # Indices into `Model.files` of all that it names, architectures and bodies included.
     needs: list[int]
-    reads_files: bool
+    # Has foreign code, or asks for variables or the time.
+    calls_out: bool
     ghdl_flags: list[str]
 
 
@@ -49,6 +50,8 @@ class TestCase:
     attributes: dict[str, Any]
     generics: dict[str, str]
     options: str
+    # Its options give GHDL foreign code.
+    loads_code: bool
     has_pre_config: bool
     has_post_check: bool
 
@@ -61,6 +64,8 @@ class Model(BaseModel):
     is_accelerated: bool
     toolchain: str
     script_digest: str
+    hook_digest: str
+    has_post_run: bool
     # Set if the script drew random numbers: with another seed, it may define other tests.
     script_seed: str | None
     # In compile order.
@@ -68,6 +73,8 @@ class Model(BaseModel):
     tests: list[TestCase]
     # Named like a testbench, but without the generic `runner_cfg`.
     ignored_testbenches: list[str]
+    # VUnit's own.
+    warnings: list[str]
     inputs: Inputs
 
     @cached_property
@@ -91,9 +98,12 @@ class Model(BaseModel):
         files = [file.digest for file in self.files_of(test)]
         return digest(repr((self._shared_digest, test.generics, test.options, sorted(files))))
 
-    def reads_data(self, test: TestCase) -> bool:
-        has_hooks = test.has_pre_config or test.has_post_check
-        return has_hooks or any(file.reads_files for file in self.files_of(test))
+    def doubt_about(self, test: TestCase) -> str:
+        """Why watching its files does not tell all its inputs."""
+        if test.loads_code:
+            return "it loads foreign code"
+        foreign = next((file for file in self.files_of(test) if file.calls_out), None)
+        return f"{foreign.path.name} calls out of the simulation" if foreign else ""
 
     @cached_property
     def _closures(self) -> dict[tuple[int, ...], list[SourceFile]]:

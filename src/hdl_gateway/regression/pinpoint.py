@@ -17,10 +17,12 @@ from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
 from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
+from hdl_gateway.regression.containment import copy_overlay, guard
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.locating import read_source
 from hdl_gateway.regression.model import Model, SourceFile
 from hdl_gateway.regression.results import Launch, TestResult
+from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.toolchain import process
 
 _CHECKS = (
@@ -47,7 +49,12 @@ def lacks_detail(result: TestResult) -> bool:
 
 
 async def pinpoint(
-    results: Sequence[TestResult], model: Model, *, threads: int, timeout_s: float
+    results: Sequence[TestResult],
+    model: Model,
+    settings: VUnitSettings,
+    *,
+    threads: int,
+    timeout_s: float,
 ) -> None:
     """Fills in the failures that lack detail, the quickest first, until the time is up."""
     wanted = [each for each in results if lacks_detail(each) and each.name in model.by_name]
@@ -55,7 +62,7 @@ async def pinpoint(
         return
     slots = asyncio.Semaphore(threads)
     with tempfile.TemporaryDirectory(prefix="hdl-gateway-") as folder:
-        replays = _Replays(model, Path(folder), timeout_s)
+        replays = _Replays(model, settings, Path(folder), timeout_s)
 
         async def improve(result: TestResult) -> None:
             async with slots:
@@ -109,7 +116,10 @@ def _closing_bracket(code: str, start: int) -> int | None:
 
 
 class _Replays:
-    def __init__(self, model: Model, scratch: Path, timeout_s: float) -> None:
+    def __init__(
+        self, model: Model, settings: VUnitSettings, scratch: Path, timeout_s: float
+    ) -> None:
+        self._settings = settings
         self._model = model
         self._scratch = scratch
         self._timeout_s = timeout_s
@@ -125,6 +135,7 @@ class _Replays:
         test = self._model.by_name[result.name]
         own = [file for file in self._model.files_of(test) if not file.is_builtin]
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        guarding = guard(self._settings, copy_overlay(launch, folder), [self._scratch])
         command = [word for word in launch.command if not word.startswith(_RECORDING)]
         if failure.kind == "check":
             # On a cluster, one testbench runs on the libraries of many workers.
@@ -140,7 +151,7 @@ class _Replays:
 
         real, copy = result.log.parent, folder / "output"
         command = await copy_output(command, real, copy)
-        done = await self._run(command, launch)
+        done = await self._run([*guarding, *command], launch)
 
         log = _NOW.sub("", done.output[-LOG_WINDOW_BYTES:])
         again = read_failure(re.sub(r"\x1b\[[0-9;]*m", "", log), Ending(done.status))

@@ -8,6 +8,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
@@ -16,12 +17,12 @@ from hdl_gateway.jobs import OnProgress, Progress, ignore_progress
 from hdl_gateway.regression import selection
 from hdl_gateway.regression.executor import Choice, Chooser, Executor, LocalExecutor
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES
+from hdl_gateway.regression.freshness import Freshness
 from hdl_gateway.regression.logs import read_end
 from hdl_gateway.regression.model import CACHE_FORMAT, Model, SourceFile
 from hdl_gateway.regression.pinpoint import lacks_detail, pinpoint
 from hdl_gateway.regression.results import Launch, Report, TestResult, WaveformFormat
 from hdl_gateway.regression.run import Run, RunRequest, all_cores, has_crashed
-from hdl_gateway.regression.selection import Freshness
 from hdl_gateway.regression.session import (
     Compilation,
     Options,
@@ -63,6 +64,17 @@ class Project:
 
     async def model(self, script_seed: str | None = None) -> Model:
         """Runs the script only if something that it saw has changed. Never waits for a run."""
+        return await self._listed(script_seed, None)
+
+    async def model_aside(self, script_seed: str | None = None) -> Model:
+        """For work that only looks back at a run: the script's writes are kept from the user."""
+        site = self.site()
+        if model := await self._valid_model(site, script_seed):
+            return model
+        with TemporaryDirectory(dir=site.state) as overlay:
+            return await self._listed(script_seed, Path(overlay))
+
+    async def _listed(self, script_seed: str | None, overlay: Path | None) -> Model:
         site = self.site()
         if model := await self._valid_model(site, script_seed):
             return model
@@ -73,7 +85,7 @@ class Project:
             lock = try_lock(self.store(site).lock)
             try:
                 build = site.build_folder() if lock else site.state / "listing"
-                options = Options("describe", script_seed or new_seed())
+                options = Options("describe", script_seed or new_seed(), overlay=overlay)
                 async with self._in_time(), self.workers.session(site, build, options) as session:
                     await session.finish()
                     return self._remember(site, session.model)
@@ -175,10 +187,11 @@ class Project:
         """Completes a failure that its run had no time for, if its sources are unchanged."""
         site = self.site()
         if lacks_detail(result):
-            model = await self.model(result.script_seed)
-            if await asyncio.to_thread(Freshness(model, site).holds, result):
+            model = await self.model_aside(result.script_seed)
+            test, settings = model.by_name.get(result.name), self.settings
+            if test and model.digest_of(test) == result.digest:
                 async with self._alone(site, ignore_progress):
-                    await pinpoint([result], model, threads=1, timeout_s=self.settings.timeout)
+                    await pinpoint([result], model, settings, threads=1, timeout_s=settings.timeout)
 
     async def record(
         self,
@@ -237,7 +250,7 @@ class Project:
     async def _find(self, site: Site, pattern: str) -> tuple[str, TestResult | None, Model]:
         results = await asyncio.to_thread(self.store(site).results)
         known = results.get(pattern)
-        model = await self.model(known.script_seed if known else None)
+        model = await self.model_aside(known.script_seed if known else None)
         name = selection.one_of(model.by_name, pattern)
         return name, results.get(name), model
 
@@ -279,7 +292,8 @@ class Project:
         async with self._alone(site, progress), self._in_time():
             claim(folder).mkdir()
             await asyncio.to_thread(prune, folder.parent, MAX_SIDE_RUNS_KEPT)
-            events = executor.execute(remember_and_choose, replace(options, test_output=folder))
+            options = replace(options, test_output=folder, overlay=folder / "overlay")
+            events = executor.execute(remember_and_choose, options)
             async with aclosing(events):
                 async for event in events:
                     if isinstance(event, TestResult):
@@ -338,7 +352,10 @@ def _report(record: RunRecord, store: Store, site: Site) -> Report:
     report.results = [
         own.get(name) or TestResult(name=name, status="skipped") for name in record.selected
     ]
-    report.changed = record.inputs.edits(site) if record.inputs else []
+    parts = list(filter(None, (record.inputs, record.test_inputs)))
+    report.changed = list(dict.fromkeys(path for part in parts for path in part.edits(site)))
+    if doubt := next((part.doubt for part in parts if part.doubt), ""):
+        report.unverified = f"Not all inputs can be checked: {doubt}."
     return report
 
 

@@ -67,9 +67,10 @@ def summary(report: Report, workspace: Workspace, offset: int = 0, max_bytes: in
         "skipped": len(skipped),
         **page("failures", failures, offset, max_bytes or MAX_LIST_BYTES),
         "seconds": round(report.seconds, 2),
-        "stale": bool(report.changed),
+        "stale": True if report.changed else None if report.unverified else False,
         **_given(
             changed=_some(map(workspace.relative, report.changed)),
+            unverified=not report.changed and report.unverified,
             stopped=report.stopped,
             failed_earlier=_some(report.failed_earlier),
             script_error=report.script_error,
@@ -127,7 +128,7 @@ def waveform_of(recorded: TestResult, latest: TestResult | None, workspace: Work
     failure = failure_of(explained, workspace) if explained.failure else {}
     note = None
     if latest and not is_same:
-        cause = "the same inputs" if latest.digest == recorded.digest else "earlier sources"
+        cause = "the same sources" if latest.digest == recorded.digest else "earlier sources"
         note = f"This is not the run in the report, which {latest.status} with {cause}."
     return {
         "path": workspace.relative(recorded.waveform),

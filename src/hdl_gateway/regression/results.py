@@ -54,6 +54,22 @@ class Launch(BaseModel):
     cwd: Path
     # Beside our own environment.
     env: dict[str, str]
+    # Holds what the script and pre_config wrote, if that was kept from the user's files.
+    overlay: Path | None = None
+
+
+class TestInputs(BaseModel):
+    """What a test was seen to read, beside what `Model.digest_of` covers."""
+
+    # Names of files in the state folder that list paths.
+    sets: list[str] = []
+    variables: list[str] = []
+    # Of their values.
+    context: str = ""
+    # `Model.hook_digest`, if what the run script looked at can reach the test.
+    hook_digest: str = ""
+    # Why there may be more. Empty only if all are known.
+    doubt: str = "its inputs were not watched"
 
 
 class TestResult(BaseModel):
@@ -70,6 +86,7 @@ class TestResult(BaseModel):
     script_seed: str | None = None
     # `Model.digest_of` the test when it ran.
     digest: str = ""
+    inputs: TestInputs = TestInputs()
     failure: Failure | None = None
     # Kept only if the test did not pass.
     launch: Launch | None = None
@@ -94,6 +111,8 @@ class Report(BaseModel):
     output: str | None = None
     # What has been edited since the run began.
     changed: list[str] = []
+    # Why there may be changes that `changed` cannot show.
+    unverified: str | None = None
     # Tests outside this run whose latest result is a failure.
     failed_earlier: list[str] = []
 

@@ -10,19 +10,35 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.jobs import OnProgress, Progress
 from hdl_gateway.regression import selection
-from hdl_gateway.regression.executor import Choice, Chooser, Executor, Started
+from hdl_gateway.regression.executor import (
+    Aftermath,
+    Choice,
+    Chooser,
+    Executor,
+    LocalExecutor,
+    Started,
+)
+from hdl_gateway.regression.freshness import Freshness
 from hdl_gateway.regression.locating import locate
 from hdl_gateway.regression.logs import MAX_RAW_CHARACTERS, raw_end, read_end
 from hdl_gateway.regression.model import Model, TestCase
 from hdl_gateway.regression.pinpoint import pinpoint
-from hdl_gateway.regression.results import Failure, Report, TestResult, WaveformFormat
-from hdl_gateway.regression.selection import Freshness, SelectionError
-from hdl_gateway.regression.session import Options, ScriptError, console_of, new_seed
+from hdl_gateway.regression.results import Failure, Report, TestInputs, TestResult, WaveformFormat
+from hdl_gateway.regression.selection import SelectionError
+from hdl_gateway.regression.session import (
+    NotRerunError,
+    Options,
+    ScriptError,
+    console_of,
+    new_seed,
+    written_by_tests,
+)
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import RunRecord, Store
 
@@ -88,7 +104,12 @@ class Run:
             test_timeout_s=request.test_timeout_s,
             waveform_format=request.waveform_format,
             verbose=request.verbose,
+            # Another machine's files and programs cannot be checked from here.
+            watches=isinstance(executor, LocalExecutor),
         )
+        self._aftermath = executor.aftermath if isinstance(executor, LocalExecutor) else Aftermath()
+        # What the tests wrote outside their own folders. None if that is not known.
+        self._written: set[str] | None = set()
         self._model: Model | None = None
 
     async def perform(self, listed_seed: str | None) -> RunRecord:
@@ -147,7 +168,15 @@ class Run:
                 if not self._report.stopped:
                     await self._round(script_seed, among=names)
         elif request.only == "affected":
-            await self._round(next((each.script_seed for each in unpassed + newest_first), None))
+            script_seed = next((each.script_seed for each in unpassed + newest_first), None)
+            await self._round(script_seed)
+            # A test that was left out may read what one that ran has written.
+            while self._written and not self._report.stopped and await self._has_reached_others():
+                assert self._model
+                count = len(self._results)
+                await self._round(self._model.script_seed)
+                if len(self._results) == count:
+                    break
         else:
             try:
                 await self._round(None)
@@ -160,6 +189,12 @@ class Run:
         if not (self._record.selected or self._report.unaffected or request.narrow):
             raise SelectionError("None of these tests failed when it last ran, so none was run.")
 
+    async def _has_reached_others(self) -> bool:
+        assert self._model
+        holds = Freshness(self._model, self._site, self._written or ()).holds
+        left_out = (self._history[name] for name in self._report.unaffected)
+        return not await asyncio.to_thread(all, map(holds, left_out))
+
     async def _round(self, script_seed: str | None, among: set[str] | None = None) -> None:
         async def choose(model: Model) -> Choice:
             self._model = model
@@ -170,14 +205,19 @@ class Run:
                 asyncio.get_running_loop().call_soon(self._on_model, model)
             self._record.selected += [test.name for test in tests]
             self._record.inputs = model.inputs
-            if note := selection.ignored_note(model):
-                self._report.warnings = [note.strip()]
             if tests:
                 self._tell("Compiling")
                 asyncio.get_running_loop().call_soon(self._store.save_run, self._record)
             return Choice(selection.longest_first(tests, self._history), self._seeds(tests))
 
-        await self._execute(choose, replace(self._options, script_seed=script_seed or new_seed()))
+        count = len(self._record.selected)
+        try:
+            options = replace(self._options, script_seed=script_seed or new_seed())
+            await self._execute(choose, options)
+        finally:
+            if self._written is not None and len(self._record.selected) > count:
+                written = written_by_tests(self._build) if self._options.watches else None
+                self._written = None if written is None else self._written | written
 
     def _select(self, model: Model, among: set[str] | None) -> list[TestCase]:
         request, history = self._request, self._history
@@ -192,13 +232,35 @@ class Run:
             due = selection.with_suites((test for test in tests if test.name in failed), tests)
             return [test for test in due if test.name not in self._results]
         if request.only == "affected":
-            holds = Freshness(model, self._site).holds
-            outdated = (t for t in tests if t.name not in passed or not holds(history[t.name]))
+            freshness = Freshness(model, self._site, self._written or ())
+            if not (self._results or self._ending_holds(model, freshness)):
+                return tests
+            tests = [test for test in tests if test.name not in self._results]
+            outdated = (
+                t for t in tests if t.name not in passed or not freshness.holds(history[t.name])
+            )
             due = selection.with_suites(outdated, tests)
             names = {test.name for test in due}
             self._report.unaffected = [test.name for test in tests if test.name not in names]
             return due
         return tests
+
+    def _ending_holds(self, model: Model, freshness: Freshness) -> bool:
+        """What the script does after its tests is done only if they run."""
+        ending = self._store.ending()
+        return freshness.are_unchanged(ending) if ending else not model.has_post_run
+
+    def _note_ending(self, model: Model) -> list[TestInputs]:
+        """Only a run of all tests can show that it is well again."""
+        if self._results:
+            ending = self._aftermath.post_run if model.has_post_run else TestInputs(doubt="")
+            is_whole = model.by_name.keys() <= self._results.keys()
+            if self._report.script_error or not ending:
+                self._store.save_ending(TestInputs(doubt="the run script did not end well"))
+            elif is_whole:
+                self._store.save_ending(ending)
+            return [ending] if ending else []
+        return list(filter(None, [self._store.ending()]))
 
     def _seeds(self, tests: Sequence[TestCase]) -> dict[str, str]:
         if self._seed:
@@ -254,17 +316,29 @@ class Run:
                 by_name = {test.name: seed for test in tests if (seed := seeds[test.suite])}
                 return Choice([test.name for test in tests], by_name)
 
-            seed = script_seed or new_seed()
-            await self._execute(
-                choose, replace(self._options, script_seed=seed, waveform_format=None)
+            options = replace(
+                self._options, script_seed=script_seed or new_seed(), waveform_format=None
             )
+            try:
+                # In the state folder, which the workers of a cluster can see too.
+                with TemporaryDirectory(dir=self._site.state) as overlay:
+                    await self._execute(choose, replace(options, overlay=Path(overlay)))
+            except NotRerunError as error:
+                for result in group:
+                    result.recording_error = f"Recording may have caused this crash. {error}"
 
     async def _pinpoint(self) -> None:
         failed = [each for each in self._results.values() if each.status == "failed"]
         quick = [each for each in failed if each.seconds < PINPOINT_BUDGET_S][:MAX_PINPOINTED]
         if self._model:
             threads = min(self._options.threads, all_cores())
-            await pinpoint(quick, self._model, threads=threads, timeout_s=PINPOINT_BUDGET_S)
+            await pinpoint(
+                quick,
+                self._model,
+                self._site.settings,
+                threads=threads,
+                timeout_s=PINPOINT_BUDGET_S,
+            )
 
     def _time_out(self, timeout_s: float) -> None:
         stopped = f"The run was stopped after its timeout, {timeout_s:g} s."
@@ -282,9 +356,19 @@ class Run:
             self._results[result.name] = result
         self._report.seconds = time.time() - self._report.started
         self._record.is_finished = True
-        if self._record.inputs:
-            self._record.inputs = self._record.inputs.after_run()
-        self._store.keep_only(self._worth_keeping({**self._history, **self._results}))
+        kept = self._worth_keeping({**self._history, **self._results})
+        if (model := self._model) and self._record.inputs:
+            self._report.warnings[:0] = selection.warnings_of(model, self._aftermath.warnings)
+            self._record.inputs = self._record.inputs.after_run(self._written)
+            freshness = Freshness(model, self._site)
+            left_out = [self._history[name] for name in self._report.unaffected]
+            used = [result.inputs for result in [*self._results.values(), *left_out]]
+            used += self._note_ending(model)
+            self._record.test_inputs = freshness.merged(used, self._written or ())
+            freshness.prune(
+                [*(each.inputs for each in kept), *filter(None, [self._store.ending()])]
+            )
+        self._store.keep_only(kept)
         self._store.save_run(self._record)
         self._store.prune_recordings(sum(bool(each.waveform) for each in self._results.values()))
 
@@ -301,7 +385,7 @@ class Run:
         gone -= {result.name for result in failed[:MAX_VANISHED_KEPT]}
         kept = [result for name, result in results.items() if name not in gone]
         for log in {results[name].log for name in gone} - {result.log for result in kept}:
-            if log and log.parent.parent == self._build / "test_output":
+            if log and log.parent.resolve().parent == self._build / "test_output":
                 shutil.rmtree(log.parent, ignore_errors=True)
         return kept
 

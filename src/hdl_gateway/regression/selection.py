@@ -4,18 +4,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import translate
-from functools import cached_property
-from pathlib import Path
 
 from hdl_gateway.errors import GatewayError, excerpt, near_names
 from hdl_gateway.regression.model import Model, TestCase
 from hdl_gateway.regression.results import TestResult
-from hdl_gateway.regression.site import Site
 
-# File times come from a coarser clock.
-_CLOCK_LAG_S = 0.02
 _MAX_COMPARED = 300
-_NOT_DATA = ("vunit_out", "__pycache__", "venv", "node_modules")
+_MAX_WARNINGS = 12
+_WARNING_CHARACTERS = 400
 
 
 class SelectionError(GatewayError):
@@ -103,6 +99,25 @@ def ignored_note(model: Model) -> str:
     )
 
 
+def blank_note(names: Iterable[str]) -> str:
+    if not (blank := [name for name in names if re.search(r"\.\s[^.]*$|\s$", name)]):
+        return ""
+    return (
+        f" VUnit strips the blanks around a test's name, so it never runs "
+        f"{excerpt(', '.join(map(repr, blank)), 300)}. Remove them."
+    )
+
+
+def warnings_of(model: Model, later: Iterable[str] = ()) -> list[str]:
+    """VUnit's own, within a reader's budget, and ours about tests that it cannot run."""
+    said = list(dict.fromkeys([*model.warnings, *later]))
+    shown = [f"VUnit: {excerpt(text, _WARNING_CHARACTERS)}" for text in said[:_MAX_WARNINGS]]
+    if left := len(said) - len(shown):
+        shown.append(f"VUnit gave {left} more warnings. `python run.py --list` prints them.")
+    notes = ignored_note(model), blank_note(model.by_name)
+    return [*(note.strip() for note in notes if note), *shown]
+
+
 def with_suites(chosen: Iterable[TestCase], among: Sequence[TestCase]) -> list[TestCase]:
     """Tests that share a simulation may fail only in each other's company."""
     suites = {test.suite for test in chosen}
@@ -113,48 +128,3 @@ def longest_first(tests: Sequence[TestCase], history: Mapping[str, TestResult]) 
     """Then no core is left alone with a long test at the end. A new test may be the longest."""
     names = [test.name for test in tests]
     return sorted(names, key=lambda name: -history[name].seconds if name in history else -1e9)
-
-
-class Freshness:
-    """Whether a test would meet the same inputs now as when it gave a result."""
-
-    def __init__(self, model: Model, site: Site) -> None:
-        self._model = model
-        self._site = site
-
-    def holds(self, result: TestResult | None) -> bool:
-        model = self._model
-        if not result or not (test := model.by_name.get(result.name)):
-            return False
-        if result.digest != model.digest_of(test):
-            return False
-        return not model.reads_data(test) or self._last_data_change < result.started - _CLOCK_LAG_S
-
-    @cached_property
-    def _last_data_change(self) -> float:
-        """Which files a test reads is not known, so any but a source counts."""
-        sources = {str(file.path) for file in self._model.files}
-        root = self._site.home.root
-        folders = {test.file.parent for test in self._model.tests}
-        pending = [root, *(folder for folder in folders if not folder.is_relative_to(root))]
-        visited: set[Path] = set()
-        latest = 0.0
-        while pending:
-            if (folder := pending.pop().resolve()) in visited:
-                continue
-            visited.add(folder)
-            try:
-                # A folder's own time tells of deleted files.
-                latest = max(latest, folder.stat().st_mtime)
-                for entry in list(os.scandir(folder)):
-                    if entry.name.startswith((".", "hdl-gateway-")) or entry.name in _NOT_DATA:
-                        continue
-                    if entry.is_dir():
-                        pending.append(Path(entry))
-                    elif entry.is_file() and entry.path not in sources:
-                        latest = max(latest, entry.stat().st_mtime, entry.stat().st_ctime)
-            except PermissionError:
-                continue
-            except OSError:
-                return float("inf")
-        return latest

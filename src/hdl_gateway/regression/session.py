@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from hdl_gateway.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.ghdl.runtime.bridge import recorder
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
+from hdl_gateway.regression.freshness import sets_folder
 from hdl_gateway.regression.logs import raw_end, read_end
 from hdl_gateway.regression.model import CACHE_FORMAT, Model
 from hdl_gateway.regression.results import WaveformFormat
@@ -23,7 +24,7 @@ from hdl_gateway.regression.worker.channel import MARK
 from hdl_gateway.toolchain import process
 
 MAX_DIAGNOSTICS = 30
-_WORKER = Path(__file__).with_name("worker") / "__main__.py"
+WORKER = Path(__file__).with_name("worker") / "__main__.py"
 _MAX_MESSAGE_BYTES = 2**29
 _CONSOLE_WINDOW_BYTES = 2**20
 # Long enough for a reply to leave, and for a command-line run to end without a spare.
@@ -45,6 +46,10 @@ class ScriptError(GatewayError):
     """The run script ended badly."""
 
 
+class NotRerunError(SetupError):
+    """A rerun was not made, as it could have changed the user's files."""
+
+
 def new_seed() -> str:
     return secrets.token_hex(8)
 
@@ -60,6 +65,10 @@ class Options:
     verbose: bool = False
     # A folder for the tests' output that leaves the last run's logs alone.
     test_output: Path | None = None
+    # Set for a rerun: the folder that takes its changes to the user's files.
+    overlay: Path | None = None
+    # Whether to find out what each test reads.
+    watches: bool = True
 
 
 @dataclass(frozen=True)
@@ -123,7 +132,7 @@ def _kind(site: Site) -> object:
 async def _start(site: Site, *flags: str) -> asyncio.subprocess.Process:
     pipe = asyncio.subprocess.PIPE
     return await process.start(
-        [site.python, _WORKER, *flags],
+        [site.python, WORKER, *flags],
         cwd=site.folder,
         env=site.environment,
         stdin=pipe,
@@ -147,6 +156,7 @@ class Session:
         self._noise = b""
         # False if a source was edited between the script's reading it and the compiler's.
         self.is_true_to_model = True
+        self.overlay = None if site.settings.unguarded_reruns else options.overlay
 
     async def begin(self) -> bool:
         """Reads the model. False if the worker is older than its Python installation."""
@@ -154,9 +164,14 @@ class Session:
         self._console.unlink(missing_ok=True)
         if options.mode != "describe":
             _compiled_marker(self._build).unlink(missing_ok=True)
+            _written_file(self._build).unlink(missing_ok=True)
         flags = [*_FLAGS.get(options.mode, []), "--verbose" if options.verbose else "--quiet"]
         self._send(
-            **asdict(options),
+            **asdict(options)
+            | {"overlay": self.overlay, "watches": options.watches and site.settings.watch},
+            may_watch=site.settings.watch,
+            input_sets=sets_folder(site),
+            written=_written_file(self._build),
             format=CACHE_FORMAT,
             recorder=recorder() if options.waveform_format else None,
             folder=site.folder,
@@ -211,6 +226,8 @@ class Session:
                 event, _, fields = message.partition(b" ")
                 if event == b"refused":
                     raise SetupError(json.loads(fields)["message"], output=self._output())
+                if event == b"not_rerun":
+                    raise NotRerunError(json.loads(fields)["message"])
                 return event.decode(), fields
         return "", b""
 
@@ -252,6 +269,18 @@ def is_compiled(model: Model, build: Path) -> bool:
         return _compiled_marker(build).read_text() == model.build_digest
     except FileNotFoundError:
         return False
+
+
+def written_by_tests(build: Path) -> set[str] | None:
+    """By the last run in `build`, outside each test's own folder. None if that is not known."""
+    try:
+        return set(json.loads(_written_file(build).read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
+def _written_file(build: Path) -> Path:
+    return build / "written.json"
 
 
 def _compiled_marker(build: Path) -> Path:

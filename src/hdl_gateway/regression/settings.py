@@ -40,6 +40,17 @@ class VUnitSettings(Settings):
         str | None,
         Field(description="A Dask scheduler to run tests on, such as `tcp://head:8786`."),
     ] = None
+    watch: Annotated[
+        bool,
+        Field(
+            description="Watch which files tests open. Off, a hook can use `sudo`, but no test is "
+            "left out or run again unasked."
+        ),
+    ] = True
+    unguarded_reruns: Annotated[
+        bool,
+        Field(description="Let a test that is run again, as for a recording, write to your files."),
+    ] = False
     fingerprint_exclude: Annotated[
         str,
         Field(

@@ -12,7 +12,13 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from hdl_gateway.regression.inputs import Inputs
-from hdl_gateway.regression.results import REPORT_FORMAT, Report, TestResult, WaveformFormat
+from hdl_gateway.regression.results import (
+    REPORT_FORMAT,
+    Report,
+    TestInputs,
+    TestResult,
+    WaveformFormat,
+)
 from hdl_gateway.regression.worker.observing import digest, stamp
 from hdl_gateway.workspace import claim, prune
 
@@ -24,7 +30,9 @@ class RunRecord(BaseModel):
     # Its results are in the journal.
     report: Report
     selected: list[str] = []
+    # The run script's, and those of its tests.
     inputs: Inputs | None = None
+    test_inputs: Inputs | None = None
     is_finished: bool = False
     # Why nothing could run, with the fields of that reply.
     error: str | None = None
@@ -34,8 +42,12 @@ class RunRecord(BaseModel):
 def replace_file(path: Path, text: str) -> None:
     """A reader sees the old content or the new, never a part."""
     draft = path.with_name(f"{path.name}.{os.getpid()}")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def try_lock(path: Path) -> FileLock | None:
@@ -67,6 +79,7 @@ class Store:
         self.lock = folder / "build.lock"
         self._journal = folder / f"results.v{REPORT_FORMAT}.jsonl"
         self._last_run = folder / f"last-run.v{REPORT_FORMAT}.json"
+        self._ending = folder / f"ending.v{REPORT_FORMAT}.json"
         self._recordings = folder / "recordings"
         self._cached: tuple[str, dict[str, TestResult]] = ("", {})
 
@@ -101,6 +114,16 @@ class Store:
 
     def save_run(self, record: RunRecord) -> None:
         replace_file(self._last_run, record.model_dump_json())
+
+    def ending(self) -> TestInputs | None:
+        """The inputs of what the script does after its tests, with a doubt if that has failed."""
+        try:
+            return TestInputs.model_validate_json(self._ending.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def save_ending(self, ending: TestInputs) -> None:
+        replace_file(self._ending, ending.model_dump_json())
 
     def recordings(self, name: str) -> list[TestResult]:
         """A test's latest passing and failing recording in each format, the newest first."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import PS, format_time, parse_time
 from hdl_gateway.jobs import OnProgress, Reply, ignore_progress
+from hdl_gateway.regression.containment import copy_overlay, guard
 from hdl_gateway.regression.locating import read_source
 from hdl_gateway.regression.pinpoint import copy_output
 from hdl_gateway.regression.project import Project
@@ -57,7 +58,9 @@ async def debug_test(
 ) -> Reply:
     time = None if stop_at is None else parse_time(stop_at)
     results = await asyncio.to_thread(project.store().results)
-    model = await project.model(results[test_name].script_seed if test_name in results else None)
+    model = await project.model_aside(
+        results[test_name].script_seed if test_name in results else None
+    )
     name = one_of(model.by_name, test_name)
     reply: Reply = {"name": name}
     if (result := results.get(name)) and result.failure:
@@ -104,6 +107,7 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
         raise GatewayError(f"VUnit gave {name} no output path, so its verdict could not be told.")
     output = Path(found[0].replace(",,", ",").replace("::", ":"))
     command = await copy_output(command, output, folder / "output")
+    command[:0] = guard(project.settings, copy_overlay(launch, folder), [folder])
     design = folder / "design.json"
     design.write_text(json.dumps({"command": command, "cwd": str(launch.cwd), "env": launch.env}))
     return design

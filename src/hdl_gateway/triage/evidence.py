@@ -1,5 +1,7 @@
 """Getting a recording of a failure, and knowing whether it is of that very failure."""
 
+import asyncio
+import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.jobs import OnProgress, Progress
+from hdl_gateway.regression.freshness import Freshness
 from hdl_gateway.regression.pinpoint import copy_output
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import Failure, Launch, TestResult
@@ -35,7 +38,7 @@ class Evidence:
 
 async def is_edited(project: Project, result: TestResult) -> bool:
     """Data files do not count: many run scripts write them anew each time."""
-    model = await project.model(result.script_seed)
+    model = await project.model_aside(result.script_seed)
     test = model.by_name.get(result.name)
     return not test or model.digest_of(test) != result.digest
 
@@ -62,8 +65,12 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     assert failure.time is not None
     folder = project.workspace.state_dir("failures")
     name = digest(repr((result.name, result.digest, result.started, failure.time)))[:12]
-    if kept := next(folder.glob(f"{name}.*"), None):
+    model = await project.model_aside(result.script_seed)
+    is_fresh = await asyncio.to_thread(Freshness(model, project.site()).holds, result)
+    if is_fresh and (kept := next(folder.glob(f"{name}.*"), None)):
         return kept
+    # One made from other inputs than the failure's is not used again.
+    name = name if is_fresh else secrets.token_hex(6)
     prune(folder, MAX_RECORDINGS_KEPT - 1)
     is_endless = failure.kind == "timeout"
     # The time step in which a test spins never ends.
@@ -72,7 +79,7 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     timeout_s = min(_SLACK_S + _SLOWDOWN * result.seconds, project.settings.timeout)
     with TemporaryDirectory(dir=folder) as drafts, suppress(ProcessTimeoutError):
         launch = await _launch(project, result, Path(drafts, "output"), progress)
-        made = await replay.record_until(launch, end, Path(drafts), timeout_s)
+        made = await replay.record_until(launch, project.settings, end, Path(drafts), timeout_s)
         if made and (is_endless or replay.shows(failure, launch, made[1])):
             return made[0].replace(claim(folder / f"{name}{made[0].suffix}"))
     return None
@@ -91,7 +98,8 @@ async def _launch(
 async def _of_endless_test(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
     assert result.failure
     seconds = min(max(result.seconds, 1.5), replay.MAX_WATCH_S)
-    if not (reach := await replay.watch(await project.launch(result.name, progress), seconds)):
+    launch = await project.launch(result.name, progress)
+    if not (reach := await replay.watch(launch, project.settings, seconds)):
         note = f"Run again, the test came to an end within {seconds:.2g} s. Run it for a verdict."
         return Evidence(result, is_repeated=False, notes=[note])
     time = format_time(reach.time)
@@ -116,6 +124,9 @@ async def _of_rerun(project: Project, result: TestResult, progress: OnProgress) 
     if again.failure and not has_changed and _is_same(result.failure, again.failure):
         return Evidence(result, again.waveform, is_repeated=True)
     cause = "The sources have changed, and" if has_changed else "With the same sources and seed,"
+    freshness = Freshness(await project.model_aside(result.script_seed), project.site())
+    if not (has_changed or await asyncio.to_thread(freshness.sees_no_change, result.inputs)):
+        cause = "What the test reads has changed, and"
     if not again.failure:
         note = f"{cause} the test {again.status} when it was run again. Run it for a verdict."
         return Evidence(result, None, False, is_current=not has_changed, notes=[note])

@@ -96,7 +96,11 @@ async def _divergence(project: Project, waves: Waves, result: TestResult, wavefo
     passed = min(passes, key=lambda each: (each.seed != result.seed, _format(each) != ".ghw"))
     assert passed.waveform
     assert result.failure
-    top = (await project.model(result.script_seed)).by_name[result.name].testbench.split(".")[-1]
+    top = (
+        (await project.model_aside(result.script_seed))
+        .by_name[result.name]
+        .testbench.split(".")[-1]
+    )
     end = None if result.failure.time is None else result.failure.time + 1
     found: Reply = {"passing_source": project.workspace.relative(passed.waveform)}
     try:
@@ -126,7 +130,7 @@ async def _signals(project: Project, evidence: Evidence, reply: Reply) -> Reply:
     result = evidence.result
     assert result.failure
     assert evidence.waveform
-    model = await project.model(result.script_seed)
+    model = await project.model_aside(result.script_seed)
     test = model.by_name[result.name]
     divergence = reply.get("divergence", {})
     case = Case(

@@ -10,11 +10,14 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_report
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
+from hdl_gateway.regression.containment import copy_overlay, guard
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.results import Failure, Launch
+from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.toolchain import process
 
 MAX_WATCH_S = 5.0
@@ -50,12 +53,12 @@ def shows(failure: Failure, launch: Launch, output: str) -> bool:
 
 
 async def record_until(
-    launch: Launch, end: int, folder: Path, timeout_s: float
+    launch: Launch, settings: VUnitSettings, end: int, folder: Path, timeout_s: float
 ) -> tuple[Path, str] | None:
     """The waveform up to the end of that time step, and the output. None if GHDL crashes."""
     for option, name in (("--wave", "wave.ghw"), ("--fst", "wave.fst")):
         options = [f"{option}={folder / name}", f"--stop-time={end}fs", f"{_LEVEL}none"]
-        command = [*plain_command(launch), *options]
+        command = [*_guard(launch, settings, folder), *plain_command(launch), *options]
         done = await process.run(command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env)
         ending = read_failure(done.output[-LOG_WINDOW_BYTES:], Ending(done.status))
         if not ending.may_be_a_crash and (folder / name).is_file():
@@ -63,9 +66,18 @@ async def record_until(
     return None
 
 
-async def watch(launch: Launch, seconds: float) -> Reach | None:
+async def watch(launch: Launch, settings: VUnitSettings, seconds: float) -> Reach | None:
     """Lets a test run for a while. None if it ends."""
-    command = [*plain_command(launch), "--disp-time", "--unbuffered"]
+    with TemporaryDirectory(prefix="hdl-gateway-") as folder:
+        command = [*_guard(launch, settings, Path(folder)), *plain_command(launch)]
+        return await _watch([*command, "--disp-time", "--unbuffered"], launch, seconds)
+
+
+def _guard(launch: Launch, settings: VUnitSettings, folder: Path) -> list[str]:
+    return guard(settings, copy_overlay(launch, Path(mkdtemp(dir=folder))), [folder])
+
+
+async def _watch(command: list[str], launch: Launch, seconds: float) -> Reach | None:
     pipe, merged = asyncio.subprocess.PIPE, asyncio.subprocess.STDOUT
     ghdl = await process.start(command, cwd=launch.cwd, env=launch.env, stdout=pipe, stderr=merged)
     assert ghdl.stdout

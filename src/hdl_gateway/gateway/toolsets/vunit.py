@@ -61,11 +61,11 @@ async def vunit_list_tests(call: Call, test_patterns: Patterns = None, offset: O
 
     model = await call.services.project.model()
     names = [test.name for test in selection.select(model, test_patterns or ())]
-    note = selection.ignored_note(model).strip()
+    warnings = selection.warnings_of(model)
     return {
         "total": len(names),
         **replies.page("tests", names, offset),
-        **({"warnings": [note]} if note else {}),
+        **({"warnings": warnings} if warnings else {}),
     }
 
 
@@ -184,7 +184,7 @@ async def vunit_get_report(
     slowest: Annotated[int, Field(ge=0, description="Also list this many slowest tests")] = 0,
     offset: Offset = 0,
 ) -> Reply:
-    """The last run's results, without running. "stale" says that sources have changed since."""
+    """The last run's results, without running. "stale" says that inputs have changed since."""
     from hdl_gateway.regression import replies
 
     report = await call.services.project.report()

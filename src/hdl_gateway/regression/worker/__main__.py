@@ -10,6 +10,10 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     package = sys.modules["_hdl_gateway_worker"] = ModuleType("_hdl_gateway_worker")
     package.__path__ = [folder]
+    starting = import_module("_hdl_gateway_worker.starting")
+    if sys.argv[1:2] == ["--contain"]:
+        starting.contain(sys.argv[2], sys.argv[3:])
+    supervision = starting.supervise()
     # Before anything imports pathlib or glob, which keep their own reference to `os.stat`.
     watcher = import_module("_hdl_gateway_worker.watching").Watcher()
-    import_module("_hdl_gateway_worker.script").main(watcher)
+    import_module("_hdl_gateway_worker.script").main(watcher, supervision)

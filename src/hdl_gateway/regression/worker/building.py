@@ -63,8 +63,9 @@ class Ledger:
             changed = list(self._sources.values())
             self._write({**now, "is_compiled": False, "is_compiling": True})
             for library in project.get_libraries():
-                if not library.is_external and self._path.parent in Path(library.directory).parents:
-                    shutil.rmtree(library.directory, ignore_errors=True)
+                folder = Path(library.directory)
+                if not library.is_external and self._path.parent in folder.resolve().parents:
+                    shutil.rmtree(folder, ignore_errors=True)
         if changed != []:
             self._write({**now, "is_compiled": False, "is_compiling": True})
         return changed

@@ -25,7 +25,7 @@ class Channel:
         return json.loads(line)
 
     def send(self, event: str, /, **fields: Any) -> None:
-        line = b"%s%s %s\n" % (MARK, event.encode(), json.dumps(fields, default=str).encode())
+        line = encode(event, **fields)
         with self._lock:
             self._outgoing.write(line)
             self._outgoing.flush()
@@ -34,6 +34,10 @@ class Channel:
         """Reports a fault of the set-up. Raise what this returns."""
         self.send("refused", message=message)
         return SystemExit(1)
+
+
+def encode(event: str, /, **fields: Any) -> bytes:
+    return b"%s%s %s\n" % (MARK, event.encode(), json.dumps(fields, default=str).encode())
 
 
 def redirect(path: str, flags: int, *descriptors: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections import defaultdict
@@ -11,18 +12,17 @@ from typing import Any
 import vunit
 from vunit.test.bench_list import TB_RE
 
-from .observing import CONTENT, LISTING, PROGRAM, digest, observe
+from .observing import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, observe
 from .watching import Watcher
 
 _BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
 _SIMULATOR_PROGRAMS = ("ghdl", "nvc", "vsim", "vcom", "irun")
-_STRING_OR_COMMENT = re.compile(r"""'.'|"[^"\n]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_LOADING_CODE = ("--vpi", "--vhpi", "-Wl,", "@")
 _SELECTED_NAME = re.compile(r"\b(\w+)\s*\.\s*(\w+)")
 _UNIT_NAME = re.compile(r"\b(?:component|entity|configuration|new)\s+(\w+)\b(?!\s*\.)")
-_READS_FILES = re.compile(r"\b(?:file|file_open|foreign|tb_path|load_csv|load_raw|fileread\w*)\b")
 
 
-def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any) -> dict[str, Any]:
+def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any) -> dict[str, Any]:
     """The fields of the gateway's `Model`."""
     sources = graph.toposort()
     index = {source: number for number, source in enumerate(sources)}
@@ -32,11 +32,11 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any) -> dict[str, Any
         content = watcher.content_of(source.name)
         is_builtin = str(source.original_name).startswith(_BUILTINS)
         needs = set(graph.get_direct_dependencies(source)) | units.bodies(source)
-        reads_files = not source.is_vhdl
+        is_foreign = not source.is_vhdl
         if source.is_vhdl and not is_builtin:
             mentions = _cached_mentions(source.name, content, cache)
             needs |= units.mentioned(source, mentions)
-            reads_files = mentions["reads_files"]
+            is_foreign = mentions["calls_out"]
         files.append(
             {
                 "path": source.original_name,
@@ -47,7 +47,7 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any) -> dict[str, Any
                 "digest": digest(content + source.content_hash),
                 "units": sorted({unit.name for unit in source.design_units if unit.is_primary}),
                 "needs": sorted(index[other] for other in needs),
-                "reads_files": reads_files and not is_builtin,
+                "calls_out": is_foreign and not is_builtin,
                 "ghdl_flags": [
                     *source.compile_options.get("ghdl.a_flags", []),
                     *source.compile_options.get("ghdl.flags", []),
@@ -60,7 +60,8 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any) -> dict[str, Any
         "simulator": ui.get_simulator_name(),
         "simulator_folder": ui._simulator_class and ui._simulator_class.find_prefix(),
         "toolchain": _toolchain(ui, watcher),
-        "script_digest": _script_digest(watcher, sources),
+        "script_digest": _script_digest(watcher, sources, environment),
+        "hook_digest": _hook_digest(watcher),
         "files": files,
         "tests": _tests(ui, index, units),
         "ignored_testbenches": [
@@ -108,7 +109,7 @@ class _Units:
 
 
 def _code(path: str) -> str:
-    return _STRING_OR_COMMENT.sub(" ", Path(path).read_text(encoding="latin-1")).lower()
+    return bare_words(Path(path).read_text(encoding="latin-1"))
 
 
 def _cached_mentions(path: str, content: str, cache: Any) -> Any:
@@ -118,7 +119,7 @@ def _cached_mentions(path: str, content: str, cache: Any) -> Any:
         cache[key] = {
             "selected": sorted(set(_SELECTED_NAME.findall(code))),
             "bare": sorted(set(_UNIT_NAME.findall(code))),
-            "reads_files": bool(_READS_FILES.search(code)),
+            "calls_out": calls_out(Path(path).read_text(encoding="latin-1")),
         }
     return cache[key]
 
@@ -148,6 +149,11 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
                     },
                     "generics": generics,
                     "options": digest(repr((config.sim_options, vhdl_configuration))),
+                    "loads_code": any(
+                        str(flag).startswith(_LOADING_CODE)
+                        for name in ("ghdl.elab_flags", "ghdl.sim_flags")
+                        for flag in config.sim_options.get(name, ())
+                    ),
                     "has_pre_config": config.pre_config is not None,
                     "has_post_check": config.post_check is not None,
                 }
@@ -166,12 +172,19 @@ def _toolchain(ui: Any, watcher: Watcher) -> str:
     return digest(repr((vunit.__file__, vunit.__version__, stamps)))
 
 
-def _script_digest(watcher: Watcher, sources: list[Any]) -> str:
-    """Of all that the script read besides the sources: its modules, and their data."""
+def _script_digest(watcher: Watcher, sources: list[Any], environment: Any) -> str:
+    """Of all that the script read besides the sources: its modules, and their data. And of
+    the variables that it set, which the simulator inherits."""
     others = watcher.written | {str(source.original_name) for source in sources}
     read = [
         (path, content)
         for (kind, path), (_, content) in watcher.seen.items()
         if kind == CONTENT and path not in others
     ]
-    return digest(repr(sorted(read)))
+    return digest(repr((sorted(read), sorted(os.environ.items() ^ environment.items()))))
+
+
+def _hook_digest(watcher: Watcher) -> str:
+    """Of all that the project's own code looked at, any of which a hook may have been told."""
+    seen = [(*key, watcher.seen[key][1]) for key in watcher.own if key[1] not in watcher.written]
+    return digest(repr(sorted(seen)))

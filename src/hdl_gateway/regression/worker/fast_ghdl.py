@@ -16,6 +16,8 @@ from vunit.sim_if import ghdl
 
 from .patching import around
 from .simulation import current, detach
+from .tracing.accesses import LINKING
+from .tracking import Tracker
 
 # Windows allows a command line 32767 characters.
 _LONGEST_COMMAND = 30_000
@@ -26,9 +28,10 @@ _FEWER_PAGE_FAULTS = (
 )
 
 
-def install() -> None:
+def install(tracker: Tracker) -> None:
     interface = ghdl.GHDLInterface
     interface._get_version_output = staticmethod(lru_cache(None)(interface._get_version_output))
+    _Process.tracker = tracker
     ghdl.Process = _Process
 
 
@@ -112,6 +115,7 @@ class _Process:
     """As VUnit's, without its polling, its thread for each process, or an open standard input."""
 
     NonZeroExitCode = ostools.Process.NonZeroExitCode
+    tracker: Tracker
 
     def __init__(self, command: list[str], env: dict[str, str]) -> None:
         self._command = command
@@ -133,7 +137,8 @@ class _Process:
         key = tuple(build[:output] + build[output + 1 :])
         with _link_locks.setdefault(key, threading.Lock()):
             if key not in _programs:
-                self._run(build)
+                with self.tracker.phase(LINKING):
+                    self._run(build)
                 _programs[key] = command[output]
         return [_programs[key], *command[run_options:]]
 

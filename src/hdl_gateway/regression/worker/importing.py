@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from .watching import is_standard
+from .callers import is_standard
 
 
 class VUnitFinder:

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import stat
 import time
 
@@ -21,6 +22,9 @@ MISSING = "missing"
 _LARGEST_HASHED = 32 * 2**20
 _SECOND_NS = 10**9
 _LEFTOVERS = ("__pycache__", ".hdl-gateway", "vunit_out")
+_STRING_OR_COMMENT = r"""(?s)'.'|"[^"\n]*"|--[^\n]*|/\*.*?\*/"""
+# The attribute for foreign code, and VHDL-2019's ways to the environment and the clock.
+_OUTWARD_WORDS = ("foreign", "getenv", "localtime", "gmtime", "epoch")
 
 
 def digest(data: str | bytes) -> str:
@@ -31,24 +35,40 @@ def digest(data: str | bytes) -> str:
 def stamp(path: str) -> str:
     """Changes with each write, and is cheaper to get than the content."""
     try:
-        return _stamp(os.stat(path))
+        return stamp_of(os.stat(path))
     except OSError:
         return MISSING
 
 
 def settled_stamp(path: str) -> str:
-    """The stamp, or nothing while a second write could still get the same time as the first."""
     try:
-        status = os.stat(path)
+        return settled(os.stat(path))
     except OSError:
         return MISSING
+
+
+def settled(status: os.stat_result) -> str:
+    """The stamp, or nothing while a second write could still get the same time as the first."""
     tick = 2 * _SECOND_NS if status.st_mtime_ns % _SECOND_NS == 0 else _SECOND_NS // 50
     age = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)
-    return _stamp(status) if age > tick else ""
+    return stamp_of(status) if age > tick else ""
 
 
-def _stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+
+
+def bare_words(vhdl: str) -> str:
+    """In lower case, without strings and comments."""
+    return re.sub(_STRING_OR_COMMENT, " ", vhdl).lower()
+
+
+def calls_out(vhdl: str) -> bool:
+    """Whether it has a word without which VHDL can read nothing but files."""
+    lowered = vhdl.lower()
+    words = "|".join(word for word in _OUTWARD_WORDS if word in lowered)
+    # A tick before a bracket could be taken for a character, and a string for the code after it.
+    return bool(words and re.search(rf"\b({words})\b", bare_words(vhdl.replace("'('", "( '"))))
 
 
 def observe(kind: str, path: str) -> str:
@@ -64,7 +84,7 @@ def observe(kind: str, path: str) -> str:
         if not stat.S_ISREG(status.st_mode):
             return "special"
         if kind == PROGRAM or status.st_size > _LARGEST_HASHED:
-            return _stamp(status)
+            return stamp_of(status)
         with open(path, "rb") as file:
             return digest(file.read())
     except OSError:

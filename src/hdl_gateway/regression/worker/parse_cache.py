@@ -14,6 +14,7 @@ from .observing import digest
 
 _BUILTINS = f"({Path(vunit.__file__).resolve().parent}{os.sep}".encode()
 _MAX_SHARED_FILES = 8
+_SHARED_FILES = "[0-9a-f]" * 32 + ".pickle*"
 
 
 class ParseCache:
@@ -41,7 +42,7 @@ class ParseCache:
         # The user may have no folder for caches, as in a container.
         with suppress(OSError):
             if self._shared.replace({**self._shared.entries, **builtins}):
-                by_age = sorted(self._shared.path.parent.iterdir(), key=os.path.getmtime)
+                by_age = sorted(self._shared.path.parent.glob(_SHARED_FILES), key=os.path.getmtime)
                 for old in by_age[:-_MAX_SHARED_FILES]:
                     old.unlink()
         shared = self._shared.entries

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
+from types import MethodType
 from typing import Any
 
 
@@ -17,5 +18,15 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
             return wrapper(original, *args, **kwargs)
 
         setattr(owner, name, replacement)
+
+    return install
+
+
+def around_builtin(module: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Like a built-in function, a method takes no `self` when a class keeps it, as pathlib does."""
+
+    def install(wrapper: Callable[..., Any]) -> None:
+        original = getattr(module, name)
+        setattr(module, name, MethodType(wraps(original)(wrapper), original))
 
     return install

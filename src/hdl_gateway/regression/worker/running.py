@@ -13,19 +13,24 @@ from vunit.configuration import Configuration
 from vunit.sim_if import ghdl
 from vunit.test.report import TestReport
 from vunit.test.runner import TestRunner, TestScheduler
+from vunit.test.suites import TestRun
 
 from .chance import Chance
 from .channel import Channel
 from .patching import around
 from .recording import Recording
 from .simulation import current
+from .tracing.accesses import HOOK, SIMULATION
+from .tracking import Tracker
 
 Original = Callable[..., Any]
 
 _ECHOED_BYTES = 8000
 
 
-def follow_tests(request: Any, choice: Any, channel: Channel, chance: Chance) -> None:
+def follow_tests(
+    request: Any, choice: Any, channel: Channel, chance: Chance, tracker: Tracker
+) -> None:
     rank = {name: number for number, name in enumerate(choice["tests"])}
 
     @around(TestRunner, "run")
@@ -43,6 +48,7 @@ def follow_tests(request: Any, choice: Any, channel: Channel, chance: Chance) ->
             seed = run.get_seed()
         chance.begin_test(suite.name)
         current.facts = {}
+        tracker.begin(rest[-2])
         channel.send("started", names=suite.test_names, log=rest[-1], seed=seed)
         alarm = current.alarm(request["test_timeout_s"] or 0)
         if request["test_timeout_s"]:
@@ -61,12 +67,26 @@ def follow_tests(request: Any, choice: Any, channel: Channel, chance: Chance) ->
             statuses={name: results[name].name for name in suite.test_names},
             seconds=time.time() - start,
             is_random=chance.is_used,
+            inputs=tracker.conclude(),
             **current.facts,
         )
         original(runner, suite, results, start, *rest)
 
     for hook in ("pre_config", "post_check"):
-        _note_refusal(hook)
+        _follow_hook(hook, tracker)
+
+    @around(TestRun, "_simulate")
+    def simulate(original: Original, *args: Any, **kwargs: Any) -> Any:
+        with tracker.phase(SIMULATION):
+            return original(*args, **kwargs)
+
+    @around(TestRun, "_read_test_results")
+    def read_results(original: Original, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(*args, **kwargs)
+        except RuntimeError as error:
+            current.facts["rejection"] = str(error)
+            raise
 
     @around(ostools.Process, "__init__")
     def start_process(original: Original, process: Any, *args: Any, **kwargs: Any) -> None:
@@ -90,11 +110,15 @@ def skip_idle_work() -> None:
     TestReport.print_latest_status = lambda report, total_tests: None
 
 
-def _note_refusal(hook: str) -> None:
+def _follow_hook(hook: str, tracker: Tracker) -> None:
     @around(Configuration, f"call_{hook}")
-    def call(original: Original, *args: Any) -> Any:
+    def call(original: Original, config: Any, *args: Any) -> Any:
+        if getattr(config, hook) is None:
+            return original(config, *args)
         current.facts["failed_hook"] = hook
-        if accepted := original(*args):
+        with tracker.phase(HOOK):
+            accepted = original(config, *args)
+        if accepted:
             del current.facts["failed_hook"]
         return accepted
 

@@ -14,10 +14,12 @@ from .chance import Chance
 from .channel import Channel, redirect
 from .importing import VUnitFinder
 from .observing import CONTENT, stamp
+from .starting import UNGUARDED
+from .tracing.supervisor import Supervision
 from .watching import Watcher
 
 
-def main(watcher: Watcher) -> None:
+def main(watcher: Watcher, supervision: Supervision) -> None:
     channel = Channel()
     installation = _installation()
     finder = VUnitFinder()
@@ -37,6 +39,12 @@ def main(watcher: Watcher) -> None:
             encoding="utf-8", errors="backslashreplace", line_buffering=True
         )
     os.chdir(request["folder"])
+    if request["overlay"]:
+        free = [request[name] for name in ("output", "state", "shared_cache", "console")]
+        if not (request["may_watch"] and supervision.begin(request["overlay"], free)):
+            channel.send("not_rerun", message=UNGUARDED)
+            return
+        sys.dont_write_bytecode = True
     script = request["script"]
     sys.argv = [script, *request["arguments"]]
     sys.path.insert(0, str(Path(script).resolve().parent))
@@ -46,7 +54,7 @@ def main(watcher: Watcher) -> None:
     def steer() -> None:
         from .steering import Steering
 
-        Steering(request, channel, watcher, chance)
+        Steering(request, channel, watcher, chance, supervision)
 
     finder.on_import = steer
     sys.meta_path.insert(0, finder)

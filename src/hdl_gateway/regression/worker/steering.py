@@ -20,6 +20,10 @@ from .chance import Chance
 from .channel import Channel
 from .parse_cache import ParseCache
 from .patching import around
+from .tracing.accesses import HOOK
+from .tracing.supervisor import Supervision
+from .tracking import Tracker
+from .warning import Warnings
 from .watching import Watcher
 
 Original = Callable[..., Any]
@@ -29,11 +33,20 @@ TESTED_VERSIONS = ("4.7.1", "5.0.0.dev15")
 
 
 class Steering:
-    def __init__(self, request: Any, channel: Channel, watcher: Watcher, chance: Chance) -> None:
+    def __init__(
+        self,
+        request: Any,
+        channel: Channel,
+        watcher: Watcher,
+        chance: Chance,
+        supervision: Supervision,
+    ) -> None:
         self._request = request
         self._channel = channel
         self._watcher = watcher
         self._chance = chance
+        self._tracker = Tracker(supervision, watcher)
+        self._warnings = Warnings(str(Path(vunit.__file__).parent))
         self._is_tested = vunit.__version__ in TESTED_VERSIONS
         self._has_started = False
         versions = f"{request['format']} {vunit.__file__} {vunit.__version__} {sys.version}"
@@ -48,7 +61,7 @@ class Steering:
             vunit.VUnit._create_database = lambda ui: self._cache
             # VUnit's own trusts a file whose time is unchanged.
             cached._file_content_hash = lambda name, *_, **__: (None, watcher.content_of(str(name)))
-            fast_ghdl.install()
+            fast_ghdl.install(self._tracker)
             running.skip_idle_work()
 
     def _create(self, original: Original, ui: Any, args: Any, *rest: Any, **options: Any) -> None:
@@ -79,7 +92,7 @@ class Steering:
         self._has_started = True
         self._watcher.stop()
         self._chance.end_script()
-        graph, model = self._describe(ui)
+        graph, model = self._describe(ui, post_run)
         mode = self._request["mode"]
         if mode == "describe":
             return True
@@ -96,11 +109,22 @@ class Steering:
             fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
         around(ui, "_compile")(partial(self._compile, ui, ledger))
         # A test that runs aside is not the regression that `post_run` sums up.
-        is_ok = original(ui, None if self._request["test_output"] else post_run)
+        sums_up = post_run and not self._request["test_output"]
+        try:
+            is_ok = original(ui, partial(self._sum_up, post_run) if sums_up else None)
+        finally:
+            self._tracker.save_written(Path(self._request["written"]))
+            self._channel.send("warned", warnings=self._warnings.take())
         self._cache.save()
         return is_ok
 
-    def _describe(self, ui: Any) -> tuple[Any, dict[str, Any]]:
+    def _sum_up(self, post_run: Any, **arguments: Any) -> None:
+        self._tracker.begin(self._request["output"])
+        with self._tracker.phase(HOOK):
+            post_run(**arguments)
+        self._channel.send("summed_up", inputs=self._tracker.conclude())
+
+    def _describe(self, ui: Any, post_run: Any) -> tuple[Any, dict[str, Any]]:
         patterns = [
             getattr(ui, f"_{side}_test_pattern", None) for side in ("include_in", "exclude_from")
         ]
@@ -109,7 +133,9 @@ class Steering:
             ui.update_test_pattern()
         graph = ui._project.create_dependency_graph()
         try:
-            model = describing.describe(ui, self._watcher, graph, self._cache)
+            model = describing.describe(
+                ui, self._watcher, graph, self._cache, self._request["environment"]
+            )
         except CircularDependencyException as cycle:
             names = " -> ".join(Path(source.name).name for source in cycle.path)
             raise self._channel.refuse(f"These files need each other: {names}.") from None
@@ -119,10 +145,12 @@ class Steering:
             **model,
             is_accelerated=self._is_tested and model["simulator"] == "ghdl",
             script_seed=self._request["script_seed"] if self._chance.is_used else None,
+            has_post_run=post_run is not None,
+            warnings=self._warnings.take(),
             inputs={
                 "paths": self._watcher.observations(),
                 "variables": sorted(self._watcher.variables),
-                "is_complete": self._watcher.is_complete,
+                "doubt": self._watcher.doubt,
             },
         )
         return graph, model
@@ -131,7 +159,7 @@ class Steering:
         choice = self._channel.receive()
         chosen = set(choice["tests"])
         ui._test_filter = lambda name, attribute_names: name in chosen
-        running.follow_tests(self._request, choice, self._channel, self._chance)
+        running.follow_tests(self._request, choice, self._channel, self._chance, self._tracker)
 
     def _create_simulator(self, original: Original, ui: Any) -> Any:
         try:
@@ -158,5 +186,6 @@ class Steering:
             self._channel.send("compile_failed")
             raise
         ledger.note_ended(is_compiled=not ui._args.minimal)
+        self._tracker.start(self._request, ui._project, simulator.name)
         sys.stdout.flush()
         self._channel.send("compiled", count=len(compiled), is_whole=not ui._args.minimal)

@@ -1,59 +1,74 @@
 """Notes all that the run script looks at, so that the gateway can tell when its answer is old."""
 # pathlib must not be imported before the watcher is in place.
-# ruff: noqa: PTH109, PTH117, PTH118, PTH120, PTH204
+# ruff: noqa: PTH109, PTH112, PTH117, PTH118, PTH120, PTH204
 
 from __future__ import annotations
 
 import os
+import shutil
 import stat
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
 from importlib.machinery import SourceFileLoader
 from importlib.util import source_from_cache
-from types import MethodType
 from typing import Any
 
+from . import outside
+from .callers import is_standard, project_caller
 from .observing import (
     CONTENT,
     LINK,
     LISTING,
     MODULES,
     PRESENCE,
+    PROGRAM,
     observe,
     presence,
     settled_stamp,
     stamp,
 )
-from .patching import around
+from .patching import around, around_builtin
 
 ALL_VARIABLES = "*"
-STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _WRITES = ("os.mkdir", "os.remove", "os.rmdir", "os.rename")
-_SPAWNS = ("subprocess.Popen", "os.system")
-_EVENTS = frozenset(("open", "os.listdir", "os.scandir", *_WRITES, *_SPAWNS))
-_VERSION_QUERIES = ("version", "--version", "-version", "--help")
-
-
-def is_standard(path: str) -> bool:
-    return path.startswith(STANDARD_LIBRARY) and "-packages" not in path
+_EVENTS = frozenset(("open", "os.listdir", "os.scandir", *_WRITES))
+# Functions of the standard library that tell no more of a file than its kind.
+_ASKING_FOR_KIND = (
+    *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
+    *(
+        "realpath",
+        "_joinrealpath",
+        "resolve",
+        "_resolve",
+        "check_eloop",
+        "samefile",
+        "_access_check",
+    ),
+)
 
 
 class Watcher:
     def __init__(self) -> None:
         self.seen: dict[tuple[str, str], tuple[str, str]] = {}
+        # Those of `seen` that the project's own code looked at, and so may hand to a hook.
+        self.own: set[tuple[str, str]] = set()
         self.written: set[str] = set()
         self.variables: set[str] = set()
-        # What another program told the script cannot be checked later.
-        self.is_complete = True
+        # Why the script's answer cannot be checked later.
+        self.doubt = ""
+        # The same, once the script has handed over to VUnit. The supervisor sees the files then.
+        self.hook_variables: set[str] = set()
+        self.hook_doubt = ""
+        self._read_first: set[str] = set()
         self._is_on = False
         self._ignored: tuple[str, ...] = ()
         self._install()
 
     def start(self, *ignored: str) -> None:
-        self._ignored = (*(folder + os.sep for folder in ignored), "/proc/", "/sys/", "/dev/")
+        self._ignored = tuple(folder + os.sep for folder in ignored)
+        self.hook_variables, self.hook_doubt = set(), ""
         self._is_on = True
 
     def stop(self) -> None:
@@ -64,13 +79,22 @@ class Watcher:
         folders = {os.path.dirname(path) for path in self.written}
         for kind, path in self.seen:
             if path in self.written or (kind in (LISTING, MODULES) and path in folders):
+                before = self.seen[kind, path][1]
                 self.seen[kind, path] = (settled_stamp(path), observe(kind, path))
+                if (
+                    kind == CONTENT
+                    and path in self._read_first
+                    and self.seen[kind, path][1] != before
+                ):
+                    self.doubt = f"the run script rewrites {path} after reading it"
 
-    def observations(self) -> list[dict[str, str]]:
+    def observations(self) -> list[dict[str, Any]]:
         return [
-            {"kind": kind, "path": path, "stamp": when, "content": content}
+            {"kind": kind, "path": path, "stamp": when, "content": content, "is_own": is_own}
             for (kind, path), (when, content) in self.seen.items()
-            if kind != PRESENCE or (CONTENT, path) not in self.seen
+            if (is_own := (kind, path) in self.own)
+            or kind != PRESENCE
+            or (CONTENT, path) not in self.seen
         ]
 
     def has_seen_changes(self) -> bool:
@@ -88,10 +112,19 @@ class Watcher:
         if isinstance(given, int):
             return
         path = _absolute(given)
-        if (kind, path) in self.seen or (path + os.sep).startswith(self._ignored):
+        if (path + os.sep).startswith(self._ignored) or is_standard(path + os.sep):
             return
-        if is_standard(path + os.sep):
+        if path.startswith(("/proc/", "/sys/", "/dev/")) and not path.startswith("/dev/shm/"):
+            if kind == CONTENT and path != os.devnull and project_caller():
+                self._distrust(f"reads {path}")
             return
+        key = (kind, path)
+        if kind != MODULES and key not in self.own and project_caller():
+            self.own.add(key)
+        if key in self.seen:
+            return
+        if kind == CONTENT and key in self.own and path not in self.written:
+            self._read_first.add(path)
         was_on, self._is_on = self._is_on, False
         try:
             self.seen[kind, path] = (
@@ -99,6 +132,24 @@ class Watcher:
             )
         finally:
             self._is_on = was_on
+        if kind == CONTENT and self.seen[key][1] == "special" and not os.path.isdir(path):
+            self._distrust(f"reads {path}, which is no ordinary file")
+
+    def _distrust(self, act: str) -> None:
+        if self._is_on:
+            self.doubt = self.doubt or f"the run script {act}"
+        else:
+            self.hook_doubt = self.hook_doubt or f"a hook {act}"
+
+    def _note_program(self, name: str) -> None:
+        if self._is_on:
+            self.note(PROGRAM, shutil.which(name) or name)
+
+    def _note_variable(self, name: str) -> None:
+        if self._is_on:
+            self.variables.add(name)
+        elif project_caller():
+            self.hook_variables.add(name)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if not self._is_on or event not in _EVENTS or isinstance(arguments[0], int):
@@ -107,10 +158,6 @@ class Watcher:
             self._opened(os.fsdecode(arguments[0]), arguments[2])
         elif event in _WRITES:
             self.written.update(map(_absolute, arguments[: 2 if event == "os.rename" else 1]))
-        elif event in _SPAWNS:
-            command = arguments[1 if event == "subprocess.Popen" else 0]
-            words = command.split() if isinstance(command, str) else command
-            self.is_complete &= len(words) == 2 and words[1] in _VERSION_QUERIES
         else:
             is_import = "importlib" in sys._getframe(1).f_code.co_filename
             self.note(MODULES if is_import else LISTING, arguments[0] or ".")
@@ -120,49 +167,64 @@ class Watcher:
             with suppress(ValueError):
                 self.note(CONTENT, source_from_cache(path))
             return
+        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+            self.note(CONTENT, path)
         if flags & (os.O_WRONLY | os.O_RDWR):
             self.written.add(_absolute(path))
-        if not flags & os.O_WRONLY:
-            self.note(CONTENT, path)
 
-    def _probing(self, probe: Callable[..., Any], with_folders: bool) -> Callable[..., Any]:
-        def watched(_: object, path: Any, **options: Any) -> Any:
-            if not self._is_on or options.get("dir_fd") is not None:
-                return probe(path, **options)
-            try:
-                status = probe(path, **options)
-            except OSError:
-                self.note(PRESENCE, path)
-                raise
-            if stat.S_ISLNK(status.st_mode):
-                self.note(LINK, path)
-            elif with_folders or not stat.S_ISDIR(status.st_mode):
-                self.note(PRESENCE, path, presence(status))
-            return status
-
-        # Like a built-in function, a method takes no `self` when a class keeps it, as pathlib does.
-        return MethodType(wraps(probe)(watched), self)
+    def _probe(self, probe: Callable[..., Any], path: Any, **options: Any) -> Any:
+        if not self._is_on or options.get("dir_fd") is not None:
+            return probe(path, **options)
+        try:
+            status = probe(path, **options)
+        except OSError:
+            self.note(PRESENCE, path)
+            raise
+        if stat.S_ISLNK(status.st_mode):
+            self.note(LINK, path)
+        elif stat.S_ISREG(status.st_mode) and _may_measure():
+            self.note(PROGRAM, path)
+        elif probe.__name__ == "stat" or not stat.S_ISDIR(status.st_mode):
+            self.note(PRESENCE, path, presence(status))
+        return status
 
     def _install(self) -> None:
         sys.addaudithook(self._audit)
+        outside.watch(self._distrust, self._note_program)
 
-        # Python audits neither of these, and they are behind every `exists()` and `resolve()`.
-        for name in ("stat", "lstat"):
-            setattr(os, name, self._probing(getattr(os, name), with_folders=name == "stat"))
-        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-            if os.stat.__wrapped__ in supported:  # type: ignore[attr-defined]
-                supported.add(os.stat)
+        def noting(kind: str) -> Callable[..., Any]:
+            def ask(original: Callable[..., Any], path: Any, *rest: Any, **options: Any) -> Any:
+                if self._is_on and options.get("dir_fd") is None and project_caller():
+                    self.note(kind, path)
+                return original(path, *rest, **options)
+
+            return ask
+
+        def probe(original: Callable[..., Any], path: Any, **options: Any) -> Any:
+            return self._probe(original, path, **options)
+
+        # Python audits none of these, and they are behind every `exists()` and `resolve()`.
+        wrappers = {
+            "stat": probe,
+            "lstat": probe,
+            "access": noting(PRESENCE),
+            "readlink": noting(LINK),
+        }
+        for name, wrapper in wrappers.items():
+            original = getattr(os, name)
+            around_builtin(os, name)(wrapper)
+            for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+                if original in supported:
+                    supported.add(getattr(os, name))
 
         @around(type(os.environ), "__getitem__")
         def watched_variable(original: Callable[..., Any], environ: Any, name: Any) -> Any:
-            if self._is_on:
-                self.variables.add(os.fsdecode(name))
+            self._note_variable(os.fsdecode(name))
             return original(environ, name)
 
         @around(type(os.environ), "__iter__")
         def watched_environment(original: Callable[..., Any], environ: Any) -> Any:
-            if self._is_on:
-                self.variables.add(ALL_VARIABLES)
+            self._note_variable(ALL_VARIABLES)
             return original(environ)
 
         # Bytecode is matched to its source by whole seconds, so a quick second edit would be lost.
@@ -172,6 +234,16 @@ class Watcher:
         ) -> None:
             if time.time() - os.path.getmtime(source) > 2:
                 original(loader, source, *rest)
+
+
+def _may_measure() -> bool:
+    """Whether the project's code is asking for a file's size or time."""
+    frame = sys._getframe(3)
+    for _ in range(3):
+        if frame.f_code.co_name in _ASKING_FOR_KIND and frame.f_globals["__name__"] != "__main__":
+            return False
+        frame = frame.f_back or frame
+    return bool(project_caller(("linecache",)))
 
 
 def _absolute(path: Any) -> str:

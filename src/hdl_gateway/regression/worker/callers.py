@@ -1,0 +1,36 @@
+"""On whose behalf Python does something: the project's own code, or VUnit and we."""
+# ruff: noqa: PTH120
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import lru_cache
+from types import FrameType
+
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+def is_standard(path: str) -> bool:
+    return path.startswith(STANDARD_LIBRARY) and "-packages" not in path
+
+
+def project_caller(excused: tuple[str, ...] = ()) -> str:
+    """The project's package or module that is behind the present call, if any is. None is behind
+    what one of the `excused` modules of the standard library does."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    while frame:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if not _is_pythons(frame.f_code.co_filename):
+            return "" if package in ("vunit", __package__) else package
+        if package in excused:
+            break
+        frame = frame.f_back
+    return ""
+
+
+@lru_cache(None)
+def _is_pythons(file: str) -> bool:
+    return file.startswith("<frozen ") or is_standard(file)

@@ -1,0 +1,308 @@
+"""What each test has read and written, as its system calls show.
+
+Hooks share one Python process, so what one of them reads can reach each later one. Their reads
+therefore go into one growing set. So do those of linking, which is done once for many tests.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from typing import Any
+
+from ..observing import (
+    CONTENT,
+    LINK,
+    LISTING,
+    MISSING,
+    PRESENCE,
+    PROGRAM,
+    calls_out,
+    digest,
+    observe,
+    settled,
+    stamp,
+    stamp_of,
+)
+from .calls import AT_SYMLINK_NOFOLLOW, OF_ATTRIBUTES
+from .seccomp import Listener
+from .stops import UNIX_SOCKET, WRITING, Stop, is_name_service, socket_path
+
+# A thread takes this name and its number. Each thread or process that it starts inherits both.
+THREAD_NAME = "hdl-test-"
+HOOK, SIMULATION, LINKING, IDLE = "hook", "simulation", "linking", "idle"
+
+_INSTALLED = ("/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+_PSEUDO = ("/proc/", "/sys/", "/dev/")
+# What programs ask of the machine as they start.
+_CONSTANT = (
+    *("/dev/null", "/dev/zero", "/dev/tty", "/dev/std", "/dev/fd", "/proc/self/fd"),
+    *("/proc/self/maps", "/proc/self/cgroup", "/proc/self/mountinfo", "/proc/self/auxv"),
+    *("/proc/cpuinfo", "/proc/meminfo", "/proc/filesystems", "/proc/mounts", "/proc/stat"),
+    *("/proc/sys/vm/", "/proc/sys/crypto/", "/sys/devices/system/", "/sys/kernel/mm/"),
+    *("/sys/fs/cgroup/", "/sys/fs/selinux"),
+)
+_CHANGING = ("mkdir", "mknod", "unlink", "rmdir", "rename", "link", "symlink", "truncate")
+
+
+class Reads:
+    def __init__(self) -> None:
+        # Each kind, path and content, with the stamp that it had and whether the run had made it.
+        self.seen: dict[tuple[str, str, str], tuple[str, bool]] = {}
+        # Files whose whole content is of this party's own making.
+        self.made: set[str] = set()
+        self.changed: set[str] = set()
+        self.doubt = ""
+        self.reads_environment = False
+        self.name = ""
+        self._saved = 0
+
+    def save(self, folder: str) -> str:
+        """Writes what is new as a file that names the one before, and returns its name."""
+        if fresh := list(self.seen.items())[self._saved :]:
+            paths = [
+                [kind, path, when, content, was_made or path in self.changed]
+                for (kind, path, content), (when, was_made) in fresh
+            ]
+            text = json.dumps({"earlier": self.name, "paths": paths})
+            name = digest(text)
+            if not os.path.exists(path := os.path.join(folder, name)):
+                with open(f"{path}.{os.getpid()}", "w", encoding="ascii") as file:
+                    file.write(text)
+                os.replace(file.name, path)
+            self.name, self._saved = name, len(self.seen)
+        return self.name
+
+
+class _Test:
+    def __init__(self, thread: int, output: str) -> None:
+        self.thread = thread
+        self.output = output + "/"
+        self.phase = IDLE
+        self.reads = Reads()
+        self.needs_hooks = False
+        self.made_by_hooks: set[str] = set()
+        self.handled: set[tuple[str, str, int]] = set()
+
+
+class Accesses:
+    def __init__(self, listener: Listener, worker: int, setup: dict[str, Any]) -> None:
+        self._listener = listener
+        self._worker = worker
+        self._folder = setup["folder"]
+        self._ignored = tuple(path + "/" for path in setup["ignored"])
+        # What the script found in each source, by the path of the file that is compiled.
+        self._sources: dict[str, list[str]] = setup["sources"]
+        self._hooks, self._linking = Reads(), Reads()
+        self._tests: dict[int, _Test] = {}
+        self._owners: dict[int, _Test | None] = {}
+        self._known: dict[tuple[str, str], tuple[str, str]] = {}
+        self._written: set[str] = set()
+        self._generated = {_plain(path) for path in setup["generated"]}
+
+    def enter(self, phase: str, output: str = "") -> None:
+        """The calling thread goes on to another part of its test, or with `output` to a new one."""
+        thread = self._listener.thread
+        if output:
+            self._owners[thread] = self._tests[thread] = _Test(thread, output)
+        test = self._tests[thread]
+        test.phase = phase
+        test.needs_hooks |= phase == HOOK
+        if phase == LINKING:
+            # Other tests start the program that is linked here.
+            self._ignored += (f"{test.output}ghdl/",)
+
+    def conclude(self) -> dict[str, Any]:
+        """The inputs of the calling thread's test."""
+        test = self._tests[self._listener.thread]
+        test.phase = IDLE
+        for (kind, path, _), (when, _) in test.reads.seen.items():
+            is_exempt = path in self._written or _plain(path) in self._generated
+            if kind == CONTENT and when and not is_exempt and stamp(path) != when:
+                test.reads.doubt = f"{path} changed while it ran"
+        parts = [test.reads, self._linking, *([self._hooks] if test.needs_hooks else [])]
+        os.makedirs(self._folder, exist_ok=True)
+        return {
+            "sets": [name for part in parts if (name := part.save(self._folder))],
+            "doubt": next((part.doubt[:300] for part in parts if part.doubt), ""),
+            "reads_environment": any(part.reads_environment for part in parts),
+            "uses_hooks": test.needs_hooks,
+        }
+
+    def save_written(self, path: str) -> None:
+        with open(path, "w", encoding="ascii") as file:
+            json.dump(sorted(self._written), file)
+
+    def lose_track(self, reason: str) -> None:
+        test = self._owners.get(self._listener.thread)
+        for reads in [test.reads, self._hooks] if test else [self._linking]:
+            reads.doubt = reason
+
+    def forget_thread(self) -> None:
+        self._owners.pop(self._listener.thread, None)
+
+    def note(self, stop: Stop) -> None:
+        thread = self._listener.thread
+        test = self._owners[thread] if thread in self._owners else self._owner(thread)
+        action, path = stop.call.action, stop.path
+        reads = self._hooks
+        if test and test.phase != HOOK:
+            if thread == test.thread:
+                return
+            if test.phase != IDLE:
+                reads = test.reads if test.phase == SIMULATION else self._linking
+                if (key := (action, path, stop.flags)) in test.handled:
+                    return
+                if not (stop.target or action in ("socket", "connect", "bind")):
+                    test.handled.add(key)
+        if reads is self._hooks:
+            # What another test's hooks have made is an input to this one's.
+            reads.made = test.made_by_hooks if test else set()
+        if action in ("socket", "connect", "bind"):
+            self._note_socket(action, reads)
+            return
+        if action == "exec" and reads is self._hooks:
+            reads.doubt = f"a hook starts {os.path.basename(path)}"
+        for each in (path, stop.target) if stop.target else (path,):
+            if self._is_input(each, test, stop, reads):
+                self._note_path(stop, each, reads)
+
+    def _note_socket(self, action: str, reads: Reads) -> None:
+        if action == "socket":
+            if self._listener.arguments[0] != UNIX_SOCKET:
+                reads.doubt = "it uses the network"
+        elif not is_name_service(socket_path(self._listener)):
+            reads.doubt = "it talks to another program"
+
+    def _is_input(self, path: str, test: _Test | None, stop: Stop, reads: Reads) -> bool:
+        if path[:1] != "/" or "/__pycache__" in path or stop.call.action in OF_ATTRIBUTES:
+            return False
+        if path.startswith(_PSEUDO) and not path.startswith("/dev/shm/"):
+            is_read = stop.call.action == "open" and not stop.flags & os.O_WRONLY
+            if is_read and not path.startswith(_CONSTANT):
+                reads.doubt = f"it reads {path}"
+            return False
+        plain = _plain(path) + "/"
+        if plain.startswith(self._ignored) or (test and plain.startswith(test.output)):
+            # A hook may have put a link to the user's data there.
+            real = os.path.realpath(path) if stop.call.action == "open" else path
+            if real != path and real + "/" != plain and self._is_input(real, test, stop, reads):
+                self._note_path(stop, real, reads)
+            return False
+        if stop.is_covered and test:
+            test.needs_hooks |= plain[:-1] not in reads.made and not stop.flags & WRITING
+        return True
+
+    def _note_path(self, stop: Stop, path: str, reads: Reads) -> None:
+        action, flags = stop.call.action, stop.flags
+        if action in _CHANGING or (action == "open" and flags & WRITING):
+            self._note_change(stop, path, reads)
+        elif action == "open" and not flags & (os.O_DIRECTORY | os.O_PATH):
+            self._read(CONTENT, path, reads)
+        elif action == "exec":
+            self._read(PROGRAM, path, reads)
+            reads.reads_environment |= not path.startswith(_INSTALLED) and _is_script(path)
+        elif action == "list":
+            self._read(LISTING, path, reads)
+        else:
+            if not stop.call.follows or (action != "open" and flags & AT_SYMLINK_NOFOLLOW):
+                self._read(LINK, path, reads)
+            # A hook may go by a file's size or time.
+            is_measured = reads is self._hooks and action != "open" and os.path.isfile(path)
+            self._read(PROGRAM if is_measured else PRESENCE, path, reads)
+
+    def _note_change(self, stop: Stop, path: str, reads: Reads) -> None:
+        action, flags, plain = stop.call.action, stop.flags, _plain(path)
+        if action in ("rename", "link") and path is stop.path:
+            self._read(CONTENT, path, reads)
+            if action == "link":
+                return
+        is_new = not os.path.lexists(path)
+        is_replaced = path is stop.target or (action == "open" and flags & os.O_TRUNC)
+        if action == "open" and not is_replaced and not flags & os.O_WRONLY:
+            self._read(CONTENT, path, reads)
+        elif not is_replaced and not (action == "open" and flags & os.O_APPEND):
+            self._read(PRESENCE, path, reads)
+        self._read(PRESENCE, os.path.dirname(plain), reads)
+        if action == "mkdir" and not is_new:
+            return
+        if not is_new and not os.access(path, os.W_OK):
+            reads.doubt = f"it cannot write to {path}"
+        if is_replaced or (is_new and not flags & os.O_APPEND):
+            reads.made.add(plain)
+        reads.changed.update((path, plain))
+        if flags & os.O_TMPFILE != os.O_TMPFILE:
+            self._written.update((plain, os.path.realpath(path)))
+
+    def _read(self, kind: str, path: str, reads: Reads) -> None:
+        plain = _plain(path)
+        if plain in reads.made and kind != LISTING:
+            return
+        if kind == CONTENT and plain in reads.changed:
+            reads.doubt = f"it reads {path}, to which each run adds"
+        if kind == CONTENT and (source := self._sources.get(path)) and reads is not self._hooks:
+            path, when, content = source
+        else:
+            when, content = self._look(kind, path, reads)
+            if kind == CONTENT and path.startswith(_INSTALLED):
+                kind = PROGRAM
+        if content == "special" and kind == CONTENT and not os.path.isdir(path):
+            reads.doubt = f"it reads {path}, which is no ordinary file"
+        was_made = plain in self._generated or plain in self._written
+        reads.seen.setdefault((kind, path, content), (when, was_made))
+
+    def _look(self, kind: str, path: str, reads: Reads) -> tuple[str, str]:
+        if kind in (LINK, PRESENCE):
+            return "", observe(kind, path)
+        try:
+            status = os.stat(path)
+        except OSError:
+            return MISSING, MISSING
+        if kind == PROGRAM or (kind == CONTENT and path.startswith(_INSTALLED)):
+            return "", stamp_of(status) if stat.S_ISREG(status.st_mode) else "special"
+        when = settled(status)
+        if kind == CONTENT and reads is not self._hooks and _may_call_out(path, status):
+            reads.doubt = f"{path} has foreign code"
+        known = self._known.get((kind, path))
+        if not (when and known and known[0] == when):
+            known = self._known[kind, path] = (when, observe(kind, path))
+        return known
+
+    def _owner(self, thread: int) -> _Test | None:
+        """A process keeps the name of the thread that started it until its first `exec`."""
+        if thread not in self._owners:
+            with open(f"/proc/{thread}/status", "rb") as file:
+                fields = dict(line.split(b":\t", 1) for line in file.read(512).split(b"\n")[:7])
+            name, group = os.fsdecode(fields[b"Name"]), int(fields[b"Tgid"])
+            parent = int(fields[b"PPid"]) if group == thread else group
+            if name.startswith(THREAD_NAME):
+                owner = self._tests.get(int(name[len(THREAD_NAME) :], 16))
+            elif self._worker in (thread, parent) or parent in (0, os.getpid()):
+                owner = None
+            else:
+                owner = self._owner(parent)
+            self._owners[thread] = owner
+        return self._owners[thread]
+
+
+def _plain(path: str) -> str:
+    return os.path.normpath(path) if "/." in path or "//" in path or path[-1] == "/" else path
+
+
+def _is_script(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return file.read(2) == b"#!"
+    except OSError:
+        return False
+
+
+def _may_call_out(path: str, status: os.stat_result) -> bool:
+    """For what the simulator loads besides the project's sources, as from an external library."""
+    if not stat.S_ISREG(status.st_mode) or not os.access(path, os.R_OK):
+        return False
+    if path.lower().endswith((".vhd", ".vhdl", ".vho")):
+        with open(path, encoding="latin-1") as file:
+            return calls_out(file.read())
+    return path.endswith((".o", ".a"))

@@ -1,0 +1,89 @@
+"""Tells the supervisor what each thread is doing, and gets from it the inputs of each test."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .observing import CONTENT
+from .tracing.accesses import IDLE, THREAD_NAME
+from .tracing.supervisor import Supervision
+from .watching import ALL_VARIABLES, Watcher
+
+_SET_NAME = 15
+
+
+class Tracker:
+    def __init__(self, supervision: Supervision, watcher: Watcher) -> None:
+        self._supervision = supervision
+        self._watcher = watcher
+        self._doubt = "its files were not watched"
+        self._thread = threading.local()
+
+    def start(self, request: Any, project: Any, simulator: str | None) -> None:
+        """After compiling, which needs no watching: the simulator opens what it was built from."""
+        if not (request["watches"] and request["mode"] == "run"):
+            return
+        if simulator != "ghdl":
+            self._doubt = f"what {simulator} reads is not known"
+            return
+        if not self._supervision.begin():
+            self._doubt = "this system does not let us watch what it opens"
+            return
+        self._doubt = ""
+        seen = self._watcher.seen
+        sources = {
+            source.name: [original, *seen[CONTENT, original]]
+            for source in project.get_source_files_in_order()
+            if (CONTENT, original := str(source.original_name)) in seen
+        }
+        libraries = [each.directory for each in project.get_libraries() if not each.is_external]
+        setup = {
+            "folder": request["input_sets"],
+            "ignored": [*libraries, request["overlay"] or request["input_sets"]],
+            "sources": sources,
+            "generated": sorted(self._watcher.written),
+        }
+        self._supervision.ask("observe", setup)
+
+    def begin(self, output: str) -> None:
+        """Of the calling thread's next test. What lies in `output` is of its own making."""
+        self._thread.phase = IDLE
+        if not self._doubt:
+            name = f"{THREAD_NAME}{threading.get_native_id():x}"
+            ctypes.CDLL(None).prctl(_SET_NAME, name.encode())
+            self._supervision.ask("enter", IDLE, output)
+
+    @contextmanager
+    def phase(self, phase: str) -> Iterator[None]:
+        outer = self._thread.phase
+        self._enter(phase)
+        try:
+            yield
+        finally:
+            self._enter(outer)
+
+    def conclude(self) -> dict[str, Any]:
+        """The fields of the gateway's `TestInputs`, and whether the script's own inputs count."""
+        if self._doubt or not (found := self._supervision.ask("conclude")):
+            return {"doubt": self._doubt or "its inputs could not be stored"}
+        watcher = self._watcher
+        variables = {ALL_VARIABLES} if found["reads_environment"] else set()
+        if found["uses_hooks"]:
+            variables |= watcher.hook_variables
+            found["doubt"] = found["doubt"] or watcher.hook_doubt or watcher.doubt
+        del found["reads_environment"]
+        return {**found, "variables": sorted(variables)}
+
+    def save_written(self, path: Path) -> None:
+        if not self._doubt:
+            self._supervision.ask("save_written", str(path))
+
+    def _enter(self, phase: str) -> None:
+        self._thread.phase = phase
+        if not self._doubt:
+            self._supervision.ask("enter", phase)
