@@ -12,7 +12,7 @@ from hdl_gateway.regression.inputs import Inputs, Observation, context_of
 from hdl_gateway.regression.model import Model
 from hdl_gateway.regression.results import TestInputs, TestResult
 from hdl_gateway.regression.site import Site
-from hdl_gateway.regression.worker.observing import CONTENT, LISTING
+from hdl_gateway.regression.worker.observing import CONTENT, LINK, LISTING, MISSING
 from hdl_gateway.workspace import unlinked
 
 _SPARE_SETS = 500
@@ -69,7 +69,12 @@ class Freshness:
         """What a report rests on. What the run wrote for its own use counts as it is now."""
         paths: dict[tuple[str, str, str], Observation] = {}
         for each in self._reachable(all_inputs).values():
-            for seen, was_made in each.paths if each else ():
+            rows = each.paths if each else []
+            # A hook may wait for a file to appear.
+            appeared = {seen.path for seen, _ in rows if seen.content != MISSING and seen.kind != LINK}
+            for seen, was_made in rows:
+                if seen.content == MISSING and seen.path in appeared:
+                    continue
                 if was_made or (seen.kind != CONTENT and _is_explained(seen, written)):
                     seen = seen.as_now()
                 paths.setdefault((seen.kind, seen.path, seen.content), replace(seen, is_own=True))

@@ -25,8 +25,10 @@ _UNIT_NAME = re.compile(r"\b(?:component|entity|configuration|new)\s+(\w+)\b(?!\
 def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any) -> dict[str, Any]:
     """The fields of the gateway's `Model`."""
     sources = graph.toposort()
-    index = {source: number for number, source in enumerate(sources)}
     units = _Units(sources)
+    if _mend_order(ui._project, graph, sources, units, watcher, cache):
+        sources = graph.toposort()
+    index = {source: number for number, source in enumerate(sources)}
     files = []
     for source in sources:
         content = watcher.content_of(source.name)
@@ -73,6 +75,29 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any
     }
 
 
+def _mend_order(
+    project: Any, graph: Any, sources: list[Any], units: _Units, watcher: Watcher, cache: Any
+) -> bool:
+    """VUnit may put a file before a package that it names with no use clause, as `work.p.value`."""
+    index = {source: number for number, source in enumerate(sources)}
+    pairs = [
+        (source, other)
+        for source in sources
+        if source.is_vhdl and not str(source.original_name).startswith(_BUILTINS)
+        for other in units.selected(
+            source, _cached_mentions(source.name, watcher.content_of(source.name), cache)
+        )
+    ]
+    if all(index[other] <= index[source] for source, other in pairs):
+        return False
+    for source, other in pairs:
+        is_known = other in graph.get_direct_dependencies(source)
+        if not is_known and other not in graph.get_dependent([source]):
+            graph.add_dependency(other, source)
+            project.add_manual_dependency(source, depends_on=other)
+    return True
+
+
 class _Units:
     """Finds the files behind a name. VUnit's own graph misses components from other libraries,
     and selected names that have no use clause."""
@@ -96,16 +121,23 @@ class _Units:
 
     def mentioned(self, source: Any, mentions: dict[str, Any]) -> set[Any]:
         found = {other for name in mentions["bare"] for other in self.primary.get(name, ())}
-        for prefix, name in mentions["selected"]:
-            library = self._by_library.get(
-                source.library.name.lower() if prefix == "work" else prefix
-            )
-            if library and name == "all":
+        for library, name in self._in_libraries(source, mentions):
+            if name == "all":
                 words = set(re.findall(r"\w+", _code(source.name)))
                 found |= {each for word in words for each in self.primary.get(word, ())} & library
-            elif library:
-                found |= self.primary.get(name, set()) & library
-        return found
+        return found | self.selected(source, mentions)
+
+    def selected(self, source: Any, mentions: dict[str, Any]) -> set[Any]:
+        pairs = self._in_libraries(source, mentions)
+        return {other for library, name in pairs for other in self.primary.get(name, set()) & library}
+
+    def _in_libraries(self, source: Any, mentions: dict[str, Any]) -> list[tuple[set[Any], str]]:
+        own = source.library.name.lower()
+        return [
+            (library, name)
+            for prefix, name in mentions["selected"]
+            if (library := self._by_library.get(own if prefix == "work" else prefix))
+        ]
 
 
 def _code(path: str) -> str:
