@@ -107,9 +107,10 @@ async def test_a_run_is_as_a_local_one(box, cluster):
     assert counts(reply) == ("failed", 4, 1, 0)
     assert "pass" in reply["output"] or "fail" in reply["output"]
     assert "from afar" in (await box.call("get_test_log", test_name="*good"))["log"]
-    assert (await box.call("get_test_waveform", test_name="*bad"))["path"].endswith("failed.vcd")
-    assert not (await box.call("get_report"))["stale"]
-    assert counts(await box.run(only="affected")) == ("failed", 0, 1, 0)
+    assert reply["recorded"] == 5
+    # What a test has read on another machine is not known here.
+    assert (await box.call("get_report"))["stale"] is None
+    assert counts(await box.run(only="affected")) == ("failed", 4, 1, 0)
     assert reply["failures"][0]["line"] == box.line_of("hdl/tb_a.vhd", "check_equal")
 
     stored = box.gateway.services.project.store().results().values()

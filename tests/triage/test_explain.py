@@ -54,7 +54,7 @@ lib.test_bench("tb_a").set_post_check(first_time_only)
     await box.run()
     reply = await box.call("explain_failure", test_name="*.t")
     assert (reply["kind"], reply["repeated"], "signals" in reply) == ("post_check", False, False)
-    assert "same sources and seed, the test passed" in reply["notes"][0]
+    assert "What the test reads has changed, and the test passed" in reply["notes"][0]
 
 
 async def test_after_an_edit_no_old_line_or_value_is_shown(box):

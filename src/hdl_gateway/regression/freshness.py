@@ -71,7 +71,9 @@ class Freshness:
         for each in self._reachable(all_inputs).values():
             rows = each.paths if each else []
             # A hook may wait for a file to appear.
-            appeared = {seen.path for seen, _ in rows if seen.content != MISSING and seen.kind != LINK}
+            appeared = {
+                seen.path for seen, _ in rows if seen.content != MISSING and seen.kind != LINK
+            }
             for seen, was_made in rows:
                 if seen.content == MISSING and seen.path in appeared:
                     continue

@@ -107,7 +107,8 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
         raise GatewayError(f"VUnit gave {name} no output path, so its verdict could not be told.")
     output = Path(found[0].replace(",,", ",").replace("::", ":"))
     command = await copy_output(command, output, folder / "output")
-    command[:0] = guard(project.settings, copy_overlay(launch, folder), [folder])
+    free = [folder, project.workspace.state_dir("emulator")]
+    command[:0] = guard(project.settings, copy_overlay(launch, folder), free)
     design = folder / "design.json"
     design.write_text(json.dumps({"command": command, "cwd": str(launch.cwd), "env": launch.env}))
     return design

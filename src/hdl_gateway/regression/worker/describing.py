@@ -129,7 +129,9 @@ class _Units:
 
     def selected(self, source: Any, mentions: dict[str, Any]) -> set[Any]:
         pairs = self._in_libraries(source, mentions)
-        return {other for library, name in pairs for other in self.primary.get(name, set()) & library}
+        return {
+            other for library, name in pairs for other in self.primary.get(name, set()) & library
+        }
 
     def _in_libraries(self, source: Any, mentions: dict[str, Any]) -> list[tuple[set[Any], str]]:
         own = source.library.name.lower()

@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 import stat
-import time
+from time import time_ns
 
 # The ways in which a run script can depend on a path.
 CONTENT = "content"
@@ -50,7 +50,7 @@ def settled_stamp(path: str) -> str:
 def settled(status: os.stat_result) -> str:
     """The stamp, or nothing while a second write could still get the same time as the first."""
     tick = 2 * _SECOND_NS if status.st_mtime_ns % _SECOND_NS == 0 else _SECOND_NS // 50
-    age = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)
+    age = time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)
     return stamp_of(status) if age > tick else ""
 
 

@@ -33,6 +33,7 @@ _OUTWARD = {
     **dict.fromkeys(("os.forkpty", "os.startfile", "_winapi.CreateProcess"), "starts a program"),
     **dict.fromkeys(("sqlite3.connect", "winreg.OpenKey"), "reads a database"),
 }
+_UNUSED_TWISTER = (2**31, 623)
 _NATIVE_READERS = ("_dbm", "_gdbm", "_tkinter")
 _VERSION_QUERIES = ("version", "--version", "-version", "--help")
 _VERSIONED = ("git", "ghdl", "nvc", "vsim", "vcom", "gcc", "yosys")
@@ -84,7 +85,9 @@ def watch(on_doubt: Callable[[str], None], on_program: Callable[[str], None]) ->
     _before_class_method(datetime.date, "today", lambda: report("reads the clock", _HOUSEKEEPING))
 
     def draw() -> None:
-        if project_caller(_HOUSEKEEPING):
+        # numpy seeds its shared generator as it loads, which says nothing of whether it is used.
+        loading = getattr(sys.modules.get("numpy.random"), "__spec__", None)
+        if not getattr(loading, "_initializing", False) and project_caller(_HOUSEKEEPING):
             on_doubt("draws numbers that no seed repeats")
 
     @around_builtin(os, "urandom")
@@ -102,6 +105,13 @@ def watch(on_doubt: Callable[[str], None], on_program: Callable[[str], None]) ->
         if a is None:
             draw()
         original(stream, a, *rest, **more)
+
+
+def has_drawn_from_numpy() -> bool:
+    if not (get_state := getattr(sys.modules.get("numpy.random"), "get_state", None)):
+        return False
+    state = get_state(legacy=False)["state"]
+    return "key" not in state or (state["key"][0], state["pos"]) != _UNUSED_TWISTER
 
 
 def _before_class_method(owner: type, name: str, notice: Callable[[], None]) -> None:

@@ -74,6 +74,7 @@ class Tracker:
         watcher = self._watcher
         variables = {ALL_VARIABLES} if found["reads_environment"] else set()
         if found["uses_hooks"]:
+            watcher.check_numpy()
             variables |= watcher.hook_variables
             found["doubt"] = found["doubt"] or watcher.hook_doubt or watcher.doubt
         del found["reads_environment"]

@@ -8,11 +8,11 @@ import os
 import shutil
 import stat
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import source_from_cache
+from time import time
 from typing import Any
 
 from . import outside
@@ -74,6 +74,7 @@ class Watcher:
     def stop(self) -> None:
         for entry in sys.path:
             self.note(PRESENCE, entry)
+        self.check_numpy()
         self._is_on = False
         # The script's own changes are part of what it saw.
         folders = {os.path.dirname(path) for path in self.written}
@@ -96,6 +97,10 @@ class Watcher:
             or kind != PRESENCE
             or (CONTENT, path) not in self.seen
         ]
+
+    def check_numpy(self) -> None:
+        if outside.has_drawn_from_numpy():
+            self._distrust("draws numbers from numpy")
 
     def has_seen_changes(self) -> bool:
         return any(
@@ -232,7 +237,7 @@ class Watcher:
         def cache_if_old(
             original: Callable[..., Any], loader: Any, source: str, *rest: Any
         ) -> None:
-            if time.time() - os.path.getmtime(source) > 2:
+            if time() - os.path.getmtime(source) > 2:
                 original(loader, source, *rest)
 
 
