@@ -130,6 +130,7 @@ class Sandbox:
             process
             for process in psutil.process_iter(["cmdline"])
             if "--elab-run" in (words := process.info["cmdline"] or [])
+            and "--contain" not in words
             and any(str(self.root) in word for word in words)
         ]
 

@@ -171,9 +171,7 @@ async def test_a_crash_from_recording_leaves_the_verdict_and_is_blamed(box, monk
     reply = await box.run(waveform_format="ghw")
     assert counts(reply) == ("passed", 1, 0, 0)
     assert "Recording made the simulator crash" in reply["recording_errors"][0]
-    error = await box.error("get_test_waveform", test_name="*.ok", waveform_format="ghw")
-    assert "verdict stands" in error
-    assert (await box.call("get_test_waveform", test_name="*.ok"))["path"].endswith(".fst")
+    assert "verdict stands" in await box.error("get_test_waveform", test_name="*.ok")
     assert (await box.call("get_report"))["verdict"] == "passed"
 
 

@@ -128,21 +128,8 @@ async def test_a_testbench_that_would_spin_past_its_failure(box):
     assert not box.simulators()
 
 
-@pytest.mark.parametrize("name", ["unknown propagation", "early wrap", "stuck handshake"])
-async def test_fst_serves_where_ghdl_cannot_write_ghw(box, monkeypatch, name):
-    box.wrap_ghdl(monkeypatch, 'case "$*" in *--vpi=*|*--wave=*) kill -SEGV $$;; esac')
-    bug = BUGS[name]
-    set_up(box, bug)
-    plant(box, bug)
-    await box.run(bug.test)
-    reply = await box.call("explain_failure", test_name=bug.test)
-    assert (reply["source"][-4:], bug.signal in paths(reply)) == (".fst", True)
-    if name in DETAILS:
-        DETAILS[name](box, reply)
-
-
 async def test_a_crash_while_recording_leaves_the_failure_and_its_source(box, monkeypatch):
-    box.wrap_ghdl(monkeypatch, 'case "$*" in *--vpi=*|*--wave=*|*--fst=*) kill -SEGV $$;; esac')
+    box.wrap_ghdl(monkeypatch, 'case "$*" in *--vpi=*|*--wave=*) kill -SEGV $$;; esac')
     counting(box, t="wait for 12 ns; check_equal(count, 0);")
     await box.run()
     reply = await box.call("explain_failure", test_name="*.t")

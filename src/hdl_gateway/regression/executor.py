@@ -40,8 +40,8 @@ class Aftermath:
     """What a run of the script tells beside its tests' results."""
 
     warnings: list[str] = field(default_factory=list)
-    # Set if `post_run` came to its end.
-    post_run: TestInputs | None = None
+    # Of `post_run`, if it came to its end, or of what the script does after VUnit's `main`.
+    ending: TestInputs | None = None
 
 
 Chooser = Callable[[Model], Awaitable[Choice]]
@@ -99,7 +99,7 @@ class LocalExecutor:
                     continue
                 inputs = _inputs(fields["inputs"], model, self.site)
                 if event == "summed_up":
-                    self.aftermath.post_run = inputs
+                    self.aftermath.ending = inputs
                     continue
                 for name in fields["statuses"]:
                     result = _ended(running.pop(name), fields, options)
@@ -142,6 +142,7 @@ def _ended(begun: TestResult, fields: dict[str, Any], options: Options) -> TestR
         result.seed = result.seed or options.script_seed
     if result.status != "passed" and "launch" in fields:
         result.launch = Launch(**fields["launch"])
+    result.recording_error = fields.get("recording_error")
     if "waveform" in fields and Path(fields["waveform"]).is_file():
         result.waveform = Path(fields["waveform"])
     return result

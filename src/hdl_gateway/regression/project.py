@@ -213,25 +213,23 @@ class Project:
             is_latest = not latest or recorded.started >= latest.started
             if is_wanted and is_latest and await asyncio.to_thread(holds, recorded):
                 return recorded
-        # GHW holds the most, but some designs crash GHDL's writer of it.
-        formats: list[WaveformFormat] = [waveform_format] if waveform_format else ["ghw", "fst"]
-        for tried in formats:
-            result = await self._rerun(site, name, latest, Options(waveform_format=tried), progress)
-            if not has_crashed(result) or (latest and has_crashed(latest)):
-                break
-        else:
+        wanted = waveform_format or "ghw"
+        result = await self._rerun(site, name, latest, Options(waveform_format=wanted), progress)
+        if has_crashed(result) and not (latest and has_crashed(latest)):
             raise GatewayError(
                 f"Recording {name} made the simulator crash; the test's verdict stands. Another "
                 f"waveform_format may work.{_because(result)}"
             )
         if not result.waveform:
-            raise GatewayError(f"{name} gave no waveform.{_because(result)}")
-        store.keep_recording(result, tried)
+            cause = f" {result.recording_error}" if result.recording_error else _because(result)
+            raise GatewayError(f"{name} gave no waveform.{cause}")
+        store.keep_recording(result, wanted)
         store.prune_recordings(1)
         return result
 
     async def recording(self, test_name: str) -> Path:
-        waveform = (await self.record(test_name)).waveform
+        """In GHW, the one format that keeps all types."""
+        waveform = (await self.record(test_name, "ghw")).waveform
         assert waveform
         return waveform
 

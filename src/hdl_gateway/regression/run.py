@@ -253,11 +253,13 @@ class Run:
     def _note_ending(self, model: Model) -> list[TestInputs]:
         """Only a run of all tests can show that it is well again."""
         if self._results:
-            ending = self._aftermath.post_run if model.has_post_run else TestInputs(doubt="")
+            ending = self._aftermath.ending or (
+                None if model.has_post_run else TestInputs(doubt="")
+            )
             is_whole = model.by_name.keys() <= self._results.keys()
             if self._report.script_error or not ending:
                 self._store.save_ending(TestInputs(doubt="the run script did not end well"))
-            elif is_whole:
+            elif is_whole or ending.doubt:
                 self._store.save_ending(ending)
             return [ending] if ending else []
         return list(filter(None, [self._store.ending()]))

@@ -116,10 +116,7 @@ async def _of_endless_test(project: Project, result: TestResult, progress: OnPro
 
 async def _of_rerun(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
     assert result.failure
-    again = await project.record(result.name, None, progress)
-    if again.waveform and again.waveform.suffix == ".vcd":
-        # GHDL leaves enumerations, records and arrays out of a VCD.
-        again = await project.record(result.name, "fst", progress)
+    again = await project.record(result.name, "ghw", progress)
     has_changed = again.digest != result.digest
     if again.failure and not has_changed and _is_same(result.failure, again.failure):
         return Evidence(result, again.waveform, is_repeated=True)

@@ -1,7 +1,7 @@
 """Running a test's own GHDL command, for the recordings that a run by VUnit cannot give.
 
-GHDL writes a time step only as it leaves it, so the step in which a check stops the simulation is
-lost. And a run that is killed for taking too long leaves a file without its end.
+A check stops the simulation within a time step, so the rest of that step is never simulated. And a
+run that is killed for taking too long leaves a file without its end.
 """
 
 import asyncio
@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from hdl_gateway.ghdl.runtime.bridge import recording
 from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_report
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
 from hdl_gateway.regression.containment import copy_overlay, guard
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.results import Failure, Launch
 from hdl_gateway.regression.settings import VUnitSettings
+from hdl_gateway.regression.worker.tracing.supervisor import REFUSED
 from hdl_gateway.toolchain import process
 
 MAX_WATCH_S = 5.0
@@ -56,14 +58,16 @@ async def record_until(
     launch: Launch, settings: VUnitSettings, end: int, folder: Path, timeout_s: float
 ) -> tuple[Path, str] | None:
     """The waveform up to the end of that time step, and the output. None if GHDL crashes."""
-    for option, name in (("--wave", "wave.ghw"), ("--fst", "wave.fst")):
-        options = [f"{option}={folder / name}", f"--stop-time={end}fs", f"{_LEVEL}none"]
-        command = [*_guard(launch, settings, folder), *plain_command(launch), *options]
-        done = await process.run(command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env)
-        ending = read_failure(done.output[-LOG_WINDOW_BYTES:], Ending(done.status))
-        if not ending.may_be_a_crash and (folder / name).is_file():
-            return folder / name, done.output
-    return None
+    waveform = folder / "wave.ghw"
+    option, environment = recording(f"--wave={waveform}")
+    command = [*_guard(launch, settings, folder), *plain_command(launch)]
+    command += [option, f"--stop-time={end}fs", f"{_LEVEL}none"]
+    done = await process.run(
+        command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env | environment
+    )
+    ending = read_failure(done.output[-LOG_WINDOW_BYTES:], Ending(done.status))
+    is_whole = not ending.may_be_a_crash and done.status != REFUSED and waveform.is_file()
+    return (waveform, done.output) if is_whole else None
 
 
 async def watch(launch: Launch, settings: VUnitSettings, seconds: float) -> Reach | None:

@@ -39,6 +39,12 @@ def follow_tests(
         suites._test_suites.sort(key=lambda suite: min(rank[name] for name in suite.test_names))
         original(runner, suites)
 
+    @around(TestRunner, "_run_thread")
+    def run_thread(original: Original, *args: Any, **kwargs: Any) -> None:
+        # What VUnit does between tests is no input of any.
+        tracker.begin(request["output"])
+        original(*args, **kwargs)
+
     @around(TestRunner, "_run_test_suite")
     def run_suite(original: Original, runner: Any, suite: Any, *rest: Any) -> None:
         run = getattr(suite, "_test_case", suite)._run

@@ -116,6 +116,8 @@ class Steering:
             self._tracker.save_written(Path(self._request["written"]))
             self._channel.send("warned", warnings=self._warnings.take())
         self._cache.save()
+        epilogue = {"doubt": "the run script goes on after VUnit's main()"}
+        self._watcher.on_epilogue = partial(self._channel.send, "summed_up", inputs=epilogue)
         return is_ok
 
     def _sum_up(self, post_run: Any, **arguments: Any) -> None:

@@ -49,6 +49,7 @@ class Tracker:
             "generated": sorted(self._watcher.written),
         }
         self._supervision.ask("observe", setup)
+        self.begin(request["output"])
 
     def begin(self, output: str) -> None:
         """Of the calling thread's next test. What lies in `output` is of its own making."""

@@ -61,6 +61,8 @@ class Watcher:
         # The same, once the script has handed over to VUnit. The supervisor sees the files then.
         self.hook_variables: set[str] = set()
         self.hook_doubt = ""
+        # Told of each thing that the project's code looks at once VUnit has finished.
+        self.on_epilogue: Callable[[], None] | None = None
         self._read_first: set[str] = set()
         self._is_on = False
         self._ignored: tuple[str, ...] = ()
@@ -145,6 +147,12 @@ class Watcher:
             self.doubt = self.doubt or f"the run script {act}"
         else:
             self.hook_doubt = self.hook_doubt or f"a hook {act}"
+            self._note_epilogue()
+
+    def _note_epilogue(self) -> None:
+        if (tell := self.on_epilogue) and project_caller():
+            self.on_epilogue = None
+            tell()
 
     def _note_program(self, name: str) -> None:
         if self._is_on:
@@ -155,8 +163,11 @@ class Watcher:
             self.variables.add(name)
         elif project_caller():
             self.hook_variables.add(name)
+            self._note_epilogue()
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self.on_epilogue and event in _EVENTS:
+            self._note_epilogue()
         if not self._is_on or event not in _EVENTS or isinstance(arguments[0], int):
             return
         if event == "open":
@@ -179,6 +190,7 @@ class Watcher:
 
     def _probe(self, probe: Callable[..., Any], path: Any, **options: Any) -> Any:
         if not self._is_on or options.get("dir_fd") is not None:
+            self._note_epilogue()
             return probe(path, **options)
         try:
             status = probe(path, **options)

@@ -41,7 +41,7 @@ _CONSTANT = (
     *("/proc/self/maps", "/proc/self/cgroup", "/proc/self/mountinfo", "/proc/self/auxv"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/filesystems", "/proc/mounts", "/proc/stat"),
     *("/proc/sys/vm/", "/proc/sys/crypto/", "/sys/devices/system/", "/sys/kernel/mm/"),
-    *("/sys/fs/cgroup/", "/sys/fs/selinux"),
+    *("/sys/fs/cgroup/", "/sys/fs/selinux", "/proc/self/status", "/proc/self/exe"),
 )
 _CHANGING = ("mkdir", "mknod", "unlink", "rmdir", "rename", "link", "symlink", "truncate")
 

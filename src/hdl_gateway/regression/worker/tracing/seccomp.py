@@ -12,6 +12,7 @@ from . import calls
 from .calls import AT_EMPTY_PATH, AT_FDCWD, CALLS, NUMBERS
 
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
+_IS_VALID = 0x40082102
 _ALLOW, _NOTIFY, _NO_SUCH_CALL = 0x7FFF0000, 0x7FC00000, 0x00050000 | 38
 _LOAD, _IF_EQUAL, _IF_ABOVE, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x25, 0x45, 0x06
 # For all threads, with a listener, and without the slow guards against speculation.
@@ -101,6 +102,14 @@ class Listener:
         except OSError:
             return False
         self._id, self.thread, _, self.number, _, _, *self.arguments = _NOTIFICATION.unpack(data)
+        return True
+
+    def is_waiting(self) -> bool:
+        """False if the caller has been killed."""
+        try:
+            self._ioctl(self.fileno, _IS_VALID, struct.pack("Q", self._id))
+        except OSError:
+            return False
         return True
 
     def answer(self, result: int | None) -> None:

@@ -132,7 +132,7 @@ class _Supervisor:
             self._on_refusal(str(error))
             os._exit(REFUSED)
         except Exception as error:
-            if self._accesses:
+            if self._accesses and listener.is_waiting():
                 self._accesses.lose_track(f"one of its system calls could not be read: {error!r}")
             if self._container and result is None and action not in ("sigaction", "exit"):
                 result = -(getattr(error, "errno", None) or 5)
