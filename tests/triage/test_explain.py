@@ -3,7 +3,6 @@ from pydantic_core import to_json
 
 from tests.regression.projects import ENDLESS, PYTHONS, bench, globbing
 from tests.triage.bugs import BUGS, plant, set_up
-from tests.triage.test_planted_bugs import DETAILS
 
 pytestmark = pytest.mark.anyio
 

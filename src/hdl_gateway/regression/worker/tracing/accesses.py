@@ -117,9 +117,10 @@ class Accesses:
         """The inputs of the calling thread's test."""
         test = self._tests[self._listener.thread]
         test.phase = IDLE
-        for (kind, path, _), (when, _) in test.reads.seen.items():
+        for (kind, path, content), (when, _) in test.reads.seen.items():
             is_exempt = path in self._written or _plain(path) in self._generated
-            if kind == CONTENT and when and not is_exempt and stamp(path) != when:
+            is_file = kind == CONTENT and content != "special"
+            if is_file and when and not is_exempt and stamp(path) != when:
                 test.reads.doubt = f"{path} changed while it ran"
         parts = [test.reads, self._linking, *([self._hooks] if test.needs_hooks else [])]
         os.makedirs(self._folder, exist_ok=True)
@@ -196,6 +197,8 @@ class Accesses:
 
     def _note_path(self, stop: Stop, path: str, reads: Reads) -> None:
         action, flags = stop.call.action, stop.flags
+        if action == "open" and flags & os.O_TMPFILE == os.O_TMPFILE:
+            return
         if action in _CHANGING or (action == "open" and flags & WRITING):
             self._note_change(stop, path, reads)
         elif action == "open" and not flags & (os.O_DIRECTORY | os.O_PATH):
@@ -232,8 +235,7 @@ class Accesses:
         if is_replaced or (is_new and not flags & os.O_APPEND):
             reads.made.add(plain)
         reads.changed.update((path, plain))
-        if flags & os.O_TMPFILE != os.O_TMPFILE:
-            self._written.update((plain, os.path.realpath(path)))
+        self._written.update((plain, os.path.realpath(path)))
 
     def _read(self, kind: str, path: str, reads: Reads) -> None:
         plain = _plain(path)
