@@ -65,3 +65,10 @@ def test_such_a_signal_is_listed_and_the_others_are_read(loaded):
     assert loaded("examine -decimal lane") == "4"
     assert loaded("examine big") == "code299"
     assert loaded("examine -hex count") == "9"
+
+
+def test_the_others_have_past_values_also_in_a_case_generate(loaded):
+    assert loaded("examine -time 5ns -hex count") == "3"
+    assert loaded("examine -time 5ns -decimal lane") == "4"
+    assert loaded("examine -time 5ns -decimal pick/level") == "-1"
+    assert loaded("examine -time 15ns -decimal pick/level") == "2"

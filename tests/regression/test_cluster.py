@@ -163,6 +163,19 @@ async def test_errors_come_back_from_the_workers(box, cluster):
     )
 
 
+async def test_post_run_is_called_once_with_all_results(box, cluster):
+    box.simple(**{f"t{number}": "null;" for number in range(6)})
+    judge = """
+def judge(results):
+    with open("calls", "a") as calls:
+        print(len(results.get_report().tests), file=calls)
+    assert len(results.get_report().tests) < 6
+"""
+    box.write({"run.py": globbing(judge, main="project.main(post_run=judge)")})
+    assert counts(await box.run()) == ("failed", 6, 0, 0)
+    assert (box.root / "calls").read_text() == "6\n"
+
+
 async def test_workers_get_the_variables_and_the_seed_of_the_script(box, cluster, monkeypatch):
     monkeypatch.setenv("WIDTH", "8")
     setup = (

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hdl_gateway.cli import main
 from hdl_gateway.regression.shards import Shard
 from tests.regression.clusters import verdicts_in
-from tests.regression.projects import Sandbox, bench, globbing
+from tests.regression.projects import PYTHONS, Sandbox, bench, globbing
 
 TESTS = {"a": "null;", "b": "check_equal(1, 2);", "c": 'info("c was here");'}
 FIRST, SECOND = "hdl-gateway-shard-1-of-2.json", "hdl-gateway-shard-2-of-2.json"
@@ -134,6 +134,94 @@ def test_shards_of_different_sources_do_not_merge(tmp_path, cli):
     status, said = cli(tmp_path, "merge")
     assert status == 2
     assert "ran on different sources: lib/tb_a.vhd" in said
+
+
+# `a`, which falls to the first shard, reads a data file.
+SET_UP = """
+import limits
+here = Path(__file__).resolve().parent
+lib.set_generic("width", os.environ.get("WIDTH", 8))
+lib.set_generic("vectors", str(here / "data" / "vectors.txt"))
+lib.set_sim_option("ghdl.sim_flags", os.environ.get("RUN_FLAGS", "").split())
+lib.set_compile_option("ghdl.a_flags", [f"-P{here}", *os.environ.get("A_FLAGS", "").split()])
+"""
+READING = {"a": "std.textio.file_open(data, vectors);", "b": "null;"}
+
+
+def set_up_project(folder, more=""):
+    generics = 'width : integer; vectors : string; extra : string := "";'
+    source = bench("tb_a", READING, "file data : std.textio.text;", generics=generics)
+    box = Sandbox(folder)
+    box.write({"run.py": globbing(SET_UP + more), "hdl/tb_a.vhd": source})
+    box.write({"limits.py": "TOP = 1\n", "data/vectors.txt": "1\n2\n", "notes.txt": "one"})
+    return box
+
+
+def test_shards_that_were_set_up_differently_do_not_merge(tmp_path, cli, monkeypatch):
+    box = set_up_project(tmp_path)
+    assert cli(tmp_path, "test", "--shard", "1/2")[0] == 0
+    changes = {
+        "the generic width of lib.tb_a": {"WIDTH": "9"},
+        "the options of lib.tb_a": {"RUN_FLAGS": "--stop-delta=9000"},
+        "the compile options of lib": {"A_FLAGS": "-frelaxed"},
+        "VUNIT_MCP_EXTRA_ARGS": {"VUNIT_MCP_EXTRA_ARGS": "--minimal"},
+        "VUnit's version": {"VUNIT_MCP_PYTHON": PYTHONS["vunit5"]},
+        "run.py": {},
+        "limits.py": {},
+        "data/vectors.txt": {},
+    }
+    for what, variables in changes.items():
+        original = b"" if variables else (tmp_path / what).read_bytes()
+        with monkeypatch.context() as changed:
+            for name, value in variables.items():
+                changed.setenv(name, value)
+            box.write({what: original + b"3\n"} if original else {})
+            assert cli(tmp_path, "test", "--shard", "2/2")[0] == 0
+        box.write({what: original} if original else {})
+        status, said = cli(tmp_path, "merge", "--junit", "all.xml")
+        assert (status, f"They differ in {what}." in said) == (2, True), said
+        assert {verdict for _, verdict in verdicts_in(tmp_path / "all.xml")} == {"Error"}
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "random.randint(0, 1)",
+        "os.urandom(8).hex()",
+        'os.environ["VENDOR"] + "/lib"',
+        '(here / "made.txt").write_text(os.urandom(8).hex()) and (here / "made.txt").read_text()',
+    ],
+)
+def test_shards_of_one_run_merge_from_unlike_machines(tmp_path, cli, monkeypatch, extra):
+    for index, name in enumerate(["one", "zwei ü"], 1):
+        box = set_up_project(tmp_path / name, f'lib.set_generic("extra", {extra})')
+        box.write({"notes.txt": name})
+        for path in [box.root / "run.py", box.root / "data/vectors.txt"][: 2 * (index - 1)]:
+            path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+        monkeypatch.setenv("VENDOR", f"/opt/machine{index}/vendor")
+        monkeypatch.setenv("VUNIT_MCP_EXTRA_ARGS", f"-p {index}")
+        assert cli(box.root, "test", "--shard", f"{index}/2")[0] == 0
+    status, said = cli(tmp_path, "merge")
+    assert status == 0, said
+
+
+def test_a_random_script_does_not_hide_its_other_generics(tmp_path, cli, monkeypatch):
+    set_up_project(tmp_path, 'lib.set_generic("extra", random.random())')
+    for index in (1, 2):
+        monkeypatch.setenv("WIDTH", str(index))
+        assert cli(tmp_path, "test", "--shard", f"{index}/2")[0] == 0
+    assert "They differ in the generic width of lib.tb_a." in cli(tmp_path, "merge")[1]
+
+
+@pytest.mark.parametrize(
+    ("setup", "words"),
+    [({"settings": {"the simulator": "b"}}, "differ in the simulator"), (None, "An older")],
+)
+def test_another_simulator_or_an_unknown_setup_does_not_merge(tmp_path, cli, setup, words):
+    write_shard(tmp_path, 1, setup={"settings": {"the simulator": "a"}})
+    write_shard(tmp_path, 2, setup=setup)
+    status, said = cli(tmp_path, "merge")
+    assert (status, words in said) == (2, True)
 
 
 @pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1.replace("\n", "\r\n")])

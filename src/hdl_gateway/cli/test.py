@@ -83,11 +83,13 @@ async def _run(
     if arguments.cluster is not None:
         settings = settings.model_copy(update={"cluster": arguments.cluster})
     async with aclosing(Project(workspace, settings)) as project:
-        split = Split.of(shard, await project.model(), arguments.seed) if shard else None
+        split = None
+        if shard:
+            split = await Split.of(shard, project, arguments.seed, arguments.output_dir)
         with _progress_bar() if sys.stdout.isatty() else _progress_lines() as progress:
             report = await project.run(_request(arguments, split), progress)
         if split and results:
-            ShardFile.of_report(split, report, workspace).write(results)
+            ShardFile.of_report(split, await split.setup(project), report, workspace).write(results)
             print(f"Shard {shard} of {len(split.all_tests)} tests. For `merge`: {results}")
             if not (report.results or report.unaffected or report.stopped):
                 message = f"Shard {shard} is empty: the other shards have all the tests."

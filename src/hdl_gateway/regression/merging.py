@@ -7,6 +7,7 @@ from pathlib import Path
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.regression.results import Failure, Report, TestResult
 from hdl_gateway.regression.shard_file import PATTERN, ShardFile, ShardTest
+from hdl_gateway.regression.shard_setup import Setup, differences
 from hdl_gateway.regression.shards import UNSTABLE_NAMES
 from hdl_gateway.workspace import Workspace
 
@@ -85,6 +86,7 @@ def _check_one_run(files: dict[Path, ShardFile]) -> None:
                 f"{excerpt(min(odd))}. Give every shard the same patterns and attributes. "
                 f"If they had them: {UNSTABLE_NAMES}"
             )
+    _check_one_setup({path: each.setup for path, each in files.items() if not each.error})
     names = Counter(
         name
         for each in files.values()
@@ -92,6 +94,21 @@ def _check_one_run(files: dict[Path, ShardFile]) -> None:
     )
     if twice := [name for name, times in names.items() if times > 1]:
         raise GatewayError(f"These tests have more than one result: {_some(twice)}.")
+
+
+def _check_one_setup(setups: dict[Path, Setup | None]) -> None:
+    known = [setup for setup in setups.values() if setup]
+    if known and (older := [str(path) for path, setup in setups.items() if not setup]):
+        raise GatewayError(
+            f"An older hdl-gateway than the other shards' wrote {_some(older)}, without generics "
+            "or options to compare. Run every shard with one version."
+        )
+    if different := differences(known):
+        raise GatewayError(
+            f"The shards were not set up alike. They differ in {_some(different)}. Run every "
+            "shard on one commit, with the same settings. A file that each job makes for itself "
+            "can be named in VUNIT_MCP_FINGERPRINT_EXCLUDE."
+        )
 
 
 def _result(test: ShardTest, workspace: Workspace, log: Path) -> TestResult:

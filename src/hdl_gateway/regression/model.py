@@ -33,6 +33,7 @@ class SourceFile:
     # Has foreign code, or asks for variables or the time.
     calls_out: bool
     ghdl_flags: list[str]
+    options_text: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class TestCase:
     attributes: dict[str, Any]
     generics: dict[str, str]
     options: str
+    options_text: str
     # Its options give GHDL foreign code.
     loads_code: bool
     has_pre_config: bool

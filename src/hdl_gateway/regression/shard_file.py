@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.regression.logs import read_end
 from hdl_gateway.regression.results import Failure, Report, Status, TestResult
+from hdl_gateway.regression.shard_setup import Setup
 from hdl_gateway.regression.shards import MAX_SHARDS, Shard, Split
 from hdl_gateway.regression.store import replace_file
 from hdl_gateway.workspace import Workspace
@@ -16,6 +17,7 @@ from hdl_gateway.workspace import Workspace
 SHARD_FORMAT = 1
 PATTERN = "hdl-gateway-shard-*.json"
 MAX_FILE_BYTES = 2**30
+_PART_OF_RUN = "The run script's post_run has judged each shard's tests, but never all together."
 _LOG_BYTES = {"passed": 4_000, "failed": 64_000, "skipped": 4_000}
 
 
@@ -43,6 +45,8 @@ class ShardFile(_Header):
     all_tests: list[str] = []
     # A digest of each source's code, by `library/name`.
     sources: dict[str, str] = {}
+    # Files that were written before there was this field lack it.
+    setup: Setup | None = None
     started: float = Field(0, ge=0, allow_inf_nan=False)
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
     results: list[ShardTest] = []
@@ -64,20 +68,22 @@ class ShardFile(_Header):
         )
 
     @classmethod
-    def of_report(cls, split: Split, report: Report, workspace: Workspace) -> Self:
+    def of_report(cls, split: Split, setup: Setup, report: Report, workspace: Workspace) -> Self:
+        is_summed_up = split.ran.has_post_run and split.shard.count > 1
         return cls(
             hdl_gateway_shard=SHARD_FORMAT,
             index=split.shard.index,
             count=split.shard.count,
             all_tests=split.all_tests,
             sources=split.sources,
+            setup=setup,
             started=report.started,
             seconds=report.seconds,
             results=[_test(result, workspace) for result in report.results],
             unaffected=report.unaffected,
             stopped=report.stopped,
             script_error=report.script_error and _portable(report.script_error, workspace),
-            warnings=report.warnings,
+            warnings=report.warnings + [_PART_OF_RUN] * is_summed_up,
             changed=[workspace.relative(path) for path in report.changed],
         )
 

@@ -1,5 +1,6 @@
 """Splitting a run among the jobs of a CI matrix."""
 
+import asyncio
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,15 @@ from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.source import NOT_CODE
 from hdl_gateway.regression.locating import read_source
 from hdl_gateway.regression.model import Model, TestCase
-from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.regression.project import Project
+from hdl_gateway.regression.session import Options
+from hdl_gateway.regression.shard_setup import Setup, Surveyor
+from hdl_gateway.regression.simulators import simulator_version
+from hdl_gateway.regression.store import locked
+from hdl_gateway.regression.worker.observing import CONTENT, digest
 
 MAX_SHARDS = 10_000
+_COMMON_SEED = "0" * 16
 UNSTABLE_NAMES = (
     "The run script names its tests differently on each call, so shards would lose tests. If it "
     "draws from Python's `random`, give every shard the same --seed, such as the first 16 digits "
@@ -50,19 +57,55 @@ class Split:
     """Narrows a run to a shard, and notes what a merge needs to know of the whole."""
 
     shard: Shard
-    # From an earlier call of the run script, if the names have to be the same.
-    listed: Model | None
+    seed: str | None
+    surveyor: Surveyor
+    # From calls of the run script: an earlier one, the run's, and one that all shards seed alike.
+    listed: Model
+    ran: Model
+    common: Model
     all_tests: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, shard: Shard, listed: Model, seed: str | None) -> Self:
-        """With a seed, names drawn from `random` may differ from those of another listing."""
-        return cls(shard, None if seed and listed.script_seed else listed)
+    async def of(
+        cls, shard: Shard, project: Project, seed: str | None, output_dir: str | None
+    ) -> Self:
+        site = project.site()
+        surveyor = Surveyor(site, site.build_folder(output_dir))
+        common = listed = await project.model()
+        if listed.script_seed:
+            options = Options("describe", _COMMON_SEED)
+            async with (
+                locked(site.state / "listing.lock"),
+                asyncio.timeout(site.settings.timeout),
+                project.workers.session(site, site.state / "listing", options) as session,
+            ):
+                await session.finish()
+                common = session.model
+        return cls(shard, seed, surveyor, listed, listed, common)
+
+    async def setup(self, project: Project) -> Setup:
+        """Once the shard has run."""
+        model, record = self.ran, project.store().last_run()
+        # Without the build and the back end, which differ between distributions.
+        version = re.search(r"\d+(\.\d+)+", await simulator_version(model) or "")
+        settings = self.surveyor.settings(
+            self.common if model.script_seed else model,
+            [self.listed, model],
+            {model.by_name[name].testbench for name in self.all_tests},
+            f"{model.simulator} {version and version[0]}",
+        )
+        inputs = [model.inputs, *filter(None, [record.test_inputs if record else None])]
+        seen = (Path(one.path) for each in inputs for one in each.paths if one.kind == CONTENT)
+        files, read = await asyncio.to_thread(self.surveyor.files, seen, model)
+        return Setup(settings=settings, files=files, read=read)
 
     def narrow(self, model: Model, tests: list[TestCase]) -> list[TestCase]:
-        if self.listed and (odd := {test.name for test in tests} - self.listed.by_name.keys()):
+        # With a seed, names drawn from `random` may differ from those of another listing.
+        may_differ = self.seed and self.listed.script_seed
+        if not may_differ and (odd := {test.name for test in tests} - self.listed.by_name.keys()):
             raise GatewayError(f"{UNSTABLE_NAMES} Only one of two calls had {excerpt(min(odd))}.")
+        self.ran = model
         self.all_tests = sorted(test.name for test in tests)
         codes: dict[str, list[str]] = {}
         for file in model.files:

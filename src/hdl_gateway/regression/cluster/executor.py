@@ -55,9 +55,14 @@ class ClusterExecutor:
             logs = [each.log for each in history.values() if each.log]
             await asyncio.to_thread(folders.prune, workers, logs)
             tests = [model.by_name[name] for name in choice.tests]
+            shares = cut(tests, seconds, sum(workers.values()))
+            if order.is_one_batch:
+                shares = [[name for names in shares for name in names]]
+                alone = "One worker runs all tests, as the run script's post_run must see them all"
+                self.progress(Progress(0, len(tests), alone))
             batches = [
                 Batch(f"vunit-{order.run}-{number}", _suites(names, model, choice))
-                for number, names in enumerate(cut(tests, seconds, sum(workers.values())))
+                for number, names in enumerate(shares)
             ]
             folders.of_run(order.run).mkdir(parents=True)
             console_of(self.build).unlink(missing_ok=True)
@@ -84,6 +89,7 @@ class ClusterExecutor:
             sources=sources_of(model, outputs),
             variables=variables_of(model),
             can_copy_libraries=is_movable,
+            is_one_batch=model.has_post_run,
         )
 
 

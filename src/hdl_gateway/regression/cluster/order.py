@@ -47,6 +47,8 @@ class Order:
     # Those that the run script reads; None if it reads them all, which we will not send.
     variables: Mapping[str, str | None] | None
     can_copy_libraries: bool
+    # One call of the run script has to run all tests, on all threads of its worker.
+    is_one_batch: bool
     version: str = __version__
 
     async def execute(
@@ -62,10 +64,11 @@ class Order:
             return Choice(list(tests), {name: t.seed for name, t in tests.items() if t.seed})
 
         async with free_slot(home) as slot, aclosing(Workers()) as workers:
-            if threads > 1 and self.can_copy_libraries:
+            options = replace(self.options, threads=threads if self.is_one_batch else 1)
+            if threads > 1 and self.can_copy_libraries and not self.is_one_batch:
                 await self._share_compilation(site, workers, slot)
             executor = LocalExecutor(site, workers, slot)
-            async with aclosing(executor.execute(choose, self.options)) as events:
+            async with aclosing(executor.execute(choose, options)) as events:
                 async for event in events:
                     result = event.result if isinstance(event, Started) else event
                     # A worker's digest covers its own installation, which the client never sees.

@@ -77,7 +77,9 @@ async def run_batch(order: Order, batch: Batch) -> Outcome:
 
 class _Attempt:
     """Writes each verdict down before it tells of it. If the worker is lost, the next attempt
-    repeats only the tests that have none, with the same seeds. So no failure is retried."""
+    repeats only the tests that have none, with the same seeds. So no failure is retried.
+
+    For `post_run` all tests run again, but each keeps its first verdict."""
 
     def __init__(self, order: Order, batch: Batch, worker: Worker) -> None:
         self._order = order
@@ -96,7 +98,7 @@ class _Attempt:
         due = {
             name: replace(wanted, seed=self._seeds.get(name) or wanted.seed)
             for suite in self._batch.suites
-            if not suite.keys() <= self._ended.keys()
+            if self._order.is_one_batch or not suite.keys() <= self._ended.keys()
             for name, wanted in suite.items()
         }
         if not due:

@@ -50,6 +50,7 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any
                 "units": sorted({unit.name for unit in source.design_units if unit.is_primary}),
                 "needs": sorted(index[other] for other in needs),
                 "calls_out": is_foreign and not is_builtin,
+                "options_text": repr(sorted(source.compile_options.items())),
                 "ghdl_flags": [
                     *source.compile_options.get("ghdl.a_flags", []),
                     *source.compile_options.get("ghdl.flags", []),
@@ -183,6 +184,7 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
                     },
                     "generics": generics,
                     "options": digest(repr((config.sim_options, vhdl_configuration))),
+                    "options_text": repr((sorted(config.sim_options.items()), vhdl_configuration)),
                     "loads_code": any(
                         str(flag).startswith(_LOADING_CODE)
                         for name in ("ghdl.elab_flags", "ghdl.sim_flags")
