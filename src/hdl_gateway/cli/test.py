@@ -10,6 +10,7 @@ from hdl_gateway.cli.reports import ReportFiles
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.jobs import OnProgress, Progress
 from hdl_gateway.regression import junit
+from hdl_gateway.regression.disk import blaming_full_disk, require_room
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import Report
 from hdl_gateway.regression.run import RunRequest
@@ -63,13 +64,15 @@ def run(arguments: argparse.Namespace) -> int:
             ShardFile.of_error(shard, message, files.workspace).write(results)
         files.write_error(message)
 
-    write_error("The run did not finish.")
-    try:
-        return asyncio.run(_run(arguments, files, shard, results))
-    except GatewayError as error:
-        _print_details(error)
-        write_error(str(error))
-        raise
+    with blaming_full_disk(files.workspace.root):
+        write_error("The run did not finish.")
+        try:
+            return asyncio.run(_run(arguments, files, shard, results))
+        except GatewayError as error:
+            require_room(files.workspace.root)
+            _print_details(error)
+            write_error(str(error))
+            raise
 
 
 def exit_status(report: Report) -> int:

@@ -66,6 +66,8 @@ class Model(BaseModel):
     is_accelerated: bool
     toolchain: str
     script_digest: str
+    external_libraries: list[str]
+    # Of all that the script's own code looked at, which counts for tests with hooks.
     hook_digest: str
     has_post_run: bool
     # Set if the script drew random numbers: with another seed, it may define other tests.
@@ -98,7 +100,8 @@ class Model(BaseModel):
     def digest_of(self, test: TestCase) -> str:
         """Changes with all that a test's verdict rests on, but for data files and its seed."""
         files = [file.digest for file in self.files_of(test)]
-        return digest(repr((self._shared_digest, test.generics, test.options, sorted(files))))
+        setup = test.generics, test.options, test.suite, test.has_pre_config, test.has_post_check
+        return digest(repr((self._shared_digest, setup, sorted(files))))
 
     def doubt_about(self, test: TestCase) -> str:
         """Why watching its files does not tell all its inputs."""
@@ -116,7 +119,8 @@ class Model(BaseModel):
         needed = {index for file in self.files for index in file.needs}
         # Nothing is known of a file that VUnit has not parsed, so any test may need it.
         opaque = [f.digest for i, f in enumerate(self.files) if not f.units and i not in needed]
-        return repr((self.toolchain, self.script_digest, self.inputs.context, sorted(opaque)))
+        script = self.script_digest, self.external_libraries, self.has_post_run
+        return repr((self.toolchain, script, self.inputs.context, sorted(opaque)))
 
     def _closure(self, roots: Iterable[int]) -> list[SourceFile]:
         found = set(roots)

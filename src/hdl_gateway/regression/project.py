@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.jobs import OnProgress, Progress, ignore_progress
 from hdl_gateway.regression import selection
+from hdl_gateway.regression.disk import blaming_full_disk
 from hdl_gateway.regression.executor import Choice, Chooser, Executor, LocalExecutor
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES
 from hdl_gateway.regression.freshness import Freshness
@@ -103,7 +104,7 @@ class Project:
         build = site.build_folder()
         model = await self._valid_model(site, strictly=True)
         if model and is_compiled(model, build):
-            return Compilation(0, [])
+            return Compilation(0, [], selection.warnings_of(model))
         async with (
             self._alone(site, progress),
             self._in_time(),
@@ -324,7 +325,8 @@ class Project:
     async def _alone(self, site: Site, progress: OnProgress) -> AsyncIterator[None]:
         waiting = Progress(0, None, "Waiting for another run of this project")
         async with locked(self.store(site).lock, lambda: progress(waiting)):
-            yield
+            with blaming_full_disk(site.state):
+                yield
 
     @asynccontextmanager
     async def _in_time(self) -> AsyncIterator[None]:

@@ -7,15 +7,16 @@ import secrets
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal
 
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.jobs import OnProgress, Progress
 from hdl_gateway.regression import selection
+from hdl_gateway.regression.disk import require_room
 from hdl_gateway.regression.executor import (
     Aftermath,
     Choice,
@@ -202,12 +203,14 @@ class Run:
                 tests = await asyncio.to_thread(self._select, model, among)
             finally:
                 # Once the worker has its answer, so that writing takes none of the run's time.
-                asyncio.get_running_loop().call_soon(self._on_model, model)
+                asyncio.get_running_loop().call_soon(_if_possible, self._on_model, model)
             self._record.selected += [test.name for test in tests]
             self._record.inputs = model.inputs
             if tests:
                 self._tell("Compiling")
-                asyncio.get_running_loop().call_soon(self._store.save_run, self._record)
+                asyncio.get_running_loop().call_soon(
+                    _if_possible, self._store.save_run, self._record
+                )
             return Choice(selection.longest_first(tests, self._history), self._seeds(tests))
 
         count = len(self._record.selected)
@@ -291,6 +294,8 @@ class Run:
 
     def _add(self, result: TestResult, options: Options) -> None:
         result.run_id = self._report.run_id
+        if result.failure:
+            require_room(self._build)
         if self._is_suspect(result) and options.waveform_format:
             result.waveform = None
         elif result.waveform and options.waveform_format:
@@ -393,6 +398,12 @@ class Run:
 
     def _tell(self, message: str) -> None:
         self._progress(Progress(len(self._results), len(self._record.selected), message))
+
+
+def _if_possible(save: Callable[[Any], object], what: object) -> None:
+    """If the disk is full, the end of the run will say so."""
+    with suppress(OSError):
+        save(what)
 
 
 def has_crashed(result: TestResult) -> bool:

@@ -19,9 +19,11 @@ from hdl_gateway.regression.freshness import sets_folder
 from hdl_gateway.regression.logs import raw_end, read_end
 from hdl_gateway.regression.model import CACHE_FORMAT, Model
 from hdl_gateway.regression.results import WaveformFormat
+from hdl_gateway.regression.selection import warnings_of
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.worker.channel import MARK
 from hdl_gateway.toolchain import process
+from hdl_gateway.workspace import unlinked
 
 MAX_DIAGNOSTICS = 30
 WORKER = Path(__file__).with_name("worker") / "__main__.py"
@@ -76,6 +78,7 @@ class Compilation:
     # How many files needed it.
     count: int
     diagnostics: list[Diagnostic]
+    warnings: list[str]
 
 
 class Workers:
@@ -161,6 +164,7 @@ class Session:
     async def begin(self) -> bool:
         """Reads the model. False if the worker is older than its Python installation."""
         site, options = self._site, self._options
+        _refuse_links(self._build)
         self._console.unlink(missing_ok=True)
         if options.mode != "describe":
             _compiled_marker(self._build).unlink(missing_ok=True)
@@ -210,7 +214,9 @@ class Session:
             (self._build / "ledger.json").unlink(missing_ok=True)
         elif outcome["is_whole"]:
             _compiled_marker(self._build).write_text(self.model.build_digest)
-        return Compilation(outcome["count"], diagnostics)
+        return Compilation(
+            outcome["count"], diagnostics, warnings_of(self.model, outcome["warnings"])
+        )
 
     async def _was_edited(self) -> bool:
         edits = await asyncio.to_thread(self.model.inputs.edits, self._site, strictly=True)
@@ -257,6 +263,13 @@ class Session:
     def _send(self, **fields: Any) -> None:
         assert self._worker.stdin
         self._worker.stdin.write(json.dumps(fields, default=str).encode() + b"\n")
+
+
+def _refuse_links(build: Path) -> None:
+    """VUnit empties its folders there, and would follow a link to do so."""
+    for pattern in ("*", "*/libraries", "*/libraries/*"):
+        for link in filter(Path.is_symlink, build.glob(pattern)):
+            unlinked(link)
 
 
 def console_of(build: Path) -> Path:

@@ -124,6 +124,7 @@ async def vunit_compile(
         "compiled_files": done.count,
         "diagnostics": [asdict(each) for each in done.diagnostics[:MAX_DIAGNOSTICS]],
         "total_diagnostics": len(done.diagnostics),
+        **({"warnings": done.warnings} if done.warnings else {}),
         **({"elaborated_tests": await project.elaborate(call.progress)} if elaborate else {}),
     }
 

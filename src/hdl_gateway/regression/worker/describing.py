@@ -64,6 +64,11 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any
         "simulator_folder": ui._simulator_class and ui._simulator_class.find_prefix(),
         "toolchain": _toolchain(ui, watcher),
         "script_digest": _script_digest(watcher, sources, environment),
+        "external_libraries": [
+            f"{library.name} {library.directory}"
+            for library in ui._project.get_libraries()
+            if library.is_external
+        ],
         "hook_digest": _hook_digest(watcher),
         "files": files,
         "tests": _tests(ui, index, units),

@@ -114,7 +114,7 @@ class Steering:
             is_ok = original(ui, partial(self._sum_up, post_run) if sums_up else None)
         finally:
             self._tracker.save_written(Path(self._request["written"]))
-            self._channel.send("warned", warnings=self._warnings.take())
+            self._channel.send("warned", warnings=self._warnings.all)
         self._cache.save()
         epilogue = {"doubt": "the run script goes on after VUnit's main()"}
         self._watcher.on_epilogue = partial(self._channel.send, "summed_up", inputs=epilogue)
@@ -148,7 +148,7 @@ class Steering:
             is_accelerated=self._is_tested and model["simulator"] == "ghdl",
             script_seed=self._request["script_seed"] if self._chance.is_used else None,
             has_post_run=post_run is not None,
-            warnings=self._warnings.take(),
+            warnings=self._warnings.all,
             inputs={
                 "paths": self._watcher.observations(),
                 "variables": sorted(self._watcher.variables),
@@ -190,4 +190,9 @@ class Steering:
         ledger.note_ended(is_compiled=not ui._args.minimal)
         self._tracker.start(self._request, ui._project, simulator.name)
         sys.stdout.flush()
-        self._channel.send("compiled", count=len(compiled), is_whole=not ui._args.minimal)
+        self._channel.send(
+            "compiled",
+            count=len(compiled),
+            is_whole=not ui._args.minimal,
+            warnings=self._warnings.all,
+        )

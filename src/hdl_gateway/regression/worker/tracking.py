@@ -6,6 +6,7 @@ import ctypes
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class Tracker:
         }
         self._supervision.ask("observe", setup)
         self.begin(request["output"])
+        self._watcher.on_listing = partial(self._supervision.ask, "note_importing")
 
     def begin(self, output: str) -> None:
         """Of the calling thread's next test. What lies in `output` is of its own making."""

@@ -14,7 +14,6 @@ class Warnings(logging.Handler):
     def __init__(self, vunit_folder: str) -> None:
         super().__init__(logging.WARNING)
         self._said: dict[str, None] = {}
-        self._taken = 0
         logging.getLogger("vunit").addHandler(self)
 
         @around(warnings, "showwarning")
@@ -28,11 +27,9 @@ class Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self._add(record.getMessage())
 
-    def take(self) -> list[str]:
-        """Those that are new."""
-        new = list(self._said)[self._taken :]
-        self._taken += len(new)
-        return new
+    @property
+    def all(self) -> list[str]:
+        return list(self._said)
 
     def _add(self, text: str) -> None:
         # Some come in a frame of signs.

@@ -33,7 +33,8 @@ from .patching import around, around_builtin
 
 ALL_VARIABLES = "*"
 _WRITES = ("os.mkdir", "os.remove", "os.rmdir", "os.rename")
-_EVENTS = frozenset(("open", "os.listdir", "os.scandir", *_WRITES))
+_LISTINGS = ("os.listdir", "os.scandir")
+_EVENTS = frozenset(("open", *_LISTINGS, *_WRITES))
 # Functions of the standard library that tell no more of a file than its kind.
 _ASKING_FOR_KIND = (
     *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
@@ -63,6 +64,8 @@ class Watcher:
         self.hook_doubt = ""
         # Told of each thing that the project's code looks at once VUnit has finished.
         self.on_epilogue: Callable[[], None] | None = None
+        # Told, once the script has handed over, whether a listing is for an import.
+        self.on_listing: Callable[[bool], None] | None = None
         self._read_first: set[str] = set()
         self._is_on = False
         self._ignored: tuple[str, ...] = ()
@@ -166,17 +169,21 @@ class Watcher:
             self._note_epilogue()
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self.on_epilogue and event in _EVENTS:
+        if event not in _EVENTS:
+            return
+        if not self._is_on:
             self._note_epilogue()
-        if not self._is_on or event not in _EVENTS or isinstance(arguments[0], int):
+            if self.on_listing and event in _LISTINGS and project_caller():
+                self.on_listing(_is_importing())
+            return
+        if isinstance(arguments[0], int):
             return
         if event == "open":
             self._opened(os.fsdecode(arguments[0]), arguments[2])
         elif event in _WRITES:
             self.written.update(map(_absolute, arguments[: 2 if event == "os.rename" else 1]))
         else:
-            is_import = "importlib" in sys._getframe(1).f_code.co_filename
-            self.note(MODULES if is_import else LISTING, arguments[0] or ".")
+            self.note(MODULES if _is_importing() else LISTING, arguments[0] or ".")
 
     def _opened(self, path: str, flags: int) -> None:
         if "__pycache__" in path:
@@ -251,6 +258,10 @@ class Watcher:
         ) -> None:
             if time() - os.path.getmtime(source) > 2:
                 original(loader, source, *rest)
+
+
+def _is_importing() -> bool:
+    return "importlib" in sys._getframe(2).f_code.co_filename
 
 
 def _may_measure() -> bool:

@@ -16,6 +16,7 @@ from ..observing import (
     LINK,
     LISTING,
     MISSING,
+    MODULES,
     PRESENCE,
     PROGRAM,
     calls_out,
@@ -33,7 +34,10 @@ from .stops import UNIX_SOCKET, WRITING, Stop, is_name_service, socket_path
 THREAD_NAME = "hdl-test-"
 HOOK, SIMULATION, LINKING, IDLE = "hook", "simulation", "linking", "idle"
 
-_INSTALLED = ("/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+# Known by their stamps, as hashing them for each run would take too long.
+_INSTALLED = tuple(
+    f"{root}/{name}/" for root in ("", "/usr") for name in ("bin", "sbin", "lib", "lib64", "libexec")
+)
 _PSEUDO = ("/proc/", "/sys/", "/dev/")
 # What programs ask of the machine as they start.
 _CONSTANT = (
@@ -99,6 +103,7 @@ class Accesses:
         self._owners: dict[int, _Test | None] = {}
         self._known: dict[tuple[str, str], tuple[str, str]] = {}
         self._written: set[str] = set()
+        self._importing: set[int] = set()
         self._generated = {_plain(path) for path in setup["generated"]}
 
     def enter(self, phase: str, output: str = "") -> None:
@@ -112,6 +117,10 @@ class Accesses:
         if phase == LINKING:
             # Other tests start the program that is linked here.
             self._ignored += (f"{test.output}ghdl/",)
+
+    def note_importing(self, is_importing: bool) -> None:
+        """Whether the calling thread lists folders only to find modules."""
+        (self._importing.add if is_importing else self._importing.discard)(self._listener.thread)
 
     def conclude(self) -> dict[str, Any]:
         """The inputs of the calling thread's test."""
@@ -174,7 +183,7 @@ class Accesses:
             if self._listener.arguments[0] != UNIX_SOCKET:
                 reads.doubt = "it uses the network"
         elif not is_name_service(socket_path(self._listener)):
-            reads.doubt = "it talks to another program"
+            reads.doubt = reads.doubt or "it talks to another program"
 
     def _is_input(self, path: str, test: _Test | None, stop: Stop, reads: Reads) -> bool:
         if path[:1] != "/" or "/__pycache__" in path or stop.call.action in OF_ATTRIBUTES:
@@ -207,7 +216,7 @@ class Accesses:
             self._read(PROGRAM, path, reads)
             reads.reads_environment |= not path.startswith(_INSTALLED) and _is_script(path)
         elif action == "list":
-            self._read(LISTING, path, reads)
+            self._read(MODULES if self._listener.thread in self._importing else LISTING, path, reads)
         else:
             if not stop.call.follows or (action != "open" and flags & AT_SYMLINK_NOFOLLOW):
                 self._read(LINK, path, reads)
@@ -239,7 +248,7 @@ class Accesses:
 
     def _read(self, kind: str, path: str, reads: Reads) -> None:
         plain = _plain(path)
-        if plain in reads.made and kind != LISTING:
+        if plain in reads.made and kind not in (LISTING, MODULES):
             return
         if kind == CONTENT and plain in reads.changed:
             reads.doubt = f"it reads {path}, to which each run adds"

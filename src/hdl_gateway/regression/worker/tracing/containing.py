@@ -227,13 +227,14 @@ class Container:
         return 0
 
     def _chmod(self, path: str, stop: Stop) -> int:
-        if stat.S_ISREG(self.overlay.mode(path)):
+        if stat.S_ISREG(self.overlay.mode(path)) or self.overlay.is_free(self.overlay.place(path)):
             os.chmod(self.overlay.writable(path), self._argument(stop.call, 1) & 0o7777)
         return 0
 
     def _label(self, path: str, stop: Stop) -> int | None:
         """Times, owners and extended attributes are taken, and dropped."""
-        if self.overlay.is_free(path) and not stop.is_covered:
+        is_open_stand_in = stop.call.path is None and self.overlay.is_free(stop.path)
+        if is_open_stand_in or (self.overlay.is_free(path) and not stop.is_covered):
             return None
         return 0 if self.overlay.mode(path) else -errno.ENOENT
 

@@ -8,8 +8,6 @@ import os
 import select
 import signal
 import struct
-import threading
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -98,19 +96,28 @@ class _Supervisor:
             setup, passed, _, _ = line.recvmsg(2**16, 64)
         line.close()
         if not passed:
-            self._end_with_child()
+            self._end_as(os.waitpid(self._child, 0)[1])
         (self._listening,) = struct.unpack("i", passed[0][2][:4])
         listener = Listener(self._listening)
         overlay, free = json.loads(setup)
         if overlay:
             self._container = Container(listener, Overlay(overlay, free))
-        threading.Thread(target=self._end_with_child, daemon=True).start()
+        waiting = select.poll()
+        woken, waker = os.pipe2(os.O_NONBLOCK)
+        for each in (self._listening, woken):
+            waiting.register(each, select.POLLIN)
+        signal.set_wakeup_fd(waker)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        os.write(waker, b"+")
         while True:
-            if listener.receive():
-                if (result := self._answer(listener)) != ANSWERED:
+            for ready, events in waiting.poll():
+                if ready == woken:
+                    os.read(woken, _ANSWER_BYTES)
+                    self._reap()
+                elif events & select.POLLHUP:
+                    self._end_as(os.waitpid(self._child, 0)[1])
+                elif listener.receive() and (result := self._answer(listener)) != ANSWERED:
                     listener.answer(result)
-            elif self._is_deserted(0):
-                signal.pause()
 
     def _answer(self, listener: Listener) -> int | None:
         call = CALLS[listener.number]
@@ -158,12 +165,16 @@ class _Supervisor:
         waiting.register(self._listening, select.POLLIN)
         return any(events & select.POLLHUP for _, events in waiting.poll(timeout_ms))
 
-    def _end_with_child(self) -> NoReturn:
-        while (ended := os.wait())[0] != self._child:
-            pass
+    def _reap(self) -> None:
+        """Orphans come to us too."""
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == self._child:
+                self._end_as(ended[1])
+
+    def _end_as(self, wait_status: int) -> NoReturn:
         if self._listening >= 0 and not self._container and not self._is_deserted(0):
             self._serve_survivors()
-        if (status := os.waitstatus_to_exitcode(ended[1])) < 0:
+        if (status := os.waitstatus_to_exitcode(wait_status)) < 0:
             with suppress(OSError):
                 seccomp.libc().signal(-status, None)
             os.kill(os.getpid(), -status)
@@ -171,8 +182,6 @@ class _Supervisor:
 
     def _serve_survivors(self) -> None:
         """With no listener, a daemon that a hook has started could open no more files."""
-        # The other thread holds no lock that this needs.
-        warnings.simplefilter("ignore")
         if not os.fork():
             os.setsid()
             os.closerange(0, 3)
