@@ -127,12 +127,14 @@ class Inputs:
                 "hdl/tb_ip.vhd": bench(
                     "tb_ip", {"library": "assert ip.core.value = 1;"}, context="library ip;"
                 ),
-                "hdl/tb_w.vhd": bench("tb_w", {"writer": 'put("passed", value);'}, FILES, context="use work.p.all;"),
+                "hdl/tb_w.vhd": bench(
+                    "tb_w", {"writer": 'put("passed", value);'}, FILES, context="use work.p.all;"
+                ),
                 "hdl/tb_r.vhd": bench("tb_r", {"reader": reading("passed")}, FILES),
                 "ip/core.vhd": "package core is\n  function value return integer;\nend package;",
                 **dict.fromkeys(["../data.hex", "v1", "cases/a", "modes/a"], "1"),
                 "v2": "2",
-"passed": "1\n",
+                "passed": "1\n",
             }
         )
         (box.root / "current").symlink_to("v1")
@@ -207,7 +209,9 @@ async def test_whatever_is_left_out_passes_in_a_full_run(box, monkeypatch, seed)
         for kind in changed:
             inputs.set(kind, 2)
         ran = await affected(box)
-        failed = {each["name"].rpartition(".")[2] for each in (await box.run(num_threads=1))["failures"]}
+        failed = {
+            each["name"].rpartition(".")[2] for each in (await box.run(num_threads=1))["failures"]
+        }
         assert failed >= set(changed)
         assert failed <= ran.keys()
         left_out += len(kinds) + 2 - len(ran)

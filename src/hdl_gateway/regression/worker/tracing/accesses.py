@@ -36,7 +36,9 @@ HOOK, SIMULATION, LINKING, IDLE = "hook", "simulation", "linking", "idle"
 
 # Known by their stamps, as hashing them for each run would take too long.
 _INSTALLED = tuple(
-    f"{root}/{name}/" for root in ("", "/usr") for name in ("bin", "sbin", "lib", "lib64", "libexec")
+    f"{root}/{name}/"
+    for root in ("", "/usr")
+    for name in ("bin", "sbin", "lib", "lib64", "libexec")
 )
 _PSEUDO = ("/proc/", "/sys/", "/dev/")
 # What programs ask of the machine as they start.
@@ -216,7 +218,9 @@ class Accesses:
             self._read(PROGRAM, path, reads)
             reads.reads_environment |= not path.startswith(_INSTALLED) and _is_script(path)
         elif action == "list":
-            self._read(MODULES if self._listener.thread in self._importing else LISTING, path, reads)
+            self._read(
+                MODULES if self._listener.thread in self._importing else LISTING, path, reads
+            )
         else:
             if not stop.call.follows or (action != "open" and flags & AT_SYMLINK_NOFOLLOW):
                 self._read(LINK, path, reads)
