@@ -26,7 +26,7 @@ from ..observing import (
     stamp,
     stamp_of,
 )
-from .calls import AT_SYMLINK_NOFOLLOW, OF_ATTRIBUTES
+from .calls import AT_SYMLINK_NOFOLLOW, OF_ATTRIBUTES, Call
 from .seccomp import Listener
 from .stops import UNIX_SOCKET, WRITING, Stop, is_name_service, socket_path
 
@@ -98,6 +98,7 @@ class Accesses:
         self._worker = worker
         self._folder = setup["folder"]
         self._ignored = tuple(path + "/" for path in setup["ignored"])
+        self._constant = (*self._ignored, *_INSTALLED, *_CONSTANT, "/etc/ld.so.")
         # What the script found in each source, by the path of the file that is compiled.
         self._sources: dict[str, list[str]] = setup["sources"]
         self._hooks, self._linking = Reads(), Reads()
@@ -105,6 +106,8 @@ class Accesses:
         self._owners: dict[int, _Test | None] = {}
         self._known: dict[tuple[str, str], tuple[str, str]] = {}
         self._written: set[str] = set()
+        # What calls that every simulation makes come to, by their number, flags and path.
+        self._routine: dict[tuple[int, int, bytes], Reads] = {}
         self._importing: set[int] = set()
         self._generated = {_plain(path) for path in setup["generated"]}
 
@@ -153,6 +156,33 @@ class Accesses:
 
     def forget_thread(self) -> None:
         self._owners.pop(self._listener.thread, None)
+
+    def note_quickly(self, call: Call) -> bool:
+        """Nearly all calls are VUnit's own, or the simulator's for its libraries and sources."""
+        listener = self._listener
+        test = self._owners.get(listener.thread)
+        if not test or test.phase == HOOK or call.action not in ("open", "stat", "access"):
+            return False
+        if listener.thread == test.thread:
+            return True
+        if test.phase != SIMULATION:
+            return False
+        flags = listener.arguments[call.flags] if call.flags else 0
+        key = (listener.number, flags, listener.raw_text(call.path))
+        if not (reads := self._routine.get(key)):
+            stop = Stop(call, listener)
+            is_constant = stop.path in self._sources or stop.path.startswith(self._constant)
+            is_write = call.action == "open" and stop.flags & WRITING
+            if is_write or not is_constant or key[2][:1] != b"/":
+                return False
+            reads = self._routine[key] = Reads()
+            # That a source is there goes without saying.
+            is_telling = call.action == "open" or stop.path not in self._sources
+            if is_telling and self._is_input(stop.path, None, stop, reads):
+                self._note_path(stop, stop.path, reads)
+        test.reads.seen.update(reads.seen)
+        test.reads.doubt = test.reads.doubt or reads.doubt
+        return True
 
     def note(self, stop: Stop) -> None:
         thread = self._listener.thread

@@ -125,7 +125,8 @@ class Listener:
         self._ioctl(self.fileno, _ADD_DESCRIPTOR, bytearray(struct.pack("QIIII", *fields)))
 
     def read(self, address: int, size: int) -> bytes:
-        if not (data := os.pread(self._memory(), size, address)):
+        memory = self._memories.get(self.thread) or self._memory()
+        if not (data := os.pread(memory, size, address)):
             # The number of a process that was killed has been given to another.
             self.forget_memory()
             return os.pread(self._memory(), size, address)
@@ -134,11 +135,14 @@ class Listener:
     def write(self, address: int, data: bytes) -> None:
         os.pwrite(self._memory(), data, address)
 
-    def text(self, position: int) -> str:
+    def raw_text(self, position: int) -> bytes:
         if not (address := self.arguments[position]):
-            return ""
+            return b""
         data, end, _ = self.read(address, 256).partition(b"\0")
-        return os.fsdecode(data if end else self.read(address, _MAX_PATH).partition(b"\0")[0])
+        return data if end else self.read(address, _MAX_PATH).partition(b"\0")[0]
+
+    def text(self, position: int) -> str:
+        return os.fsdecode(self.raw_text(position))
 
     def path(self, position: int | None, at: bool) -> str:
         """Absolute. With no position, that of the open file in the first argument."""

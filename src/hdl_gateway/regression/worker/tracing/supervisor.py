@@ -123,6 +123,8 @@ class _Supervisor:
         call = CALLS[listener.number]
         action, result = call.action, None
         try:
+            if self._accesses and not self._container and self._accesses.note_quickly(call):
+                return None
             if action == "list" and seccomp.descriptor(listener.arguments[0]) == -1:
                 return self._converse(listener)
             if action == "sigaction":
