@@ -17,6 +17,7 @@ from .watching import Watcher
 
 _BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
 _SIMULATOR_PROGRAMS = ("ghdl", "nvc", "vsim", "vcom", "irun")
+_FLAG_OPTIONS = ("ghdl.elab_flags", "ghdl.sim_flags")
 _LOADING_CODE = ("--vpi", "--vhpi", "-Wl,", "@")
 _SELECTED_NAME = re.compile(r"\b(\w+)\s*\.\s*(\w+)")
 _UNIT_NAME = re.compile(r"\b(?:component|entity|configuration|new)\s+(\w+)\b(?!\s*\.)")
@@ -173,6 +174,9 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
             vhdl_configuration = getattr(config, "vhdl_configuration_name", None) or ""
             roots |= units.primary.get(vhdl_configuration.lower(), set())
             generics = {key: str(value) for key, value in config.generics.items()}
+            flags = [
+                str(flag) for name in _FLAG_OPTIONS for flag in config.sim_options.get(name, ())
+            ]
             tests.append(
                 {
                     "name": name,
@@ -190,11 +194,8 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
                     "generics": generics,
                     "options": digest(repr((config.sim_options, vhdl_configuration))),
                     "options_text": repr((sorted(config.sim_options.items()), vhdl_configuration)),
-                    "loads_code": any(
-                        str(flag).startswith(_LOADING_CODE)
-                        for name in ("ghdl.elab_flags", "ghdl.sim_flags")
-                        for flag in config.sim_options.get(name, ())
-                    ),
+                    "loads_code": any(flag.startswith(_LOADING_CODE) for flag in flags),
+                    "has_search_path": any(flag.startswith(("-P", "--PREFIX")) for flag in flags),
                     "has_pre_config": config.pre_config is not None,
                     "has_post_check": config.post_check is not None,
                 }

@@ -49,6 +49,8 @@ class Steering:
         self._warnings = Warnings(str(Path(vunit.__file__).parent))
         self._is_tested = vunit.__version__ in TESTED_VERSIONS
         self._has_started = False
+        # Whether more than plain GHDL will run: a hook, or a search for libraries elsewhere.
+        self._is_customised = True
         versions = f"{request['format']} {vunit.__file__} {vunit.__version__} {sys.version}"
         self._cache = ParseCache(
             Path(request["state"], "parsed.pickle"), Path(request["shared_cache"]), versions
@@ -102,7 +104,12 @@ class Steering:
                 "image with `hdl-gateway serve --docker`."
             )
         if mode != "compile":
-            self._choose(ui)
+            chosen = self._choose(ui)
+            self._is_customised = post_run is not None or any(
+                test["has_pre_config"] or test["has_post_check"] or test["has_search_path"]
+                for test in model["tests"]
+                if test["name"] in chosen
+            )
         ledger = Ledger(Path(self._request["output"], "ledger.json"), ui._project, model)
         changed = ledger.forget_outdated()
         if self._is_tested:
@@ -157,11 +164,12 @@ class Steering:
         )
         return graph, model
 
-    def _choose(self, ui: Any) -> None:
+    def _choose(self, ui: Any) -> set[str]:
         choice = self._channel.receive()
         chosen = set(choice["tests"])
         ui._test_filter = lambda name, attribute_names: name in chosen
         running.follow_tests(self._request, choice, self._channel, self._chance, self._tracker)
+        return chosen
 
     def _create_simulator(self, original: Original, ui: Any) -> Any:
         try:
@@ -188,7 +196,7 @@ class Steering:
             self._channel.send("compile_failed")
             raise
         ledger.note_ended(is_compiled=not ui._args.minimal)
-        self._tracker.start(self._request, ui._project, simulator.name)
+        self._tracker.start(self._request, ui._project, simulator, self._is_customised)
         sys.stdout.flush()
         self._channel.send(
             "compiled",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .observing import CONTENT
-from .tracing.accesses import IDLE, THREAD_NAME
+from .tracing.accesses import IDLE, INSTALLED, THREAD_NAME, is_script
 from .tracing.supervisor import Supervision
 from .watching import ALL_VARIABLES, Watcher
 
@@ -25,14 +25,19 @@ class Tracker:
         self._doubt = "its files were not watched"
         self._thread = threading.local()
 
-    def start(self, request: Any, project: Any, simulator: str | None) -> None:
+    def start(self, request: Any, project: Any, simulator: Any, is_customised: bool) -> None:
         """After compiling, which needs no watching: the simulator opens what it was built from."""
         if not (request["watches"] and request["mode"] == "run"):
             return
-        if simulator != "ghdl":
-            self._doubt = f"what {simulator} reads is not known"
+        if simulator.name != "ghdl":
+            self._doubt = f"what {simulator.name} reads is not known"
             return
-        if not self._supervision.begin():
+        # Half of all calls are probes, and GHDL by itself goes on to open what it finds.
+        program = str(Path(simulator._prefix, simulator.executable))
+        is_wrapped = is_script(program) and not program.startswith(INSTALLED)
+        has_external = any(each.is_external for each in project.get_libraries())
+        with_probes = is_customised or is_wrapped or has_external
+        if not self._supervision.begin(with_probes=with_probes):
             self._doubt = "this system does not let us watch what it opens"
             return
         self._doubt = ""

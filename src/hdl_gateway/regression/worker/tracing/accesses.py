@@ -35,7 +35,7 @@ THREAD_NAME = "hdl-test-"
 HOOK, SIMULATION, LINKING, IDLE = "hook", "simulation", "linking", "idle"
 
 # Known by their stamps, as hashing them for each run would take too long.
-_INSTALLED = tuple(
+INSTALLED = tuple(
     f"{root}/{name}/"
     for root in ("", "/usr")
     for name in ("bin", "sbin", "lib", "lib64", "libexec")
@@ -98,7 +98,7 @@ class Accesses:
         self._worker = worker
         self._folder = setup["folder"]
         self._ignored = tuple(path + "/" for path in setup["ignored"])
-        self._constant = (*self._ignored, *_INSTALLED, *_CONSTANT, "/etc/ld.so.")
+        self._constant = (*self._ignored, *INSTALLED, *_CONSTANT, "/etc/ld.so.")
         # What the script found in each source, by the path of the file that is compiled.
         self._sources: dict[str, list[str]] = setup["sources"]
         self._hooks, self._linking = Reads(), Reads()
@@ -176,6 +176,10 @@ class Accesses:
             if is_write or not is_constant or key[2][:1] != b"/":
                 return False
             reads = self._routine[key] = Reads()
+            if stop.path.endswith(".cf"):
+                # GHDL would prefer a library of that name in its own folder.
+                folder = os.readlink(f"/proc/{listener.thread}/cwd")
+                self._read(PRESENCE, os.path.join(folder, os.path.basename(stop.path)), reads)
             # That a source is there goes without saying.
             is_telling = call.action == "open" or stop.path not in self._sources
             if is_telling and self._is_input(stop.path, None, stop, reads):
@@ -246,7 +250,7 @@ class Accesses:
             self._read(CONTENT, path, reads)
         elif action == "exec":
             self._read(PROGRAM, path, reads)
-            reads.reads_environment |= not path.startswith(_INSTALLED) and _is_script(path)
+            reads.reads_environment |= not path.startswith(INSTALLED) and is_script(path)
         elif action == "list":
             self._read(
                 MODULES if self._listener.thread in self._importing else LISTING, path, reads
@@ -290,7 +294,7 @@ class Accesses:
             path, when, content = source
         else:
             when, content = self._look(kind, path, reads)
-            if kind == CONTENT and path.startswith(_INSTALLED):
+            if kind == CONTENT and path.startswith(INSTALLED):
                 kind = PROGRAM
         if content == "special" and kind == CONTENT and not os.path.isdir(path):
             reads.doubt = f"it reads {path}, which is no ordinary file"
@@ -304,7 +308,7 @@ class Accesses:
             status = os.stat(path)
         except OSError:
             return MISSING, MISSING
-        if kind == PROGRAM or (kind == CONTENT and path.startswith(_INSTALLED)):
+        if kind == PROGRAM or (kind == CONTENT and path.startswith(INSTALLED)):
             return "", stamp_of(status) if stat.S_ISREG(status.st_mode) else "special"
         when = settled(status)
         if kind == CONTENT and reads is not self._hooks and _may_call_out(path, status):
@@ -335,7 +339,7 @@ def _plain(path: str) -> str:
     return os.path.normpath(path) if "/." in path or "//" in path or path[-1] == "/" else path
 
 
-def _is_script(path: str) -> bool:
+def is_script(path: str) -> bool:
     try:
         with open(path, "rb") as file:
             return file.read(2) == b"#!"

@@ -73,6 +73,8 @@ _TABLE = {
 }
 # These matter only where writes are kept away.
 OF_ATTRIBUTES = ("chmod", "label", "getxattr", "listxattr")
+# These only ask whether a path is there, and what it is.
+PROBING = ("stat", "statx", "access", "readlink")
 # io_uring_setup and openat2 would get past us. Programs do without, as they must on older kernels.
 WITHHELD = (425, 437)
 # Of the calls that we know of: a later one might write.

@@ -35,15 +35,16 @@ def is_supported() -> bool:
     return (int(major), int(minor)) >= _OLDEST_KERNEL
 
 
-def install(*, with_attributes: bool) -> int:
-    """Puts the filter on this process for good, and returns the descriptor to listen on."""
-    unknown = _NO_SUCH_CALL if with_attributes else _ALLOW
+def install(*, is_strict: bool, unwatched: tuple[str, ...]) -> int:
+    """Puts the filter on this process for good, and returns the descriptor to listen on.
+    If it `is_strict`, calls that we do not know fail."""
+    unknown = _NO_SUCH_CALL if is_strict else _ALLOW
     program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, calls.ARCHITECTURE), (_RETURN, 0, 0, unknown)]
     program += [(_LOAD, 0, 0, 0), (_IF_ABOVE, 0, 1, calls.HIGHEST), (_RETURN, 0, 0, unknown)]
     for number in calls.WITHHELD:
         program += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, _NO_SUCH_CALL)]
     for number, call in CALLS.items():
-        if call.action in calls.OF_ATTRIBUTES and not with_attributes:
+        if call.action in unwatched:
             continue
         body = [(_RETURN, 0, 0, _NOTIFY)]
         if call.action in ("stat", "statx") and call.flags:

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from . import seccomp
 from .accesses import Accesses
-from .calls import CALLS
+from .calls import CALLS, OF_ATTRIBUTES, PROBING
 from .containing import ANSWERED, Container, UncontainableError
 from .overlay import Overlay
 from .seccomp import Listener
@@ -33,14 +33,17 @@ class Supervision:
         self._line = line
         self.is_on = False
 
-    def begin(self, overlay: str | None = None, free: list[str] | None = None) -> bool:
+    def begin(
+        self, overlay: str | None = None, free: list[str] | None = None, *, with_probes: bool = True
+    ) -> bool:
         """False if the system does not allow it. With an overlay, only `free` paths change."""
         if self._line and not self.is_on:
             line, self._line = self._line, None
             try:
                 if line.recv(1) != b"+":
                     return False
-                listener = seccomp.install(with_attributes=bool(overlay))
+                unwatched = () if overlay else (*OF_ATTRIBUTES, *(() if with_probes else PROBING))
+                listener = seccomp.install(is_strict=bool(overlay), unwatched=unwatched)
             except OSError:
                 return False
             else:
