@@ -51,14 +51,15 @@ async def test_a_package_named_without_a_use_clause_is_compiled_first(box):
     assert counts(await box.run()) == ("passed", 1, 0, 0)
 
 
-@pytest.mark.parametrize("room", [0, 20_000, 150_000, 300_000])
-async def test_a_full_disk_is_named(room):
-    with tempfile.TemporaryDirectory(dir="/small") as folder:
-        Sandbox(Path(folder)).simple(
-            talks='for n in 1 to 20000 loop print("forty characters, or not much less"); end loop;'
-        )
-        disk = os.statvfs(folder)
-        Path(folder, "ballast").write_bytes(bytes(disk.f_bavail * disk.f_frsize - room))
-        done = command(folder, "--junit", "out.xml")
-    said = done.stdout + done.stderr
-    assert (done.returncode, "disk is full" in said, "Traceback" in said) == (2, True, False), said
+def test_a_full_disk_is_named():
+    talk = 'for n in 1 to 20000 loop print("forty characters, or not much less"); end loop;'
+    # It fills before the run, while listing, while compiling and while the test runs.
+    for room in (0, 20_000, 300_000, 1_200_000):
+        with tempfile.TemporaryDirectory(dir="/small") as folder:
+            Sandbox(Path(folder)).simple(talks=talk)
+            disk = os.statvfs(folder)
+            Path(folder, "ballast").write_bytes(bytes(disk.f_bavail * disk.f_frsize - room))
+            done = command(folder, "--junit", "out.xml")
+        said = done.stdout + done.stderr
+        assert (done.returncode, "disk is full" in said) == (2, True), said
+        assert "Traceback" not in said

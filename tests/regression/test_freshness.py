@@ -338,7 +338,9 @@ lib.test_bench("tb_a").set_pre_config(prepare)
 lib.test_bench("tb_a").set_post_check(lambda: not os.remove("stimuli"))"""
     tests = {"t": reading("stimuli") + 'put("result", 1);'}
     box.write({"run.py": globbing(setup), "hdl/tb_a.vhd": bench("tb_a", tests, FILES), "count": ""})
-    assert counts(await box.run()) == ("passed", 1, 0, 0)
+    reply = await box.run()
+    assert (counts(reply), reply["stale"]) == (("passed", 1, 0, 0), None)
+    assert "count after reading it" in reply["unverified"]
     assert await affected(box) == {"t": "passed"}
 
 
@@ -370,3 +372,14 @@ if os.access("strict", os.R_OK):
     box.write({"strict": ""})
     assert (await box.call("get_report"))["changed"] == ["strict"]
     assert await affected(box) == {"ok": "failed"}
+
+
+async def test_a_new_file_makes_a_report_stale_if_the_script_would_find_it(box):
+    box.simple()
+    setup = 'found = [*Path("hdl").glob("*.csv"), *os.listdir("modes")]'
+    box.write({"run.py": globbing(setup), "modes/a": ""})
+    await box.run()
+    box.write({"hdl/notes.txt": "", "hdl/.tb_a.vhd.swp": ""})
+    assert (await box.call("get_report"))["stale"] is False
+    box.write({"hdl/more.csv": "", "modes/b": ""})
+    assert sorted((await box.call("get_report"))["changed"]) == ["hdl/more.csv", "modes/b"]

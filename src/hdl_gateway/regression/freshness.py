@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hdl_gateway.regression.inputs import Inputs, Observation, context_of
+from hdl_gateway.regression.inputs import Inputs, Observation, context_of, rewritten
 from hdl_gateway.regression.model import Model
 from hdl_gateway.regression.results import TestInputs, TestResult
 from hdl_gateway.regression.site import Site
@@ -24,8 +24,8 @@ class _Set:
     """Paths that the worker saw being read. Tests that read the same share one."""
 
     earlier: str
-    # With each, whether the run that read it had written it too.
-    paths: list[tuple[Observation, bool]]
+    # With each, whether the run wrote it "before" reading it, or its reader did so "after".
+    paths: list[tuple[Observation, str]]
 
 
 def sets_folder(site: Site) -> Path:
@@ -68,20 +68,22 @@ class Freshness:
     def merged(self, all_inputs: Collection[TestInputs], written: Collection[str]) -> Inputs:
         """What a report rests on. What the run wrote for its own use counts as it is now."""
         paths: dict[tuple[str, str, str], Observation] = {}
+        doubt = next((inputs.doubt for inputs in all_inputs if inputs.doubt), "")
         for each in self._reachable(all_inputs).values():
             rows = each.paths if each else []
             # A hook may wait for a file to appear.
             appeared = {
                 seen.path for seen, _ in rows if seen.content != MISSING and seen.kind != LINK
             }
-            for seen, was_made in rows:
+            for seen, when_written in rows:
                 if seen.content == MISSING and seen.path in appeared:
                     continue
-                if was_made or (seen.kind != CONTENT and _is_explained(seen, written)):
+                if when_written == "after" and seen.kind == CONTENT and seen.as_now() is not seen:
+                    doubt = doubt or rewritten(seen)
+                if when_written or (seen.kind != CONTENT and _is_explained(seen, written)):
                     seen = seen.as_now()
-                paths.setdefault((seen.kind, seen.path, seen.content), replace(seen, is_own=True))
+                paths.setdefault((seen.kind, seen.path, seen.content), replace(seen, is_whole=True))
         variables = sorted({name for inputs in all_inputs for name in inputs.variables})
-        doubt = next((inputs.doubt for inputs in all_inputs if inputs.doubt), "")
         merged = Inputs(list(paths.values()), variables, doubt)
         merged.seal(self._site)
         return merged

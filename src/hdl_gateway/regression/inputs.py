@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 
 from hdl_gateway.regression.site import Site
@@ -27,8 +29,8 @@ class Observation:
     path: str
     stamp: str
     content: str
-    # Looked at by the project's own code or a test, and not just by VUnit's search for sources.
-    is_own: bool = False
+    # Of a listing: whether any name in it may matter, and not just those that a pattern matches.
+    is_whole: bool = False
 
     def changed_content(self) -> str | None:
         if self.kind not in (LINK, PROGRAM) and observing.stamp(self.path) == self.stamp:
@@ -55,6 +57,8 @@ class Inputs:
     variables: list[str]
     # What else it used, which cannot be checked.
     doubt: str
+    # With which it searched folders.
+    patterns: list[str] = field(default_factory=list)
     context: str = ""
     search_path: str = ""
 
@@ -75,7 +79,7 @@ class Inputs:
         found = [SETTINGS] if self.context != site.context(self.variables) else []
         for seen, content in self._changes(site, strictly):
             if seen.kind == LISTING and MISSING not in (content, seen.content):
-                paths = (path for path in seen.differing(content) if _matters(path, seen))
+                paths = (path for path in seen.differing(content) if self._matters(path, seen))
                 found += map(str, paths)
             elif seen.kind != MODULES:
                 found.append(seen.path)
@@ -88,13 +92,24 @@ class Inputs:
         def is_output(path: str) -> bool:
             return not _is_source(path) and (written is None or os.path.realpath(path) in written)
 
-        paths = []
+        paths, doubt = [], self.doubt
         for seen in self.paths:
             if (content := seen.changed_content()) is not None:
                 changed = seen.differing(content) if seen.kind == LISTING else [seen.path]
-                seen = seen.as_now() if all(map(is_output, map(str, changed))) else seen
+                if all(map(is_output, map(str, changed))):
+                    doubt = doubt or (rewritten(seen) if seen.kind == CONTENT else "")
+                    seen = seen.as_now()
             paths.append(seen)
-        return replace(self, paths=paths)
+        return replace(self, paths=paths, doubt=doubt)
+
+    def _matters(self, path: Path, listing: Observation) -> bool:
+        """Whether a name that has come or gone could have been found by the listing."""
+        if path.name.startswith("hdl-gateway-") or path.name.endswith(_OF_EDITORS):
+            return False
+        patterns = [*self.patterns, *(f"*{suffix}" for suffix in _SOURCE_SUFFIXES)]
+        names = (each.name.lower() for each in chain([path], path.rglob("*")))
+        is_found = (fnmatch(name, pattern.lower()) for name in names for pattern in patterns)
+        return listing.is_whole or any(is_found)
 
     def _changes(self, site: Site, strictly: bool) -> Iterator[tuple[Observation, str]]:
         for seen in self.paths:
@@ -104,18 +119,13 @@ class Inputs:
                     yield seen, content
 
 
+def rewritten(seen: Observation) -> str:
+    return f"the run changed {seen.path} after reading it"
+
+
 def context_of(site: Site, variables: Sequence[str]) -> str:
     reads_path = "PATH" in variables or "*" in variables
     return site.context(variables) + (_search_path() if reads_path else "")
-
-
-def _matters(path: Path, listing: Observation) -> bool:
-    """Whether a name that has come or gone could have been found by whoever made the listing."""
-    if path.name.startswith("hdl-gateway-") or path.name.endswith(_OF_EDITORS):
-        return False
-    if listing.is_own:
-        return True
-    return _is_source(path.name) or any(_is_source(each.name) for each in path.rglob("*"))
 
 
 def _is_source(name: str) -> bool:

@@ -12,7 +12,7 @@ from hdl_gateway.regression.inputs import Inputs
 from hdl_gateway.regression.worker.observing import digest
 
 # Of the model on disk, and of the worker's own cache.
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -267,6 +267,7 @@ class Session:
 
 def _refuse_links(build: Path) -> None:
     """VUnit empties its folders there, and would follow a link to do so."""
+    unlinked(build)
     for pattern in ("*", "*/libraries", "*/libraries/*"):
         for link in filter(Path.is_symlink, build.glob(pattern)):
             unlinked(link)

@@ -78,7 +78,9 @@ async def watch(launch: Launch, settings: VUnitSettings, seconds: float) -> Reac
 
 
 def _guard(launch: Launch, settings: VUnitSettings, folder: Path) -> list[str]:
-    return guard(settings, copy_overlay(launch, Path(mkdtemp(dir=folder))), [folder])
+    # A prepared launch has its output beside its overlay, and may link a program there.
+    free = [folder, *([launch.overlay.parent] if launch.overlay else [])]
+    return guard(settings, copy_overlay(launch, Path(mkdtemp(dir=folder))), free)
 
 
 async def _watch(command: list[str], launch: Launch, seconds: float) -> Reach | None:

@@ -159,6 +159,7 @@ class Steering:
             inputs={
                 "paths": self._watcher.observations(),
                 "variables": sorted(self._watcher.variables),
+                "patterns": sorted(self._watcher.patterns),
                 "doubt": self._watcher.doubt,
             },
         )

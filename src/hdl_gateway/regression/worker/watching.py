@@ -34,7 +34,8 @@ from .patching import around, around_builtin
 ALL_VARIABLES = "*"
 _WRITES = ("os.mkdir", "os.remove", "os.rmdir", "os.rename")
 _LISTINGS = ("os.listdir", "os.scandir")
-_EVENTS = frozenset(("open", *_LISTINGS, *_WRITES))
+_GLOBS = ("glob.glob", "pathlib.Path.glob", "pathlib.Path.rglob")
+_EVENTS = frozenset(("open", *_LISTINGS, *_GLOBS, *_WRITES))
 # Functions of the standard library that tell no more of a file than its kind.
 _ASKING_FOR_KIND = (
     *("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink"),
@@ -55,6 +56,9 @@ class Watcher:
         self.seen: dict[tuple[str, str], tuple[str, str]] = {}
         # Those of `seen` that the project's own code looked at, and so may hand to a hook.
         self.own: set[tuple[str, str]] = set()
+        # Folders that it listed other than by a pattern, and the last parts of all patterns.
+        self._listed_whole: set[str] = set()
+        self.patterns: set[str] = set()
         self.written: set[str] = set()
         self.variables: set[str] = set()
         # Why the script's answer cannot be checked later.
@@ -96,11 +100,15 @@ class Watcher:
 
     def observations(self) -> list[dict[str, Any]]:
         return [
-            {"kind": kind, "path": path, "stamp": when, "content": content, "is_own": is_own}
+            {
+                "kind": kind,
+                "path": path,
+                "stamp": when,
+                "content": content,
+                "is_whole": kind == LISTING and path in self._listed_whole,
+            }
             for (kind, path), (when, content) in self.seen.items()
-            if (is_own := (kind, path) in self.own)
-            or kind != PRESENCE
-            or (CONTENT, path) not in self.seen
+            if kind != PRESENCE or (CONTENT, path) not in self.seen
         ]
 
     def check_numpy(self) -> None:
@@ -180,10 +188,15 @@ class Watcher:
             return
         if event == "open":
             self._opened(os.fsdecode(arguments[0]), arguments[2])
+        elif event in _GLOBS:
+            pattern = os.fsdecode(arguments[event != "glob.glob"]).replace(os.sep, "/")
+            self.patterns.add(pattern.rstrip("/").rpartition("/")[2])
         elif event in _WRITES:
             self.written.update(map(_absolute, arguments[: 2 if event == "os.rename" else 1]))
         else:
-            self.note(MODULES if _is_importing() else LISTING, arguments[0] or ".")
+            self.note(kind := MODULES if _is_importing() else LISTING, arguments[0] or ".")
+            if kind == LISTING and not _is_globbing() and project_caller():
+                self._listed_whole.add(_absolute(arguments[0] or "."))
 
     def _opened(self, path: str, flags: int) -> None:
         if "__pycache__" in path:
@@ -262,6 +275,15 @@ class Watcher:
 
 def _is_importing() -> bool:
     return "importlib" in sys._getframe(2).f_code.co_filename
+
+
+def _is_globbing() -> bool:
+    frame = sys._getframe(2)
+    callers = (frame, frame.f_back or frame)
+    return any(
+        each.f_globals.get("__name__") == "glob" or each.f_code.co_name == "_select_from"
+        for each in callers
+    )
 
 
 def _may_measure() -> bool:

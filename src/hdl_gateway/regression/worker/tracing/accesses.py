@@ -68,7 +68,13 @@ class Reads:
         """Writes what is new as a file that names the one before, and returns its name."""
         if fresh := list(self.seen.items())[self._saved :]:
             paths = [
-                [kind, path, when, content, was_made or path in self.changed]
+                [
+                    kind,
+                    path,
+                    when,
+                    content,
+                    "before" if was_made else "after" * (path in self.changed),
+                ]
                 for (kind, path, content), (when, was_made) in fresh
             ]
             text = json.dumps({"earlier": self.name, "paths": paths})
