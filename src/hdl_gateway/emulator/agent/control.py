@@ -30,8 +30,9 @@ from hdl_gateway.ghdl.runtime.streams import failed_streams, file_of
 
 
 def _delta_limit() -> ctypes.c_int32:
-    places = memory.places_of(bytes(ctypes.c_int32(FIRST_DELTA_LIMIT)))
-    (place,) = (each for each in places if each in memory.program_ranges("w")[0])
+    (place,) = memory.search(
+        memory.program_ranges("w")[0], bytes(ctypes.c_int32(FIRST_DELTA_LIMIT))
+    )
     return ctypes.c_int32.from_address(place)
 
 
