@@ -1,6 +1,13 @@
+from contextlib import closing
+
 import pytest
 from pydantic_core import to_json
 
+from hdl_gateway.hdl.time import NS
+from hdl_gateway.triage.recording import open_recording
+from hdl_gateway.triage.table import Table
+from hdl_gateway.waves.signals import SignalIndex
+from hdl_gateway.workspace import Workspace
 from tests.regression.projects import ENDLESS, PYTHONS, bench, globbing
 from tests.triage.bugs import BUGS, plant, set_up
 
@@ -27,6 +34,27 @@ async def test_a_test_that_never_ran_is_run(box, each_vunit):
     assert reply["times"][:4] == ["5 ns", "15 ns", "25 ns", "32 ns"]
     assert reply["signals"][0]["values"][:4] == ["0", "1", "2", "3"]
     assert "Near names: lib.tb_a.t" in await box.error("explain_failure", test_name="lib.tb_a.u")
+
+
+async def test_a_stimulus_that_races_with_the_clock_shows_as_it_was_taken(box):
+    declarations = "signal clk : std_ulogic := '0'; signal given, held : natural := 0;"
+    statements = (
+        "clk <= not clk after 5 ns; given <= 7 after 15 ns; held <= given when rising_edge(clk);"
+    )
+    tests = {"t": "wait for 32 ns; check_equal(held, given + 1);"}
+    box.write(
+        {"run.py": globbing(), "hdl/tb_a.vhd": bench("tb_a", tests, declarations, statements)}
+    )
+    reply = await box.call("explain_failure", test_name="*.t")
+    assert "may race" in reply["sampled"]
+
+    (path,) = box.root.rglob("failed.ghw")
+    with closing(open_recording(path, Workspace(box.root))) as recording:
+        clk, given, held = map(SignalIndex(recording.signals).find, ("clk", "given", "held"))
+        table = Table(recording, [given, held], [(clk, True)], 32 * NS, 32 * NS)
+    assert [column.label for column in table.columns[:3]] == ["5 ns", "15 ns", "25 ns"]
+    assert [cells[:3] for cells in table.cells] == [["0", "7", "7"], ["0", "0", "7"]]
+    assert "given raced with the clock" in table.legend
 
 
 async def test_the_rerun_has_the_same_seed_and_leaves_the_report_alone(box, monkeypatch):

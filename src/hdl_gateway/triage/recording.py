@@ -14,7 +14,7 @@ from hdl_gateway.triage.circuit import fields_of
 from hdl_gateway.waves.ghw.cycles import Changes
 from hdl_gateway.waves.ghw.header import GhwSignal
 from hdl_gateway.waves.ghw.reader import GhwReader
-from hdl_gateway.waves.history import Budget, History, Mask, logic_values, merge_times
+from hdl_gateway.waves.history import Budget, Deltas, History, Mask, logic_values, merge_times
 from hdl_gateway.waves.signals import Selection, Signal, whole
 from hdl_gateway.waves.values import is_string
 from hdl_gateway.waves.varints import Numbers
@@ -49,6 +49,10 @@ class Recording(ABC):
     @abstractmethod
     def wire(self, signal: Selection) -> bytes:
         """The same for names that the file has joined into one signal."""
+
+    def deltas(self, signals: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
+        """As `histories`; None if the file keeps only the outcome of each time step."""
+        return None
 
     def recent(self, signals: Sequence[Selection], end: int, changes: int) -> list[History]:
         """Reaching back from `end` until they hold so many changes, or to the start."""
@@ -103,6 +107,12 @@ class _Ghw(Recording):
     def histories(self, signals: Sequence[Selection], start: int, end: int) -> list[History]:
         parts = [(each.type, _ids(each)) for each in signals if each.type]
         return self._reader.histories(parts, max(start, 0), max(end, 0), Budget())
+
+    def deltas(self, signals: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
+        if not self._reader.keeps_deltas():
+            return None
+        parts = [(each.type, _ids(each)) for each in signals if each.type]
+        return self._reader.deltas(parts, max(start, 0), max(end, 0), Budget())
 
     def written(self, signal: Selection) -> Numbers:
         return self._last_written.take(_ids(signal))

@@ -9,9 +9,12 @@ import numpy as np
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.triage.recording import Recording
 from hdl_gateway.triage.sources import shortened
+from hdl_gateway.waves.condition import Call, Name
 from hdl_gateway.waves.diagram import draw_diagram
+from hdl_gateway.waves.edges import edges as edges_of
 from hdl_gateway.waves.edges import is_bit, levels
-from hdl_gateway.waves.history import History, logic_values, merge_times
+from hdl_gateway.waves.history import Deltas, History, logic_values, merge_times, rows_differ
+from hdl_gateway.waves.sampling import Sampler
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.values import format_value
 
@@ -63,7 +66,12 @@ class Table:
         histories = recording.histories(signals, start, self._end)
         changes = merge_times([history.times for history in histories])
         states = changes.searchsorted([each.sample for each in moments], "right")
-        news = np.flatnonzero(np.diff(states, prepend=-1)).tolist()
+        self._may_race = False
+        self._races = self._find_races(self.clock, signals, start) if self.clock else {}
+        is_raced = [any(each.time in race for race in self._races.values()) for each in moments]
+        news = np.flatnonzero(
+            (np.diff(states, prepend=-1) != 0) | np.array(is_raced, bool)
+        ).tolist()
         last = [Column(failure_time, is_after=False)] if failure_time else []
         if recording.end >= failure_time:
             last.append(Column(failure_time, is_after=True))
@@ -77,6 +85,36 @@ class Table:
             ]
             for history, final in zip(histories, finals, strict=True)
         ]
+        for signal, cells in zip(signals, self.cells, strict=True):
+            race = self._races.get(signal.name, {})
+            for number, column in enumerate(self.columns):
+                if not column.is_after and column.time in race:
+                    cells[number] = cell(race[column.time], column.time)
+
+    def _find_races(
+        self, clock: Selection, signals: Sequence[Selection], start: int
+    ) -> dict[str, dict[int, History]]:
+        """For each signal that raced with the clock: at which edges, and what was taken then."""
+        recording, end = self._recording, self._end
+        chosen = {each.name: each for each in (clock, *signals)}
+        read = recording.histories(list(chosen.values()), start, end)
+        histories = dict(zip(chosen, read, strict=True))
+
+        def read_deltas(names: list[str]) -> list[Deltas] | None:
+            return recording.deltas([chosen[name] for name in names], start, end)
+
+        sampler = Sampler(histories, start + 1, end + 1, read_deltas)
+        edge = Call("rising_edge" if self.is_rising else "falling_edge", Name(clock.name))
+        seen = sampler.sample(chosen, [edge])
+        times = edges_of(clock.name, histories[clock.name], rising=self.is_rising)
+        self._may_race = bool(sampler.unordered)
+        races = {}
+        for name in sampler.racing:
+            taken, plain = seen[name], histories[name]
+            before = plain.values[plain.rows_at(times - 1)]
+            raced = times[rows_differ(taken.values[taken.rows_at(times)], before)]
+            races[name] = dict.fromkeys(raced.tolist(), taken)
+        return races
 
     @property
     def legend(self) -> str:
@@ -86,6 +124,10 @@ class Table:
             step = "with +, at the end of that time step"
         else:
             step = "with +, after it. The failing time step is not recorded; a debug run shows it"
+        if self._races:
+            step += f". Where {', '.join(self._races)} raced with the clock, it has the new value"
+        if self._may_race:
+            step += ". A stimulus that changes at an edge may race with it, and be taken then"
         return (
             f"The last {rows}, then the failure. Values are those just before each time; {step}. "
             "since: the last change before the failure."
