@@ -26,6 +26,7 @@ begin
 end;
 """
 VERDICT = "quit -code [examine errors]"
+STOPPED = "vsim -gending=stop tb\nrun -all\n"
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +123,21 @@ def test_exit_0_implies_that_the_verdicts_command_ran(folder, seed):
         ("vsim tb\nwhen {done = 1} {quit -code 0}\nrun 1 us\nquit -code 5", 0, ""),
         ("catch {quit -code 3}; quit", 3, ""),
         ("proc leave {} {return -code 7}\nleave\nquit -code 3", 1, "unknown return code"),
+        ("if 1 {return -code error mismatch}\nquit", 1, "mismatch"),
+        ("vsim tb\nwhen {done = 1} {return -code error mismatch}\nrun -all", 1, "mismatch"),
+        ("vsim -gending=stop tb\nonbreak {return -level 2 -code 5 bad}\nrun -all", 1, "bad"),
+        ("echo early\nreturn\nquit -code 3", 0, ""),
+        # A name does not make a command harmless.
+        (f"proc write {{}} {{quit -code 3}}\n{STOPPED}write", 1, "did not run"),
+        (f"alias wave {{quit -code 3}}\n{STOPPED}quietly wave", 1, "did not run"),
+        (f"interp alias {{}} log {{}} quit -code 3\n{STOPPED}log", 1, "did not run"),
+        (f"rename quit leave; proc quit args {{leave -code 3}}\n{STOPPED}quit", 1, "did not run"),
+        (f"proc unknown args {{}}\n{STOPPED}quit -code 3", 1, "own `unknown`"),
+        (f"proc say text {{puts $text}}\n{STOPPED}say over", 0, ""),
+        ("after 9000 {quit -code 6}", 1, "before its `after`"),
+        ("after 9000 {quit -code 6}\nquit", 0, ""),
+        ("catch {package require fileutil}", 1, "no package fileutil"),
+        ("catch {package require Tk}\ncatch {coverage save all.ucdb} problem", 0, ""),
         ("after 0 {quit -code 6}\necho next", 6, ""),
         ("after 0 {error lost}\necho next", 1, "lost"),
         ("onElabError {quit -code 8}\nvsim nothing", 8, "no entity"),
@@ -202,6 +218,11 @@ LONG_LINE = 'for i in 1 to 30000 loop write(output, "no end, "); end loop;'
             f"process begin {LONG_LINE} assert false severity error; wait; end process;",
             "vcom -2008 tb.vhd; vsim tb; run -all",
         ),
+        (
+            "process begin wait for time'high; assert false; wait; end process;",
+            "vcom tb.vhd; vsim tb; run -all; run 5",
+        ),
+        ("answer <= '1' after time'high; assert answer = '0';", "vcom tb.vhd; vsim tb; run -all"),
         ("assert request = '0';", "vcom tb.vhd; vsim tb; set IgnoreError 1; run -all"),
     ],
 )
@@ -226,6 +247,17 @@ def test_other_line_ends_hide_no_code(tmp_path, ending):
     text = "-- A comment\n" + bench("assert request = '0' report \"seen\";")
     (tmp_path / "tb.vhd").write_text(text, newline=ending)
     assert "** Error: seen" in batch(tmp_path, "vcom tb.vhd; vsim tb; run -all").stdout
+
+
+@pytest.mark.parametrize("ending", ["", "quit -f", "error lost"])
+def test_a_file_left_open_is_written(tmp_path, ending):
+    batch(tmp_path, f"puts [open result w] FAIL; {ending}")
+    assert (tmp_path / "result").read_text() == "FAIL\n"
+
+
+def test_a_file_left_open_on_a_full_disk_is_no_pass(tmp_path):
+    result = batch(tmp_path, "puts [open /dev/full w] PASS", "--workspace", "/")
+    assert (result.returncode, "no space left" in result.stdout) == (1, True)
 
 
 def test_a_transcript_that_cannot_be_written_is_no_pass(tmp_path):

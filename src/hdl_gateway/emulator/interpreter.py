@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from hdl_gateway.errors import GatewayError, SetupError
 
@@ -28,10 +28,12 @@ proc text_of {args} {
     string range " [{*}$args]" 1 end
 }
 proc evaluate {script} {
-    set guarded {script {list [catch {uplevel #0 $script} result] $result}}
+    set guarded {script {list [catch {uplevel #0 $script} result options] $result $options}}
     # Only an interruption gets past the inner catch.
     if {[catch {interp eval user [list ::apply $guarded $script]} outcome]} {return {7 {}}}
-    list [lindex $outcome 0] [text_of lindex $outcome 1]
+    lassign $outcome code - options
+    if {$code == 2 && [dict get $options -code]} {set code [dict get $options -code]}
+    list $code [text_of lindex $outcome 1]
 }
 # Tcl compiles a running script anew when a command is hidden, so this stops one in mid-flight.
 proc suspend {names} {
@@ -42,6 +44,15 @@ proc suspend {names} {
 proc restore {} {
     foreach name [lsearch -all -inline [interp hidden user] suspended:*] {
         interp expose user $name [string range $name 10 end]
+    }
+}
+proc flush_channels {} {
+    interp limit user time -seconds {}
+    foreach name [interp eval user ::tcl::chan::names] {
+        if {[interp eval user [list ::tcl::chan::pending output $name]] > 0} {
+            interp eval user [list ::fconfigure $name -blocking 1]
+            interp eval user [list ::tcl::chan::flush $name]
+        }
     }
 }
 proc global_text {name} {
@@ -119,9 +130,16 @@ class Interpreter:
     def restore(self) -> None:
         self.trusted("restore")
 
-    def commands(self) -> Sequence[str]:
-        """The global ones."""
-        return [name[2:] for name in self.split(self.call("::tcl::info::commands", "::*"))]
+    def globals(self, kind: Literal["commands", "procs"]) -> set[str]:
+        return {name[2:] for name in self.split(self.call(f"::tcl::info::{kind}", "::*"))}
+
+    def is_ours(self, name: str) -> bool:
+        """Whether the script has left a command of `define` as it was."""
+        return list(self.split(self.trusted("interp", "alias", "user", name))) == ["bridge", name]
+
+    def flush_channels(self) -> None:
+        """As Tcl does when it exits."""
+        self.trusted("flush_channels")
 
     def serve_timers(self) -> None:
         """Runs the scripts of `after` that are due."""

@@ -76,6 +76,10 @@ def _session(start: Start, on_signal: Callable[[], None], *, is_batch: bool) -> 
             yield session
         finally:
             session.unload()
+            try:
+                session.tcl.flush_channels()
+            except GatewayError as error:
+                session.transcript.error(str(error))
             if is_batch:
                 session.transcript.print_the_rest()
             session.transcript.close()
@@ -102,6 +106,8 @@ def run_batch(start: Start) -> int:
         _start_up(session, start)
         if not (session.scripts.has_run_a_command or session.transcript.has_failed):
             session.transcript.error("The script has no commands.")
+        if not session.is_interrupted() and session.tcl.call("after", "info"):
+            session.transcript.error("The script ended before its `after` ran. End it with `quit`.")
     # Even after `quit -code 0`: a script that ignores a failed assertion must not pass.
     return session.exit_code or int(session.transcript.has_failed or session.is_signalled)
 

@@ -158,15 +158,23 @@ class Scripts:
 
     def skip(self, skip: Skip) -> None:
         if not self._skip:
-            self._tcl.suspend(set(self._tcl.commands()) - LEFT_RUNNING)
+            # A procedure is judged by its body, whatever its name.
+            left = self._tcl.globals("procs") | LEFT_RUNNING
+            self._tcl.suspend(self._tcl.globals("commands") - left)
         self._skip = skip
+        if "unknown" in self._tcl.globals("procs"):
+            self._transcript.error(
+                f"{skip.cause}, and the script's own `unknown` hides what was left. {skip.advice}"
+            )
+            self._settle()
 
     def pass_over(self, words: list[str]) -> None:
         """In place of a command, while skipping."""
         assert self._skip
-        if self._skip.is_settled or is_plain_quit(words):
+        is_ours = self._tcl.is_ours(words[0])
+        if self._skip.is_settled or (is_ours and is_plain_quit(words)):
             self._settle()
-        if not is_afterthought(words):
+        if not is_afterthought(words, self._tcl.is_ours):
             self._fail_skip(" ".join(words))
 
     def _fail_skip(self, command: str) -> None:

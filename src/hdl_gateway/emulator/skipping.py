@@ -1,10 +1,11 @@
 """Finding out what a script would still have done when something cuts it short.
 
 The rest cannot be read off the text, as the cut may come inside loops, procedures and sourced
-files. So the script goes on, with every command suspended. Those that cannot bear on a verdict are
-passed over, and the first of any other kind is an error.
+files. So the script goes on, with every command but its own procedures suspended. Those that cannot
+bear on a verdict are passed over, and the first of any other kind is an error.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 # These only compute, or run other commands. `Interpreter.evaluate` itself needs the first four.
@@ -32,10 +33,12 @@ class Skip:
     is_settled: bool = False
 
 
-def is_afterthought(words: list[str]) -> bool:
+def is_afterthought(words: list[str], is_ours: Callable[[str], bool]) -> bool:
     name, *rest = words
+    if not is_ours(name):
+        return False
     if name == "quietly":
-        return not rest or is_afterthought(rest)
+        return not rest or is_afterthought(rest, is_ours)
     if name == "echo":
         return not any(word in (">", ">>") for word in rest)
     if name == "puts":

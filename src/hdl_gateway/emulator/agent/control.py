@@ -68,6 +68,7 @@ class Control:
         self._timer: int | None = None
         self._report_hook: ReportHook | None = None
         self._is_finishing = False
+        self._is_starved = False
         self._delta_limit = _delta_limit()
 
         self._on_timer = vpi.Callback(self._timer_expired)
@@ -131,6 +132,7 @@ class Control:
         return any(signal.is_driven for signal in self._design.signals(part))
 
     def _force(self, request: ForceRequest) -> None:
+        self._is_starved = False
         self._forces.schedule(request, vpi.now())
 
     def _watch(self, number: int, condition: Condition) -> None:
@@ -164,6 +166,9 @@ class Control:
     def _timer_expired(self) -> None:
         self._timer = None
         now = vpi.now()
+        if self._is_finishing and self._is_starved:
+            # GHDL ends by itself, after what is due at time'high.
+            return
         if self._is_finishing:
             vpi.rewind(now - 1)
             vpi.finish()
@@ -172,6 +177,7 @@ class Control:
             # The page still holds the time of the last cycle before this one.
             now = self._page.time.femtoseconds
             vpi.rewind(now)
+            self._is_starved = True
             self._pause_after_time_step("starved")
         elif now == self._until:
             self._pause_after_time_step("done")

@@ -37,6 +37,7 @@ def install(session: Session) -> None:
     session.tcl.define("unknown", partial(_unknown, session, sorted(names)))
     session.tcl.trusted("interp", "expose", "user", "fconfigure")
     session.tcl.trusted("interp", "bgerror", "user", "background_error")
+    session.tcl.call("package", "unknown", "missing_package")
     for name, value in os.environ.items():
         if name != "HDL_GATEWAY_TOKEN":
             session.tcl.set(f"env({name})", value)

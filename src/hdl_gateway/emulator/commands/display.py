@@ -31,7 +31,8 @@ def _reporter(name: str, *, writes_files: bool) -> None:
     def skip(session: Session, words: list[str]) -> None:
         text = excerpt(" ".join([name, *words]))
         is_question = words[:1] == ["attribute"] and "-value" not in words
-        if is_question or name in session.scripts.asked:
+        has_no_result = name == "coverage" and words[:1] in (["save"], ["exclude"])
+        if is_question or (name in session.scripts.asked and not has_no_result):
             raise GatewayError(
                 f"The emulator has no answer to `{text}`. Use its exit status as the verdict."
             )

@@ -9,7 +9,7 @@ from hdl_gateway.emulator.lookup import find_file
 from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.scripts import read_script
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.errors import GatewayError, excerpt
 
 _SCRIPT_SUFFIXES = (".do", ".tcl", ".fdo", ".udo", ".tdo")
 
@@ -135,6 +135,13 @@ def control_changed(session: Session, words: list[str]) -> None:
 @command("background_error")
 def background_error(session: Session, words: list[str]) -> None:
     session.transcript.error(f"In a script of `after`: {words[0]}")
+
+
+@command("missing_package")
+def missing_package(session: Session, words: list[str]) -> None:
+    """Tcl's `package require` calls it. Batch Questa has no Tk either."""
+    if words[0] != "Tk":
+        raise GatewayError(f"The emulator has no package {excerpt(words[0])}; Questa may have it.")
 
 
 @command("update")
