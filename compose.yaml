@@ -22,6 +22,8 @@ x-vunit-settings: &vunit-settings
   VUNIT_MCP_EXTRA_ARGS: ${VUNIT_MCP_EXTRA_ARGS:-}
   VUNIT_MCP_FINGERPRINT_EXCLUDE: ${VUNIT_MCP_FINGERPRINT_EXCLUDE:-}
   VUNIT_MCP_CLUSTER: ${VUNIT_MCP_CLUSTER:-}
+  VUNIT_MCP_WATCH: ${VUNIT_MCP_WATCH:-}
+  VUNIT_MCP_UNGUARDED_RERUNS: ${VUNIT_MCP_UNGUARDED_RERUNS:-}
   # A virtual environment in the project was made for the host, and does not run here.
   VUNIT_MCP_PYTHON: ${VUNIT_MCP_PYTHON:-/opt/venv/bin/python3}
 
