@@ -12,13 +12,19 @@ SIZED = """library ieee; use ieee.std_logic_1164.all;
 package sized is generic (n : positive); subtype word_t is std_logic_vector(1 to n); end package;
 package sized_9 is new work.sized generic map (9);
 """
-DECLARATIONS = """
+DECLARATIONS = (
+    """
   type heading_t is ('n', 's');
   signal heading : heading_t := 's';
   signal offset : signed(width - 1 downto 0) := to_signed(-7, width);
   signal word : work.sized_9.word_t;
   signal step : natural range 0 to 9;
 """
+    + f"""
+  type long_t is ({", ".join(f"l{n}" for n in range(300))});
+  signal long : long_t := l200;
+"""
+)
 STATEMENTS = """
   plain : if width < 2 generate else generate signal other : integer := 1; begin end generate;
   pick : case width generate
@@ -77,7 +83,8 @@ async def test_however_a_test_ends(box, wave, monkeypatch, vunit, backend):
     for name in ENDINGS:
         seen = await last_values(wave, f"test:*.{name}", "step", "offset", "heading", "taken")
         assert seen == ["25 ns", "3", "-7", "s", "8"], name
-    assert not (await wave("values", "test:*.passes", signals=["word"]))["ok"]
+    assert "not recorded" in (await wave("values", "test:*.passes", signals=["word"]))["error"]
+    assert await last_values(wave, "test:*.passes", "long") == ["25 ns", "l200"]
     log = str(await box.call("get_test_log", test_name="*.fails"))
     assert "VPI" not in log
     assert "hdl-gateway: recording" not in log
@@ -120,6 +127,15 @@ async def test_ghdl_records_by_itself_where_the_recorder_cannot_start(box, monke
     assert (await box.call("get_test_waveform", test_name="*.ok"))["path"].endswith(".ghw")
     log = str(await box.call("get_test_log", test_name="*.ok"))
     assert (log.count("once"), "VPI" in log, "Traceback" in log) == (1, False, False)
+
+
+async def test_ghdls_own_recording_is_told_its_time_resolution(box, wave, monkeypatch):
+    option = 'lib.set_sim_option("ghdl.elab_flags", ["--time-resolution=ps"])'
+    source = bench("tb", {"ok": "wait for 3 ns; wait for 1 ns;"})
+    box.write({"run.py": globbing(option), "hdl/tb.vhd": source})
+    box.wrap_ghdl(monkeypatch, 'case "$*" in *--vpi=*) exit 1;; esac')
+    reply = await wave("signals", "test:*.ok")
+    assert (reply["range"]["end"], "assumed" in reply) == ("3 ns", False)
 
 
 @pytest.mark.parametrize("form", ["ghw", "vcd"])

@@ -46,7 +46,7 @@ async def test_a_stimulus_that_races_with_the_clock_shows_as_it_was_taken(box):
         {"run.py": globbing(), "hdl/tb_a.vhd": bench("tb_a", tests, declarations, statements)}
     )
     reply = await box.call("explain_failure", test_name="*.t")
-    assert "may race" in reply["sampled"]
+    assert "given raced with the clock" in reply["sampled"]
 
     (path,) = box.root.rglob("failed.ghw")
     with closing(open_recording(path, Workspace(box.root))) as recording:

@@ -222,7 +222,8 @@ def test_spellings_of_one_condition(text):
     ("text", "wording"),
     [
         ("v = ", "cannot be read at its end"),
-        ("v = 1 v", "cannot be read at 'v'"),
+        ("v = '1' v", "cannot be read at 'v'"),
+        ("v = 1 v", "'1 v' is not a number"),
         ("__import__('os').system('x')", "not a bit or boolean"),
         ("1 = 1", "needs a signal"),
         ('v = "101"', "has 3 bits, but the signal has 8"),

@@ -51,6 +51,7 @@ async def test_values_read_as_an_engineer_writes_them(client):
         "lanes(1).tap": "0",
     }
     reply = await client.call("wave_values", source="zoo.ghw", signals=[*expected], time="0.2 us")
+    assert "--time-resolution" in reply.pop("assumed")
     assert reply == {"ok": True, "time": "200 ns", "values": expected}
 
 

@@ -67,7 +67,7 @@ async def test_every_tool_reads_a_run_of_days(ask, tmp_path, scale, steps):
     assert reply["duration"] == "128000 sec"
     assert (await ask("values", text, signals=["a"], time="49999.5 s"))["values"] == {"a": "0"}
     rows = (await ask("values", text, signals=["a"], clock="a", edge="falling"))["rows"]
-    assert rows == [["100000 sec", "1"], ["200000 sec", "1"]]
+    assert rows == [["100000 sec", "0"], ["200000 sec", "0"]]
     reply = await ask("measure", text, signal="a")
     assert (reply["period"]["mean"], reply["frequency_hz"]) == ("100000 sec", 1e-5)
     reply = await ask("measure", text, from_condition="a", to_condition="not a")

@@ -106,9 +106,10 @@ def bits_of(meaning: Meaning, kind: ValueType, text: str) -> str:
 
 
 def unknown_point(kind: ValueType) -> GatewayError:
+    verb = "may be" if isinstance(kind, Array) and kind.may_be_scaled else "is"
     return GatewayError(
-        f"A {type_text(kind)} is no whole number, and is not known to be fixed-point. Give its "
-        "bits, or in a condition state its type, as in sfixed(a) or ufixed(a)."
+        f"A {type_text(kind)} {verb} no whole number, and is not known to be fixed-point. Give its "
+        "bits, or in a condition state its type, as in sfixed(a) or ufixed(a), or unsigned(a)."
     )
 
 
@@ -162,12 +163,16 @@ def _integer(word: str, kind: Integer, radix: Radix | None) -> Fraction:
 
 
 def _quantity(word: str, kind: Real | Physical) -> Fraction:
-    if isinstance(kind, Physical) and kind.base_unit == "fs":
-        return Fraction(parse_signed_time(word))
-    bare = word.lower().removesuffix(kind.base_unit) if isinstance(kind, Physical) else word
+    bare, scale = word.lower(), 1
+    if isinstance(kind, Physical):
+        if kind.femtoseconds:
+            return Fraction(parse_signed_time(word), kind.femtoseconds)
+        units = {kind.base_unit: 1, **dict(kind.units)}
+        unit = max((each for each in units if bare.endswith(each)), key=len, default="")
+        bare, scale = bare.removesuffix(unit), units.get(unit, 1)
     if not _DECIMAL.fullmatch(bare := bare.strip().replace("_", "")):
         raise _no_value(word, kind)
-    return Fraction(bare)
+    return Fraction(bare) * scale
 
 
 def _no_value(text: str, kind: ValueType) -> GatewayError:

@@ -11,6 +11,7 @@ from typing import Any
 from hdl_gateway.errors import GatewayError, did_you_mean
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, Slice, Step
+from hdl_gateway.hdl.time import UNITS
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,20 @@ class Real:
 class Physical:
     name: str
     base_unit: str = "fs"
+    # Each with its count of the base unit, where the source gives them.
+    units: tuple[tuple[str, int], ...] = ()
     scalar_count = 1
+
+    @staticmethod
+    def of(name: str, units: tuple[tuple[str, int], ...]) -> "Physical":
+        """The units of `time` that are finer than a simulation's resolution count 0."""
+        return Physical(name, next((unit for unit, count in units if count), "fs"), units)
+
+    @property
+    def femtoseconds(self) -> int | None:
+        """Those in one count, if it is a time."""
+        is_time = self.base_unit == "fs" or ("fs", 0) in self.units
+        return UNITS.get(self.base_unit) if is_time else None
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,8 @@ class Array:
     descending: bool
     # The literals of the index type, if it is an enumeration; the bounds are then positions.
     index_literals: tuple[str, ...] = ()
+    # Whether it was declared as a fixed-point number may be, such as (7 downto 2), with no type.
+    may_be_scaled: bool = False
 
     @property
     def indices(self) -> range:
@@ -131,7 +147,7 @@ def has_unknown_point(kind: ValueType) -> bool:
     """A vector with a negative index is fixed- or floating-point, so no whole number."""
     if not isinstance(kind, Array) or not kind.logic_values or kind.name in NUMERIC_VECTORS:
         return False
-    return min(kind.left, kind.right) < 0
+    return kind.may_be_scaled or min(kind.left, kind.right) < 0
 
 
 def cast(kind: ValueType, name: str) -> ValueType:
@@ -158,6 +174,8 @@ def from_json(data: dict[str, Any]) -> ValueType:
     }
     if "element" in given:
         given["element"] = from_json(data["element"])
+    if "units" in given:
+        given["units"] = tuple(map(tuple, data["units"]))
     if "fields" in given:
         given["fields"] = tuple((name, from_json(field)) for name, field in data["fields"])
     kinds = {each.__name__: each for each in (Enumeration, Integer, Real, Physical, Array, Record)}

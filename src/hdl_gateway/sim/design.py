@@ -91,15 +91,20 @@ async def examine(simulator: Simulator, signal: str, *options: str) -> tuple[str
     return known, await simulator.link.read(command("examine", *options, known))
 
 
+async def declared_type(simulator: Simulator, path: str) -> ValueType | None:
+    """Of a signal, variable or constant; None if the host does not make it clear."""
+    with suppress(CommandError):
+        return parse_description(await simulator.link.read(command("describe", path)))
+    return None
+
+
 async def locate(simulator: Simulator, signal: str) -> Probe:
     single_path(signal)
     if await simulator.link.has_extensions():
         selection = (await signal_index(simulator)).find(signal)
         return Probe(selection.name, selection.type)
     path, binary = await examine(simulator, signal, "-radix", "binary")
-    kind = None
-    with suppress(CommandError):
-        kind = parse_description(await simulator.link.read(command("describe", path)))
+    kind = await declared_type(simulator, path)
     try:
         symbolic = await simulator.link.read(Probe(path, kind).examine())
         radix = "symbolic"

@@ -61,9 +61,13 @@ class LiveWaves:
     async def history(self, path: SignalPath, start: int, end: int) -> History:
         await self._simulator.idle()
         probe = await design.locate(self._simulator, format_path(path))
-        trace = await read_trace(self._simulator, probe, start, end)
-        times = await trace.times_of(trace.history.times.tolist())
-        return History.of(trace.history.type, np.array(times, np.int64), trace.history.values)
+        return await read_history(self._simulator, probe, start, end)
+
+
+async def read_history(simulator: Simulator, probe: design.Probe, start: int, end: int) -> History:
+    trace = await read_trace(simulator, probe, start, end)
+    times = await trace.times_of(trace.history.times.tolist())
+    return History.of(trace.history.type, np.array(times, np.int64), trace.history.values)
 
 
 async def read_trace(simulator: Simulator, probe: design.Probe, start: int, end: int) -> Trace:
@@ -204,6 +208,8 @@ async def _from_extension(
         try:
             reply = await simulator.extension("gateway_history", probe.path, str(first), str(last))
         except CommandError as error:
+            if "does not record" in str(error):
+                raise GatewayError(f"{probe.path} is not recorded: {error}") from None
             if "too many changes" not in str(error).lower() or first == last:
                 raise
             middle = (first + last) // 2

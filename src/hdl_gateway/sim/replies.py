@@ -7,10 +7,12 @@ from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import UNITS, parse_time
+from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType
 from hdl_gateway.vcc.tcl import quote, split_list
 
 _SIZED = re.compile(r"(-?)([0-9]{1,7})'s?([bodhu])(\S+)", re.IGNORECASE)
 _TIME = re.compile(r"[\s{]*([0-9][0-9,.]*) *([a-z]+)\b\}*")
+_CONTROL = re.compile(r"<(?:[a-z]{2,3}|dc[1-4]|c1[0-9]{2})>")
 _MAX_NESTING = 32
 
 # The words of `runStatus -full`, and what `vcc_run` calls them. The first match counts.
@@ -79,6 +81,46 @@ def items_of(text: str) -> list[str]:
         return split_list(text)
     except GatewayError:
         return []
+
+
+def is_bare(reply: str) -> bool:
+    """Whether it is its own value, whatever its type."""
+    return bool(reply) and reply == reply.strip() and not {"{", "'"} & set(reply)
+
+
+def typed_value(reply: str, radix: Radix, kind: ValueType | None) -> str:
+    """As `bare_value`, but the blanks, braces and digits of a text are its own."""
+    if not _holds_text(kind):
+        return bare_value(reply, radix)
+    items = items_of(reply)
+    is_wrapped = len(items) == 1 and reply.strip().startswith("{")
+    if isinstance(kind, Record):
+        parts = [field for _, field in kind.fields]
+    elif isinstance(kind, Array) and not isinstance(kind.element, Enumeration):
+        parts = [kind.element] * len(kind.indices)
+    else:
+        assert kind
+        is_shorter = is_wrapped and _length(items[0]) == kind.scalar_count != _length(reply)
+        return items[0] if is_shorter else reply
+    if is_wrapped and len(parts) > 1:
+        items = items_of(items[0])
+    if len(items) != len(parts):
+        return reply
+    values = [typed_value(item, radix, part) for item, part in zip(items, parts, strict=True)]
+    return reply if values == items_of(reply) else " ".join(map(quote, values))
+
+
+def _holds_text(kind: ValueType | None) -> bool:
+    if isinstance(kind, Record):
+        return any(_holds_text(field) for _, field in kind.fields)
+    if isinstance(kind, Array):
+        return _holds_text(kind.element)
+    return isinstance(kind, Enumeration) and "' '" in kind.literals
+
+
+def _length(text: str) -> int:
+    """A control character is shown by its name."""
+    return len(_CONTROL.sub("?", text))
 
 
 def bare_value(reply: str, radix: Radix, depth: int = 0) -> str:

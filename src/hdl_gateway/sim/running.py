@@ -53,7 +53,7 @@ async def run(
 
                     watch = await Until.prepare(simulator, until, start)
                     reply["condition_met"] = await _run_until(simulator, watch, end, stop_requests)
-                    reply |= watch.marks()
+                    reply |= await watch.marks()
                 elif simulator.stop_requests == stop_requests:
                     tcl = _run_command(duration) if time else "run"
                     reply["result"] = await _advance(simulator, tcl)

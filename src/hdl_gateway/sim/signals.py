@@ -12,7 +12,7 @@ from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, R
 from hdl_gateway.jobs import Reply
 from hdl_gateway.sim import design
 from hdl_gateway.sim.names import has_wildcard, host_path
-from hdl_gateway.sim.replies import bare_value, unexpected
+from hdl_gateway.sim.replies import is_bare, typed_value, unexpected
 from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
 
@@ -27,9 +27,11 @@ async def examine(simulator: Simulator, signal: str, time: str | None, radix: Ra
     await simulator.idle()
     options = [] if when is None else ["-time", await _past(simulator, signal, when)]
     path, reply = await design.examine(simulator, signal, *options, "-radix", radix)
-    if not reply.strip():
+    kind = None if is_bare(reply) else await design.declared_type(simulator, path)
+    value = typed_value(reply, radix, kind)
+    if not value and not reply.strip() and (not kind or kind.scalar_count):
         raise unexpected(f"examine {path}", reply)
-    if len(value := bare_value(reply, radix)) > MAX_VALUE_CHARACTERS:
+    if len(value) > MAX_VALUE_CHARACTERS:
         raise GatewayError(
             f"The value of {path} has {len(value)} characters; the limit is "
             f"{MAX_VALUE_CHARACTERS}. Ask for an element or a slice."

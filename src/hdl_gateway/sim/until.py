@@ -4,10 +4,11 @@ A `when` is too weak for the whole condition, so it only watches for something t
 first. At each stop the condition is checked here, and the run goes on if it is false.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.typed_literals import bits_of, read_literal
@@ -15,7 +16,7 @@ from hdl_gateway.hdl.types import Array, Enumeration, Integer
 from hdl_gateway.jobs import Reply
 from hdl_gateway.sim import design
 from hdl_gateway.sim.describe import UNKNOWN_BOUNDS
-from hdl_gateway.sim.history import parse_changes
+from hdl_gateway.sim.history import parse_changes, read_history
 from hdl_gateway.sim.signals import host_literal
 from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.waves.compare import type_of
@@ -30,13 +31,15 @@ from hdl_gateway.waves.condition import (
     parse_condition,
 )
 from hdl_gateway.waves.evaluate import evaluate, other_signals
-from hdl_gateway.waves.history import History, logic_values
-from hdl_gateway.waves.sampling import Sampler, unordered_marks
+from hdl_gateway.waves.history import History, logic_values, merge_times
+from hdl_gateway.waves.sampling import Clock, Sampler, unordered_marks
 from hdl_gateway.waves.signals import NoSuchSignalError
 from hdl_gateway.waves.timebase import FEMTOSECONDS
 
 _EVENTS = ("rising_edge", "falling_edge", "changed")
 _MAX_BITS_WATCHED = 64
+# The past is searched in ever longer stretches; the first is this part of the run.
+_FIRST_SHARE = 4**8
 
 
 class Until:
@@ -46,15 +49,17 @@ class Until:
         self._tick: int | None = None
         self._probes: dict[str, design.Probe] = {}
         self._histories: dict[str, History] = {}
-        self._now = 0
+        self._start = self._now = 0
         # For each signal, the first edge that was looked at and at whose very time it changed.
         self._unordered: dict[str, int] = {}
+        self._sampled: dict[tuple[Clock, ...], list[str]] = {}
 
     @classmethod
     async def prepare(cls, simulator: Simulator, text: str, now: int) -> Self:
         until = cls(simulator, parse_condition(text))
         for name in until._condition.signals:
             until._probes[name] = await design.locate(simulator, name)
+        until._start = now
         await until._sample(now, with_edges=False)
         for word in other_signals(until._condition, until._histories):
             with suppress(NoSuchSignalError):
@@ -64,15 +69,52 @@ class Until:
     async def holds(self, now: int, *, with_edges: bool) -> bool:
         """An edge at the time where a run starts is the previous run's, and does not count."""
         await self._sample(now, with_edges=with_edges and _has_event(self._condition.tree))
-        sampler = Sampler(self._histories, now, now + 1)
+        sampler = Sampler(self._histories, now, now + 1, wire=self._wire)
         found = evaluate(self._condition, self._histories, now, now + 1, sampler)
+        self._sampled = sampler.sampled
         self._unordered = sampler.unordered | self._unordered
         return len(found) > 0
 
-    def marks(self) -> Reply:
-        return (
-            {"may_race": mark} if (mark := unordered_marks(self._unordered, FEMTOSECONDS)) else {}
-        )
+    async def marks(self) -> Reply:
+        """The run stops at few of its edges, so the first that may race is sought in its past."""
+        try:
+            mark = unordered_marks(await self._first_unordered(), FEMTOSECONDS)
+        except GatewayError as error:
+            if mark := unordered_marks(self._unordered, FEMTOSECONDS):
+                mark["seen"] = mark.pop("first")
+                mark["note"] += f" There may be earlier edges: {excerpt(str(error), 200)}"
+        return {"may_race": mark} if mark else {}
+
+    async def _first_unordered(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        groups = self._sampled
+        open_names = {name for names in groups.values() for name in names}
+        clocks = {clock.name for group in groups for clock in group}
+        start = self._start
+        length = max((self._now - start) // _FIRST_SHARE, 1)
+
+        async def read(names: Iterable[str], first: int, last: int) -> dict[str, History]:
+            return {
+                name: await read_history(self._simulator, self._probes[name], first, last)
+                for name in names
+            }
+
+        while open_names and start < self._now:
+            end = min(start + length, self._now)
+            histories = await read(open_names, start, end)
+            if len(changes := merge_times([each.times[1:] for each in histories.values()])):
+                first, last = int(changes[0]), int(changes[-1])
+                histories |= await read(clocks - histories.keys(), first - 1, last)
+                sampler = Sampler(histories, first, last + 1, wire=self._wire)
+                for group, names in groups.items():
+                    sampler.sample([name for name in names if name in open_names], group)
+                found |= sampler.unordered
+                open_names -= found.keys()
+            start, length = end, 4 * length
+        return found
+
+    def _wire(self, name: str) -> str:
+        return self._probes[name].path
 
     def trigger(self) -> str:
         """A `when` condition that must be met before ours can hold, as things stand."""

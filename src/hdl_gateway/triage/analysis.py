@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.jobs import Reply
 from hdl_gateway.regression.model import TestCase
@@ -71,6 +72,9 @@ class _Analysis:
             reply["first_unknown"] = {"path": onset.signal.name, "time": format_time(onset.time)}
             self._suspects.add(onset.signal, FINDING, "first to be unknown")
             self._moments.append(onset.time)
+        if absent := self._recording.left_out:
+            names = list(map(format_path, sorted(absent, key=len)[:MAX_LISTED]))
+            reply["not_recorded"] = {"total": len(absent), "signals": names}
         self._add_diverging()
         self._suspects.add_surroundings()
         return reply | self._table(picture, max_bytes - len(to_json(reply)))

@@ -20,7 +20,7 @@ from hdl_gateway.regression.selection import one_of
 from hdl_gateway.sim import running
 from hdl_gateway.sim.targets import Targets
 from hdl_gateway.triage.evidence import is_edited
-from hdl_gateway.triage.replay import plain_command
+from hdl_gateway.triage.replay import plain_command, resolution_of
 from hdl_gateway.workspace import claim, prune
 
 MAX_FOLDERS_KEPT = 32
@@ -100,6 +100,11 @@ async def _just_before_failure(project: Project, result: TestResult | None) -> t
 async def _prepare(project: Project, name: str, folder: Path, progress: OnProgress) -> Path:
     """The project soon prunes what it prepares, so the session gets a copy of its own."""
     launch = await project.launch(name, progress)
+    if (resolution := resolution_of(launch)) != "fs":
+        raise GatewayError(
+            f"{name} runs with --time-resolution={resolution}, and a live session counts only in "
+            f"fs. Take that option out of run.py, or give the wave_ tools test:{name}."
+        )
     prune(folder.parent, MAX_FOLDERS_KEPT - 1)
     claim(folder)
     command = plain_command(launch)

@@ -118,7 +118,10 @@ async def _divergence(project: Project, waves: Waves, result: TestResult, wavefo
     ]
     found["total"] = diff.get("total", 0)
     if not diff["diverges"]:
-        found["note"] = f"The signals of both runs are the same up to {diff['range']['end']}."
+        is_all = not diff.keys() & {"not_recorded", "only_in_source"}
+        which = "of both runs" if is_all else "that both recordings have"
+        found["note"] = f"The signals {which} are the same up to {diff['range']['end']}."
+        found["note"] += "" if is_all else " The others may differ."
     elif passed.seed != result.seed:
         found["note"] = f"That run had the seed {passed.seed}, so its stimulus may differ."
     return {"divergence": found}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hdl_gateway.hdl.logic import LOGIC_VALUES
-from hdl_gateway.hdl.paths import Index
+from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.time import MAX_TIME, NS
 from hdl_gateway.hdl.types import Array, ValueType
 from hdl_gateway.triage.circuit import fields_of
@@ -29,6 +29,7 @@ _IS_UNKNOWN = np.array([letter in "UXW" for letter in LOGIC_VALUES])
 
 class Recording(ABC):
     signals: Sequence[Signal]
+    left_out: Sequence[SignalPath]
     end: int
 
     @abstractmethod
@@ -88,6 +89,7 @@ class _Ghw(Recording):
     def __init__(self, path: Path) -> None:
         self._reader = GhwReader(path)
         self.signals = signals = self._reader.signals
+        self.left_out = self._reader.left_out
         count = 1 + max((int(each.ids.max()) for each in signals if len(each.ids)), default=0)
         self._is_logic = np.zeros(count, bool)
         for part in (part for signal in signals for part in fields_of(whole(signal))):
@@ -142,6 +144,7 @@ class _Dump(Recording):
         self._files = Files(Store(workspace))
         self._source = self._files.open(path)
         self.signals = list(self._source.index.by_path.values())
+        self.left_out = self._source.index.left_out
         self.end = self._source.span.end
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from hdl_gateway.ghdl.runtime.bridge import recording
 from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_report
-from hdl_gateway.hdl.time import MAX_TIME, parse_time
+from hdl_gateway.hdl.time import MAX_TIME, UNITS, parse_time
 from hdl_gateway.regression.containment import copy_overlay, guard
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.results import Failure, Launch
@@ -25,6 +25,7 @@ from hdl_gateway.toolchain import process
 MAX_WATCH_S = 5.0
 _RECORDING = ("--wave=", "--vcd=", "--fst=", "--read-wave-opt=")
 _LEVEL = "--assert-level="
+_RESOLUTION = "--time-resolution="
 _NOW = re.compile(rb"^Now is (\d+[a-z]+) ", re.MULTILINE)
 
 
@@ -41,6 +42,19 @@ def plain_command(launch: Launch) -> list[str]:
     """Without the project's own recording, and without colours in the log."""
     words = (word for word in launch.command if not word.startswith(_RECORDING))
     return [word.replace("use_color : true", "use_color : false") for word in words]
+
+
+def resolution_of(launch: Launch) -> str:
+    """A unit of time, or `auto`."""
+    given = [word for word in launch.command if word.startswith(_RESOLUTION)]
+    return given[-1].removeprefix(_RESOLUTION) if given else "fs"
+
+
+def _stop_time(launch: Launch, end: int) -> str:
+    """GHDL refuses a unit that is finer than its resolution."""
+    end -= end % UNITS.get(resolution_of(launch), 1)
+    unit = next(each for each in ("sec", "ms", "us", "ns", "ps", "fs") if not end % UNITS[each])
+    return f"--stop-time={end // UNITS[unit]}{unit}"
 
 
 def shows(failure: Failure, launch: Launch, output: str) -> bool:
@@ -61,7 +75,7 @@ async def record_until(
     waveform = folder / "wave.ghw"
     option, environment = recording(f"--wave={waveform}")
     command = [*_guard(launch, settings, folder), *plain_command(launch)]
-    command += [option, f"--stop-time={end}fs", f"{_LEVEL}none"]
+    command += [option, _stop_time(launch, end), f"{_LEVEL}none"]
     done = await process.run(
         command, timeout_s=timeout_s, cwd=launch.cwd, env=launch.env | environment
     )

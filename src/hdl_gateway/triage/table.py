@@ -9,12 +9,11 @@ import numpy as np
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.triage.recording import Recording
 from hdl_gateway.triage.sources import shortened
-from hdl_gateway.waves.condition import Call, Name
 from hdl_gateway.waves.diagram import draw_diagram
 from hdl_gateway.waves.edges import edges as edges_of
 from hdl_gateway.waves.edges import is_bit, levels
 from hdl_gateway.waves.history import Deltas, History, logic_values, merge_times, rows_differ
-from hdl_gateway.waves.sampling import Sampler
+from hdl_gateway.waves.sampling import Clock, Sampler
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.values import format_value
 
@@ -103,9 +102,8 @@ class Table:
         def read_deltas(names: list[str]) -> list[Deltas] | None:
             return recording.deltas([chosen[name] for name in names], start, end)
 
-        sampler = Sampler(histories, start + 1, end + 1, read_deltas)
-        edge = Call("rising_edge" if self.is_rising else "falling_edge", Name(clock.name))
-        seen = sampler.sample(chosen, [edge])
+        sampler = Sampler(histories, start + 1, end + 1, read_deltas, lambda n: chosen[n].wire)
+        seen = sampler.sample(chosen, [Clock(clock.name, self.is_rising)])
         times = edges_of(clock.name, histories[clock.name], rising=self.is_rising)
         self._may_race = bool(sampler.unordered)
         races = {}

@@ -191,6 +191,8 @@ def _is_number(kind: ValueType) -> bool:
 def _shape(kind: ValueType) -> tuple[int, int]:
     """The width of a logic type, and how many of its bits lie behind a binary point."""
     fraction = min(kind.left, kind.right, 0) if isinstance(kind, Array) else 0
+    if isinstance(kind, Array) and has_unknown_point(kind):
+        fraction = min(kind.left, kind.right)
     return kind.scalar_count, binary_point(kind) or fraction
 
 

@@ -1,6 +1,7 @@
 """The levels and edges of a bit."""
 
 from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import Enumeration, type_text
 from hdl_gateway.waves.history import EVENT, History, Mask, Times
 
@@ -17,6 +18,15 @@ def edge_rows(name: str, history: History, *, rising: bool) -> Mask:
     high, low = levels(name, history)
     before, after = (low, high) if rising else (high, low)
     return before[:-1] & after[1:]
+
+
+def once_initialised(history: History) -> History:
+    """Taking its first value in the delta cycles of time 0 is no change, unless it is an edge."""
+    if history.times[0] >= 0 or history.times[1:2].tolist() != [0]:
+        return history
+    first = history.between(-1, 0)
+    is_edge = is_bit(first) and any(edge_rows("", first, rising=each)[0] for each in (True, False))
+    return history if is_edge else history.between(0, MAX_TIME)
 
 
 def levels(name: str, history: History) -> tuple[Mask, Mask]:

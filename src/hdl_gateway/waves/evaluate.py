@@ -1,12 +1,12 @@
 """When a condition holds, given the histories of its signals."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from hdl_gateway.errors import GatewayError
-from hdl_gateway.hdl.paths import SignalPath, parse_path
 from hdl_gateway.hdl.typed_literals import literal_position
 from hdl_gateway.hdl.types import Enumeration, ValueType
 from hdl_gateway.waves import compare
@@ -22,15 +22,16 @@ from hdl_gateway.waves.condition import (
     Or,
     leaves,
 )
-from hdl_gateway.waves.edges import edges, levels
+from hdl_gateway.waves.edges import edges, is_bit, levels, once_initialised
 from hdl_gateway.waves.history import OPEN_ENUMERATION, History
 from hdl_gateway.waves.intervals import Intervals
-from hdl_gateway.waves.sampling import Sampler
+from hdl_gateway.waves.sampling import Clock, Sampler
 
 Histories = Mapping[str, History]
 
 _CLOCK_EDGES = ("rising_edge", "falling_edge")
 _EVENTS = (*_CLOCK_EDGES, "changed")
+_LEVELS = {"1": True, "h": True, "true": True, "0": False, "l": False, "false": False}
 
 
 def other_signals(condition: Condition, histories: Histories) -> list[str]:
@@ -66,13 +67,47 @@ def evaluate(
     )
 
 
-def clocks_of(condition: Condition) -> list[Call]:
+def clocks_of(condition: Condition, histories: Histories, sampler: Sampler) -> list[Clock]:
     """The edges at which alone it can hold; none if it can hold at other times."""
-    return _events(condition.tree, _CLOCK_EDGES)
+    return _clocks(condition.tree, histories, sampler)
 
 
-def is_clocked(condition: Condition) -> bool:
-    return bool(clocks_of(condition))
+def _clocks(node: Node, histories: Histories, sampler: Sampler) -> list[Clock]:
+    if isinstance(node, Call) and node.function in _CLOCK_EDGES:
+        return [Clock(node.signal.text, node.function == "rising_edge")]
+    if not isinstance(node, And | Or):
+        return []
+    groups = [_clocks(operand, histories, sampler) for operand in node.operands]
+    clocks = [clock for group in groups for clock in group]
+    if isinstance(node, Or):
+        return clocks if all(groups) else []
+    return clocks or _spelt_out_edges(node, histories, sampler)
+
+
+def _spelt_out_edges(node: And, histories: Histories, sampler: Sampler) -> list[Clock]:
+    """`changed(clk) and clk = '1'` is how `clk'event and clk = '1'` is written here."""
+    tests = [test for each in node.operands if (test := _level_test(each))]
+    return [
+        Clock(name, is_high, is_from_any=True)
+        for each in node.operands
+        if isinstance(each, Call) and each.function == "changed"
+        if is_bit(histories[name := each.signal.text])
+        for tested, is_high in tests
+        if sampler.wire(tested) == sampler.wire(name)
+    ]
+
+
+def _level_test(node: Node) -> tuple[str, bool] | None:
+    """The signal that it would test if that is a bit, and whether for being high."""
+    if isinstance(node, Call) and node.function == "is_true":
+        return node.signal.text, True
+    if isinstance(node, Comparison) and node.relation == "=":
+        is_high = _LEVELS.get(node.right.text.strip("'\"").lower())
+        return None if is_high is None else (node.left.text, is_high)
+    if isinstance(node, Comparison) and node.relation == "/=":
+        node = Not(replace(node, relation="="))
+    test = _level_test(node.operand) if isinstance(node, Not) else None
+    return test and (test[0], not test[1])
 
 
 def _is_literal(node: Comparison, histories: Histories) -> bool:
@@ -122,17 +157,23 @@ def _values_read(node: Node, histories: Histories) -> Iterator[str]:
 
 
 def _evaluate(
-    node: Node, histories: Histories, sampler: Sampler, sampled: Histories, moving: set[SignalPath]
+    node: Node, histories: Histories, sampler: Sampler, sampled: Histories, moving: set[Hashable]
 ) -> Intervals:
     """Beside a clock edge, all but the `moving` signals are `sampled`, as by a flip-flop."""
     if isinstance(node, Not):
         return _evaluate(node.operand, histories, sampler, sampled, moving).complement()
-    if isinstance(node, And) and (clocks := _events(node, _CLOCK_EDGES)):
-        moving = moving | {parse_path(each.signal.text) for each in _events(node, _EVENTS)}
-        names = [name for name in _values_read(node, histories) if parse_path(name) not in moving]
+    parts = []
+    if isinstance(node, And) and (clocks := _clocks(node, histories, sampler)):
+        moving = moving | {sampler.wire(each.signal.text) for each in _events(node, _EVENTS)}
+        names = [name for name in _values_read(node, histories) if sampler.wire(name) not in moving]
         sampled = sampler.sample(names, clocks)
+        # In place of `changed`, since such an edge counts even if it gives the clock's first value.
+        for clock in clocks:
+            if (event := Call("changed", Name(clock.name))) in node.operands and clock.is_from_any:
+                parts.append(Intervals.instants(sampler.edges(clock)))
+                node = And(tuple(each for each in node.operands if each != event))
     if isinstance(node, And | Or):
-        parts = [_evaluate(each, histories, sampler, sampled, moving) for each in node.operands]
+        parts += [_evaluate(each, histories, sampler, sampled, moving) for each in node.operands]
         is_any = isinstance(node, Or)
         return Intervals.union(parts) if is_any else reduce(Intervals.intersection, parts)
 
@@ -142,9 +183,10 @@ def _evaluate(
     if isinstance(node, Call):
         name = node.signal.text
         if node.function == "changed":
-            return Intervals.instants(np.asarray(histories[name].times[1:]))
+            return Intervals.instants(np.asarray(once_initialised(histories[name]).times[1:]))
         if node.function in _CLOCK_EDGES:
             rising = node.function == "rising_edge"
+            sampler.check(Clock(name, rising))
             return Intervals.instants(edges(name, histories[name], rising=rising))
         history = seen(node.signal)
         holds = history.unknown if node.function == "is_x" else levels(name, history)[0]

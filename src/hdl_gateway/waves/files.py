@@ -89,6 +89,7 @@ class FileSource:
         with self._reading():
             self.file = self._open()
         self.index = SignalIndex(self.file.signals, self.file.left_out)
+        self.keeps_initial_values = self.file.keeps_initial_values
 
     def close(self) -> None:
         self.file.close()
@@ -152,7 +153,7 @@ class FileSource:
 
     def _read_whole(self, selections: list[Selection], budget: Budget) -> list[History]:
         started = time.perf_counter()
-        histories = self.file.read(selections, 0, MAX_TIME, budget)
+        histories = self.file.read(selections, -self.keeps_initial_values, MAX_TIME, budget)
         is_worth_storing = len(selections) <= _MAX_STORED_AT_ONCE and self._is_worth_storing(
             started
         )

@@ -5,13 +5,15 @@ changes at that time may come in the clock's own delta cycle or before, and is t
 Only a source that keeps delta cycles tells the two apart.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from hdl_gateway.waves.condition import Call
-from hdl_gateway.waves.edges import edge_rows, edges
-from hdl_gateway.waves.history import Deltas, History, Times, merge_times, rows_differ
+from hdl_gateway.hdl.paths import parse_path
+from hdl_gateway.waves.edges import edge_rows, is_bit, levels
+from hdl_gateway.waves.history import Deltas, History, Mask, Times, merge_times, rows_differ
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.timebase import Timebase
 
@@ -29,6 +31,28 @@ _ASSUMED = (
     "read as flip-flop outputs are, from before the edge; a stimulus that races with the clock "
     "is really taken an edge sooner. A test:NAME recording tells which."
 )
+_UNDONE = (
+    "These have an edge that is undone within its time step. A flip-flop would see it, but it is "
+    "not counted here."
+)
+_UNSEEN = (
+    "The source lacks the values from before time 0, so an edge then is not counted. A GHW file "
+    "has them."
+)
+
+
+@dataclass(frozen=True)
+class Clock:
+    name: str
+    is_rising: bool
+    # As in `clk'event and clk = '1'`, which also holds on coming from an unknown value.
+    is_from_any: bool = False
+
+    def rows(self, history: History) -> Mask:
+        """Which rows, of those after the first, begin with an edge."""
+        if self.is_from_any:
+            return levels(self.name, history)[0 if self.is_rising else 1][1:]
+        return edge_rows(self.name, history, rising=self.is_rising)
 
 
 class Sampler:
@@ -38,64 +62,101 @@ class Sampler:
         start: int,
         stop: int,
         read_deltas: ReadDeltas = lambda _: None,
+        wire: Callable[[str], Hashable] = parse_path,
     ) -> None:
+        """`wire` is the same for the names of one signal."""
         self._histories, self._start, self._stop = histories, start, stop
-        self._read_deltas = read_deltas
+        self._read_deltas, self.wire = read_deltas, cache(wire)
         # The first edge at which each signal is known to race, or may race.
         self.racing: dict[str, int] = {}
         self.unordered: dict[str, int] = {}
         # Those of the latter that also change between edges, as a flip-flop's output does not.
         self._suspects: set[str] = set()
         self._glitches: dict[str, int] = {}
+        # The signals that were sampled, by their clocks.
+        self.sampled: dict[tuple[Clock, ...], list[str]] = {}
+        self._unseen_edges: dict[str, int] = {}
+        self._edge_times: dict[Clock, Times] = {}
+        self._edge_cycles: dict[Clock, Times | None] = {}
 
     def sample(
-        self, names: Iterable[str], clocks: Sequence[Call], only: Times | None = None
+        self, names: Iterable[str], clocks: Sequence[Clock], only: Times | None = None
     ) -> dict[str, History]:
         """Histories that hold what a flip-flop takes at each edge of the clocks, or `only` some."""
-        all_times = merge_times([self._edges(clock) for clock in clocks])
+        all_times = merge_times([self.edges(clock) for clock in clocks])
         times = all_times if only is None else only
-        seen = {name: _delayed(self._histories[name]) for name in names}
-        ticking = [clock.signal.text for clock in clocks]
-        ties = {name: self._ties(name, times) for name in seen if name not in ticking}
-        ties = {name: tied for name, tied in ties.items() if len(tied)}
-        needed = list(dict.fromkeys([*ticking, *ties]))
-        if (read := self._read_deltas(needed)) is None:
-            for name, tied in ties.items():
-                if not self._is_clock(name, ticking):
-                    self._note_unordered(name, tied, all_times)
-            return seen
-        deltas = dict(zip(needed, read, strict=True))
-        cycles = self._edge_cycles(clocks, deltas, all_times)[all_times.searchsorted(times)]
-        for name in ties:
-            own, history = deltas[name], self._histories[name]
-            rows = own.cycles.searchsorted(cycles, "right") - 1
-            early = np.flatnonzero(own.times[rows] == times)
-            before = history.values[history.rows_at(times[early] - 1)]
-            if len(raced := early[rows_differ(own.values[rows[early]], before)]):
-                seen[name] = History.of(history.type, times, own.values[rows])
-                if not self._is_clock(name, ticking):
-                    self.racing.setdefault(name, int(times[raced[0]]))
-        return seen
+        names = list(dict.fromkeys(names))
+        self.sampled.setdefault(tuple(clocks), []).extend(names)
+        read = self._read_deltas(list(dict.fromkeys([*names, *(each.name for each in clocks)])))
+        cycles = np.full(len(all_times), np.iinfo(np.int64).max)
+        for clock in clocks:
+            if (found := self.check(clock)) is not None:
+                places = all_times.searchsorted(self.edges(clock))
+                cycles[places] = np.minimum(cycles[places], found)
+        if read is None:
+            return {name: self._assumed(name, clocks, times, all_times) for name in names}
+        cycles = cycles[all_times.searchsorted(times)]
+        pairs = zip(names, read, strict=False)
+        return {name: self._taken(name, own, clocks, times, cycles) for name, own in pairs}
+
+    def edges(self, clock: Clock) -> Times:
+        if clock not in self._edge_times:
+            history = self._histories[clock.name]
+            times = history.times[1:].compress(clock.rows(history))
+            self._edge_times[clock] = times[slice(*times.searchsorted([self._start, self._stop]))]
+        return self._edge_times[clock]
+
+    def check(self, clock: Clock) -> Times | None:
+        """Notes the edges that are not counted. Returns the cycles of the others, if known."""
+        if clock not in self._edge_cycles:
+            history = self._histories[clock.name]
+            is_first_value = self._start == history.times[0] == 0 and is_bit(history)
+            if is_first_value and levels("", history.between(0, 0))[not clock.is_rising][0]:
+                self._unseen_edges[clock.name] = 0
+            read = self._read_deltas([clock.name])
+            self._edge_cycles[clock] = self._cycles_of(clock, read[0]) if read else None
+        return self._edge_cycles[clock]
 
     def as_reply(self, timebase: Timebase) -> Reply:
         reply = {
             "races": marks(self.racing, _TAKEN, timebase),
             "may_race": unordered_marks(self.unordered, timebase),
-            "clock_glitches": marks(
-                self._glitches,
-                "These have an edge that is undone within its time step. A flip-flop would see "
-                "it, but it is not counted here.",
-                timebase,
-            ),
+            "clock_glitches": marks(self._glitches, _UNDONE, timebase),
+            "may_miss_edge": marks(self._unseen_edges, _UNSEEN, timebase),
         }
         if suspects := [name for name in self.unordered if name in self._suspects]:
             reply["may_race"]["also_change_between_edges"] = suspects[:_MAX_NAMED]
         return {field: mark for field, mark in reply.items() if mark}
 
-    def _edges(self, clock: Call) -> Times:
-        name = clock.signal.text
-        times = edges(name, self._histories[name], rising=clock.function == "rising_edge")
-        return times[times.searchsorted(self._start) : times.searchsorted(self._stop)]
+    def _taken(
+        self, name: str, own: Deltas, clocks: Sequence[Clock], times: Times, cycles: Times
+    ) -> History:
+        """The value in each edge's cycle, also where it lasts only for some delta cycles."""
+        history = self._histories[name]
+        rows = own.cycles.searchsorted(cycles, "right") - 1
+        early = np.flatnonzero(own.times[rows] == times)
+        before = history.values[history.rows_at(times[early] - 1)]
+        if not len(raced := early[rows_differ(own.values[rows[early]], before)]):
+            return _delayed(history)
+        if not self._is_like_a_clock(name, clocks):
+            self.racing.setdefault(name, int(times[raced[0]]))
+        return History.of(history.type, times, own.values[rows])
+
+    def _assumed(
+        self, name: str, clocks: Sequence[Clock], times: Times, all_times: Times
+    ) -> History:
+        """The value before each edge; but a clock has its new value at its own edges."""
+        history, tied = self._histories[name], self._ties(name, times)
+        own = [self.edges(each) for each in clocks if self.wire(each.name) == self.wire(name)]
+        if len(tied := np.setdiff1d(tied, merge_times(own), assume_unique=True) if own else tied):
+            self.unordered.setdefault(name, int(tied[0]))
+            first, stop = history.times[1:].searchsorted([self._start, self._stop])
+            if stop - first > len(self._ties(name, all_times)):
+                self._suspects.add(name)
+        if not own or not len(times):
+            return _delayed(history)
+        rows = history.rows_at(times - np.isin(times, tied))
+        return History.of(history.type, times, history.values[rows])
 
     def _ties(self, name: str, edge_times: Times) -> Times:
         """The edges at which a signal changes."""
@@ -103,43 +164,34 @@ class Sampler:
         few, many = sorted((changes, edge_times), key=len)
         return few[many.take(many.searchsorted(few), mode="clip") == few] if len(few) else few
 
-    def _is_clock(self, name: str, clocks: list[str]) -> bool:
-        """Whether it is a clock under another name. A few changes alike prove nothing."""
+    def _is_like_a_clock(self, name: str, clocks: Sequence[Clock]) -> bool:
+        """Whether it is a clock, or a copy of one. A few changes alike prove nothing."""
         own = self._histories[name]
-        return len(own.times) > _CHANGES_OF_A_COPY and any(
-            np.array_equal(own.times[1:], self._histories[clock].times[1:])
-            and np.array_equal(own.values, self._histories[clock].values)
+        return any(
+            self.wire(name) == self.wire(clock.name)
+            or (
+                len(own.times) > _CHANGES_OF_A_COPY
+                and np.array_equal(own.times[1:], self._histories[clock.name].times[1:])
+                and np.array_equal(own.values, self._histories[clock.name].values)
+            )
             for clock in clocks
         )
 
-    def _note_unordered(self, name: str, tied: Times, edge_times: Times) -> None:
-        self.unordered.setdefault(name, int(tied[0]))
-        first, stop = self._histories[name].times[1:].searchsorted([self._start, self._stop])
-        if stop - first > len(self._ties(name, edge_times)):
-            self._suspects.add(name)
-
-    def _edge_cycles(
-        self, clocks: Sequence[Call], deltas: Mapping[str, Deltas], times: Times
-    ) -> Times:
-        """The cycle of the first edge at each of `times`."""
-        cycles = np.full(len(times), np.iinfo(np.int64).max)
-        for clock in clocks:
-            name, is_rising = clock.signal.text, clock.function == "rising_edge"
-            own = deltas[name]
-            rows = np.flatnonzero(edge_rows(name, own, rising=is_rising)) + 1
-            rows = rows[slice(*own.times[rows].searchsorted([self._start, self._stop]))]
-            settled, moments = self._edges(clock), own.times[rows]
-            places = settled.searchsorted(moments)
-            is_counted = np.append(settled, -1)[places] == moments
-            is_counted[1:] &= moments[1:] != moments[:-1]
-            if not is_counted.all():
-                self._glitches.setdefault(name, int(moments[is_counted.argmin()]))
-            # An edge by way of an unknown value is in no one cycle; its last change stands in.
-            found = own.cycles[own.rows_at(settled)]
-            found[places[is_counted]] = own.cycles[rows[is_counted]]
-            places = times.searchsorted(settled)
-            cycles[places] = np.minimum(cycles[places], found)
-        return cycles
+    def _cycles_of(self, clock: Clock, own: Deltas) -> Times:
+        """The cycle of the first edge in each time step that has a counted one."""
+        rows = np.flatnonzero(clock.rows(own)) + 1
+        rows = rows[slice(*own.times[rows].searchsorted([self._start, self._stop]))]
+        settled, moments = self.edges(clock), own.times[rows]
+        places = settled.searchsorted(moments)
+        is_counted = np.append(settled, -1)[places] == moments
+        is_counted[1:] &= moments[1:] != moments[:-1]
+        if not is_counted.all():
+            first = int(moments[is_counted.argmin()])
+            self._glitches[clock.name] = min(first, self._glitches.get(clock.name, first))
+        # An edge by way of an unknown value is in no one cycle; its last change stands in.
+        found = own.cycles[own.rows_at(settled)]
+        found[places[is_counted]] = own.cycles[rows[is_counted]]
+        return found
 
 
 def unordered_marks(first_edges: Mapping[str, int], timebase: Timebase) -> Reply:

@@ -1,9 +1,9 @@
 """The signals that a source declares, and finding one by what a user typed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
 from functools import cached_property
 from itertools import islice
 
@@ -25,6 +25,10 @@ class Signal:
     # A live target may not know it.
     type: ValueType | None
 
+    def wire(self, offset: int, count: int) -> Hashable:
+        """The same for runs of scalars that the source knows to be one, as through a port."""
+        return self.path, offset, count
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -39,6 +43,10 @@ class Selection:
     @property
     def name(self) -> str:
         return format_path(self.path)
+
+    @property
+    def wire(self) -> Hashable:
+        return self.signal.wire(self.offset, self.type.scalar_count) if self.type else self.path
 
     def part(self, steps: SignalPath) -> "Selection":
         path, kind, offset = self.path, self.type, self.offset
@@ -112,10 +120,7 @@ class SignalIndex:
                     return whole(signal).part(path[length:])
         for absent in self.left_out:
             if any(_ends_in_part(absent, path) for path in spellings):
-                raise GatewayError(
-                    f"The file leaves out {format_path(absent)}, as GHDL's VCD does with "
-                    "enumerations, records and arrays. Record the run as GHW."
-                )
+                raise not_recorded(absent)
         found: list[Selection] = []
         misfit = None
         for path in spellings:
@@ -144,13 +149,22 @@ class SignalIndex:
 
         Where a signal does not match, its fields and elements may.
         """
-        text = pattern.strip().lower().removeprefix("sim:").replace("/", ".")
-        text = re.sub(r"\.?\[(-?\d+|[*?]+)\]", r"(\1)", text).lstrip(".")
-        for spelling in dict.fromkeys([text, text.removeprefix("sim.")]):
-            glob = f"*.{spelling}" if "*" in text or "?" in text else f"*{spelling}*"
+        for glob in _globs(pattern):
             if found := Matches(self._by_name.items(), glob):
                 break
         return found
+
+    def left_out_of(self, pattern: str) -> list[SignalPath]:
+        """Those without values that the pattern names, or of which it may name a part."""
+        globs = [
+            glob[:end].replace("[", "[[]")
+            for glob in _globs(pattern)
+            for end in range(2, len(glob) + 1)
+            if end == len(glob) or glob[end] in ".("
+        ]
+        # What the pattern's beginning names may be a record or a scope.
+        names = {path: "." + format_path(path).lower() for path in self.left_out}
+        return [p for p, name in names.items() if any(fnmatchcase(name, each) for each in globs)]
 
     def _fields_ending(self, path: SignalPath) -> tuple[list[Selection], int]:
         """Some of the parts that `path` names if it begins with a field, and how many there are."""
@@ -182,6 +196,21 @@ class SignalIndex:
         return NoSuchSignalError(
             f"There is no signal {excerpt(text)}.{self.near(text)} wave_signals lists them all."
         )
+
+
+def not_recorded(path: SignalPath) -> GatewayError:
+    return GatewayError(
+        f"{format_path(path)} is not recorded. GHDL's VCD leaves out enumerations, records and "
+        "arrays: record the run as GHW. A GHW or a live run lacks the types whose bounds GHDL does "
+        "not tell, as from a generic package: record the run as FST with GHDL's mcode."
+    )
+
+
+def _globs(pattern: str) -> list[str]:
+    text = pattern.strip().lower().removeprefix("sim:").replace("/", ".")
+    text = re.sub(r"\.?\[(-?\d+|[*?]+)\]", r"(\1)", text).lstrip(".")
+    spellings = dict.fromkeys([text, text.removeprefix("sim.")])
+    return [f"*.{each}" if "*" in text or "?" in text else f"*{each}*" for each in spellings]
 
 
 def _ends_in_part(signal: SignalPath, path: SignalPath) -> bool:

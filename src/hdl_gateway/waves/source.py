@@ -85,6 +85,10 @@ class Source(Protocol):
     @property
     def span(self) -> Span: ...
 
+    @property
+    def keeps_initial_values(self) -> bool:
+        """Whether the count before its start holds the values from before any delta cycle."""
+
     def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
         """Each covers `start` to `end`, both included, and may cover more."""
 
@@ -100,6 +104,9 @@ class WaveFile(Protocol):
 
     # Whether a short range costs much less than the whole.
     can_seek: bool
+    keeps_initial_values: bool
+    # What every answer assumes, as the file does not tell; empty if nothing.
+    caveat: str
     # The femtoseconds in one step of its times.
     tick: int
     # The signals that it names, but has no values for.
@@ -121,6 +128,9 @@ class WaveFile(Protocol):
 
 
 def read_window(source: Source, selections: Sequence[Selection], window: Window) -> list[History]:
-    """From one count early, so that an edge at the window's start is seen."""
-    start = max(window.start - 1, source.span.start)
-    return source.histories(selections, start, window.stop - 1)
+    return source.histories(selections, just_before(source, window), window.stop - 1)
+
+
+def just_before(source: Source, window: Window) -> int:
+    """One count early, so that an edge at the window's start is seen."""
+    return max(window.start - 1, source.span.start - source.keeps_initial_values)

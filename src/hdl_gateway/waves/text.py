@@ -75,9 +75,9 @@ def infer_type(texts: Sequence[str]) -> ValueType:
 
 def parse_value(kind: ValueType, text: str) -> list[int]:
     """The scalars of a value, as a history stores them."""
-    with suppress(ValueError, GatewayError):
-        # A reply may wrap the whole value as the one item of a list.
-        for reading in dict.fromkeys([_unwrap(text), text]):
+    # A reply may wrap the whole value as the one item of a list.
+    for reading in dict.fromkeys([_unwrap(text), text]):
+        with suppress(ValueError, GatewayError):
             if len(scalars := _scalars(kind, reading)) == kind.scalar_count:
                 return scalars
     raise GatewayError(f"{excerpt(text)!r} is not a value of type {type_text(kind)}.")
@@ -91,7 +91,7 @@ def _scalars(kind: ValueType, text: str) -> list[int]:
     elif letters := kind.logic_values:
         return [letters.index(bit) for bit in _sized_bits(text) or text.upper()]
     elif is_string(kind):
-        characters = _CHARACTER.findall(text)
+        characters = list(text) if len(text) == kind.scalar_count else _CHARACTER.findall(text)
         return [_scalars(kind.element, each[1:-1] or each)[0] for each in characters]
     else:
         parts = [kind.element] * len(kind.indices)

@@ -111,7 +111,8 @@ def _scalar_text(kind: ScalarType, scalar: Any, radix: Radix | None) -> str:
     if number == UNKNOWN:
         return "X"
     if not isinstance(kind, Integer):
-        return format_time(number) if kind.base_unit == "fs" else f"{number} {kind.base_unit}"
+        step = kind.femtoseconds
+        return format_time(number * step) if step else f"{number} {kind.base_unit}"
     if radix in ("binary", "octal", "hexadecimal"):
         return format_bits(from_number(number, 32) or from_number(number, 64) or "", radix)
     return str(number)

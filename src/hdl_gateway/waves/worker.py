@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.ghdl.runtime.model import UNKNOWN_BOUNDS
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.files import Files, FileSource
 from hdl_gateway.waves.history import Deltas, History
@@ -21,7 +22,7 @@ from hdl_gateway.waves.queries.listing import list_signals
 from hdl_gateway.waves.queries.measure import measure_latency, measure_signal
 from hdl_gateway.waves.queries.plot import plot
 from hdl_gateway.waves.queries.values import table, values_at
-from hdl_gateway.waves.signals import Selection, SignalIndex
+from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 from hdl_gateway.waves.source import Source, Span
 from hdl_gateway.waves.store import Store
 from hdl_gateway.workspace import Workspace
@@ -50,12 +51,16 @@ class _Gateway:
 
 
 class _LiveProxy:
+    keeps_initial_values = False
+
     def __init__(self, gateway: _Gateway, number: int) -> None:
         self._gateway, self._number = gateway, number
 
     @cached_property
     def index(self) -> SignalIndex:
-        return SignalIndex(self._call("signals"))
+        signals: list[Signal] = self._call("signals")
+        unreadable = {s.path: None for s in signals if s.type and UNKNOWN_BOUNDS in s.type.name}
+        return SignalIndex((each for each in signals if each.path not in unreadable), unreadable)
 
     @cached_property
     def span(self) -> Span:
@@ -73,7 +78,7 @@ class _LiveProxy:
         signals = self.index.by_path.values()
         if not pattern.strip("*") or all(signal.type for signal in signals):
             return self.index
-        return SignalIndex(self._call("described", list(signals), pattern))
+        return SignalIndex(self._call("described", list(signals), pattern), self.index.left_out)
 
     def _call(self, method: str, *arguments: object) -> Any:
         self._gateway.send(LiveCall(self._number, method, arguments))
@@ -96,6 +101,10 @@ def _answer(question: Question, files: Files, gateway: _Gateway) -> Reply:
             if all(source.has_only_grown() for source in _changed(sources)):
                 raise
             continue
+        if caveats := [
+            s.file.caveat for s in sources if isinstance(s, FileSource) and s.file.caveat
+        ]:
+            reply["assumed"] = caveats[0]
         changed = _changed(sources)
         if all(source.has_only_grown() for source in changed):
             reasons = [_GROWING if each in changed else each.span.partial for each in sources]

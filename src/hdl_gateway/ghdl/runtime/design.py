@@ -10,7 +10,7 @@ from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime import rti, scopes
 from hdl_gateway.ghdl.runtime.frames import UnknownBoundsError
 from hdl_gateway.ghdl.runtime.memory import byte, pointer
-from hdl_gateway.ghdl.runtime.model import ROOT, Declaration, Part, Scalars
+from hdl_gateway.ghdl.runtime.model import ROOT, UNKNOWN_BOUNDS, Declaration, Part, Scalars
 from hdl_gateway.ghdl.runtime.scopes import Scope
 from hdl_gateway.ghdl.runtime.shapes import NoValueError, Shape, Shaper, type_name
 from hdl_gateway.ghdl.runtime.signals import Signal
@@ -25,7 +25,6 @@ _VALUE_KINDS = {
     rti.GENERIC: "generic",
 }
 _PORT_MODES = ("in", "linkage", "buffer", "out", "inout", "in")
-_CAUSE = "GHDL does not tell the bounds of a type from a generic or nested package"
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Design:
     def which_are_std_ulogic(self, part: Part) -> list[bool]:
         """Asked of what is about to be forced, so it refuses what could leave its range."""
         if not (found := self._objects[part.object]).knows_ranges:
-            raise GatewayError(f"{found.name} cannot be forced: {_CAUSE}.")
+            raise GatewayError(f"{found.name} cannot be forced: {UNKNOWN_BOUNDS}.")
         kinds = (shape.type for _, shape in self._scalars(part))
         return [
             isinstance(each, Enumeration) and each.logic_values == LOGIC_VALUES for each in kinds
@@ -81,8 +80,8 @@ class Design:
         found = self._objects[part.object]
         if not found.shape:
             raise GatewayError(
-                f"{found.name} cannot be read or forced: {_CAUSE}. Copy it to a signal whose "
-                "type is declared elsewhere."
+                f"{found.name} cannot be read or forced: {UNKNOWN_BOUNDS}. Copy it to a signal "
+                "whose type is declared elsewhere."
             )
         for scalar in range(part.offset, part.offset + part.length):
             offset, shape = found.shape.locate(scalar)
@@ -137,7 +136,7 @@ class Design:
         object_id = len(self._objects)
         self._objects[object_id] = found
         # Whatever is asked of a type that stands in, the answer gives its name.
-        kind = found.shape.type if found.shape else Integer(f"{type_name} ({_CAUSE})")
+        kind = found.shape.type if found.shape else Integer(f"{type_name} ({UNKNOWN_BOUNDS})")
         return Declaration(object_id, (found.name,), label, kind)
 
 

@@ -3,11 +3,13 @@
 import ctypes
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import c_bool, c_char_p, c_int32, c_void_p
 from pathlib import Path
 
-from hdl_gateway.ghdl.runtime import memory, stand_in
+from hdl_gateway.ghdl.runtime import memory, stand_in, vpi
 from hdl_gateway.ghdl.runtime.memory import WORD, pointer
+from hdl_gateway.ghdl.runtime.model import RESOLUTION_BYTE, RESOLUTION_MARK
 from hdl_gateway.ghdl.runtime.streams import failed_streams, open_streams
 
 # By its option. A writer's entry points follow a pointer to this, in the record that it registers.
@@ -38,6 +40,8 @@ class Writer:
             Procedure(pointer(start))()
         # The procedure that writes the present time and what has changed.
         self.cycle = _new_cycle_hook(before)
+        if option == "--wave":
+            self._state_resolution()
         self._close_file = Procedure(pointer(finish))
         self._on_finish = Procedure(self._finish)
         memory.overwrite(finish, ctypes.c_uint64.from_buffer(self._on_finish).value)
@@ -48,6 +52,12 @@ class Writer:
         """A failed write, as on a full disk, leaves a hole after which every value is misread."""
         if failed & self.streams:
             self._path.unlink(missing_ok=True)
+
+    def _state_resolution(self) -> None:
+        """GHDL has written the head by now. If it could not, the file is soon discarded."""
+        with suppress(OSError), self._path.open("rb+") as file:
+            file.seek(RESOLUTION_BYTE)
+            file.write(bytes([RESOLUTION_MARK + vpi.resolution()]))
 
     def _finish(self) -> None:
         self.before_closing()

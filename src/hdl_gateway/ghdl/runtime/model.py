@@ -16,6 +16,18 @@ SIGNAL_KINDS = ("signal", "in", "out", "inout", "buffer", "linkage")
 ORDER_VARIABLE = "HDL_GATEWAY_RECORDER"
 BEGUN = "hdl-gateway: recording\n"
 
+# What our GHW files say beyond GHDL's, in forms that other readers pass over. No identifier of
+# VHDL has such a name: the type of a signal that has no values, and the first unit of a physical
+# type whose others are the literals of an enumeration.
+NOT_RECORDED = "_not_recorded"
+POSITION_UNIT = "_position"
+# A byte of the head that no reader uses. It holds the mark plus n for time steps of 1000^n fs.
+# regression/worker/recording.py has these too.
+RESOLUTION_BYTE, RESOLUTION_MARK = 14, 0x80
+
+# In the name of the type that stands in for one that cannot be read.
+UNKNOWN_BOUNDS = "GHDL does not tell the bounds of a type from a generic or nested package"
+
 
 @dataclass(frozen=True)
 class Declaration:

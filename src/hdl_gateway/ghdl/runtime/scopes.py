@@ -15,6 +15,8 @@ _HOLDING_SIGNALS = (rti.BLOCK, *rti.BRANCHING, rti.FOR_GENERATE, rti.INSTANCE)
 # A branching statement's slot has the frame of the branch that is taken, and then its number.
 _BRANCH_NUMBER = WORD
 
+_hidden_slots: set[int] = set()
+
 
 class Scope(NamedTuple):
     # An instance has two regions: its entity and its architecture.
@@ -56,6 +58,11 @@ def statements(regions: tuple[int, ...]) -> list[int]:
     """Those that can have signals in them."""
     nodes = (child for region in regions for child in rti.children(region))
     return [node for node in nodes if byte(node) in _HOLDING_SIGNALS]
+
+
+def is_hidden(statement: int, scope: Scope) -> bool:
+    """Whether it takes a branch that cannot be told, so that `made_by` gives none."""
+    return byte(statement) in rti.BRANCHING and _slot(statement, scope) in _hidden_slots
 
 
 def made_by(statement: int, scope: Scope) -> list[Scope]:
@@ -156,6 +163,7 @@ def renumber_branches() -> None:
                 else:
                     # Hidden, as its signals could be mistaken for another branch's.
                     c_uint64.from_address(slot).value = 0
+                    _hidden_slots.add(slot)
 
 
 def _has_instance(region: int, base: int) -> bool:

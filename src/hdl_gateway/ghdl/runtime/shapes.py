@@ -89,6 +89,18 @@ def _literals(node: int) -> tuple[str, ...]:
     return tuple(text(pointer(node + 24) + WORD * each) for each in range(uint32(node + 16)))
 
 
+@cache
+def _units(node: int) -> tuple[tuple[str, int], ...]:
+    units = []
+    for unit in pointers(pointer(node + 24), uint32(node + 16)):
+        if byte(unit) == rti.UNIT_BY_ADDRESS:
+            count = _CELLS[byte(node)].from_address(pointer(unit + 16))
+        else:
+            count = c_int64.from_address(unit + 16)
+        units.append((rti.name(unit), count.value))
+    return tuple(units)
+
+
 def read_range(node: int, address: int) -> tuple[int, int, bool, tuple[str, ...], int]:
     """Left, right, whether it descends, the type's literals, and the address after it."""
     base = rti.chain(node)[-1]
@@ -148,7 +160,7 @@ class Shaper:
         if byte(base) == rti.F64:
             return Real(name)
         if byte(base) in (rti.P32, rti.P64):
-            return Physical(name, text(pointer(pointer(base + 24)) + 8))
+            return Physical.of(name, _units(base))
         if node == base:
             return Integer(name)
         try:

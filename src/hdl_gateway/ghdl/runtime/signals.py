@@ -7,6 +7,7 @@ from typing import Any
 from hdl_gateway.ghdl.runtime import memory
 
 DRIVING_FORCED, EFFECTIVE_FORCED = 1 << 8, 1 << 9
+INTEGER_MODE = 3
 NO_NET, ONE_DRIVER_NET = 0, -1
 _BUFFER, _OUT, _INOUT = 2, 3, 4
 _NULL_TRANSACTION = 2

@@ -1,24 +1,25 @@
 """A copy of the design's RTI for GHDL's waveform writers, which cannot be trusted with their own.
 
 They skip a case generate, crash on some types, and look for bounds in the wrong frame. The copy
-has only scopes and signals, gives every location as an address, and leaves out each signal whose
-bounds are not known or whose type no writer takes.
+has only scopes and signals, gives every location as an address, and has a placeholder for each
+signal whose bounds are not known or whose type no writer takes.
 """
 
 import ctypes
 import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 
-from hdl_gateway.ghdl.runtime import rti, scopes
+from hdl_gateway.ghdl.runtime import rti, scopes, substitutes
 from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, uint32
 from hdl_gateway.ghdl.runtime.scopes import Scope
 from hdl_gateway.ghdl.runtime.shapes import Shaper
+from hdl_gateway.ghdl.runtime.substitutes import allocate, new, store, words
 
-_SCALARS = (rti.B1, rti.E8, rti.I32, rti.I64, rti.F64, rti.P32, rti.P64)
+_SCALARS = (rti.B1, rti.E8, rti.E32, rti.I32, rti.I64, rti.F64, rti.P32, rti.P64)
 _INDICES = (rti.B1, rti.E8, rti.I32)
 # The bytes that the writers read of each sort of node. A design unit's end with its file's name.
 _UNIT, _STATEMENT, _INSTANCE, _OBJECT, _TYPE, _SUBTYPE = 64, 56, 48, 36, 40, 32
@@ -27,8 +28,6 @@ _VECTOR_LAYOUT = 24
 _WORD = struct.Struct("Q")
 
 _vectors: dict[tuple[int, bytes], int] = {}
-_allocate = ctypes.CDLL(None).malloc
-_allocate.restype = ctypes.c_uint64
 
 
 @contextmanager
@@ -62,13 +61,20 @@ def _contents(scope: Scope, base: int) -> list[int]:
     """`base` is what the writer will take for this scope's frame."""
     nodes = []
     for signal in _signals(scope.regions):
-        with suppress(UnknownBoundsError):
+        try:
             nodes.append(_signal(signal, scope))
+        except UnknownBoundsError:
+            nodes.append(substitutes.placeholder(signal))
     for statement in scopes.statements(scope.regions):
-        with suppress(UnknownBoundsError):
+        try:
             nodes += [
                 _statement(statement, each, base) for each in scopes.made_by(statement, scope)
             ]
+            is_known = not scopes.is_hidden(statement, scope)
+        except UnknownBoundsError:
+            is_known = False
+        if not is_known:
+            nodes.append(substitutes.placeholder(statement))
     return nodes
 
 
@@ -77,8 +83,8 @@ def _statement(statement: int, inner: Scope, base: int) -> int:
     if kind == rti.BLOCK:
         return _copy(statement, _STATEMENT, _listing(_contents(inner, base)) | {rti.LOCATION: 0})
     # An instance's frame starts with its architecture. The slot holds the frame, and branch 0.
-    frame = _allocate(WORD)
-    slot = _words([frame, 0]) - base
+    frame = allocate(WORD)
+    slot = words([frame, 0]) - base
     if kind == rti.INSTANCE:
         ctypes.c_uint64.from_address(frame).value = _architecture(inner, frame)
         return _copy(statement, _INSTANCE, {rti.LINK: slot})
@@ -96,7 +102,7 @@ def _iterator(iteration: Scope) -> int:
     subtype = pointer(iterator + rti.OBJECT_TYPE)
     if (kind := byte(rti.chain(subtype)[-1])) not in _INDICES:
         raise UnknownBoundsError
-    single = _store(struct.pack("iiBI" if kind == rti.I32 else "BBBI", 0, 0, 0, 1))
+    single = store(struct.pack("iiBI" if kind == rti.I32 else "BBBI", 0, 0, 0, 1))
     once = _copy(subtype, _SUBTYPE, {rti.BOUNDS[rti.SCALAR_SUBTYPE]: single})
     changes = {rti.LOCATION: iteration.address_of(iterator), rti.OBJECT_TYPE: once}
     return _copy(iterator, _OBJECT, changes)
@@ -108,20 +114,22 @@ def _signals(regions: tuple[int, ...]) -> list[int]:
         node
         for region in regions
         for node in rti.children(region)
-        if byte(node) in (rti.SIGNAL, rti.PORT) and _is_writable(pointer(node + rti.OBJECT_TYPE))
+        if byte(node) in (rti.SIGNAL, rti.PORT)
     ]
 
 
 def _signal(signal: int, scope: Scope) -> int:
     address = scope.address_of(signal)
     head, kind, tail = _split(signal)
+    if not _is_writable(kind):
+        return substitutes.placeholder(signal)
     if _is_plain_vector(kind):
         # Most of a large design. Instances with equal bounds share one type.
         key = kind, ctypes.string_at(bounds_of(kind, scope.frames), _VECTOR_LAYOUT)
         kind = _vectors.get(key) or _vectors.setdefault(key, _checked_type(kind, address, scope))
     elif not _is_fixed(kind):
         kind = _checked_type(kind, address, scope)
-    return _new(head + _WORD.pack(address) + _WORD.pack(kind) + tail)
+    return new(head + _WORD.pack(address) + _WORD.pack(kind) + tail)
 
 
 @cache
@@ -132,7 +140,9 @@ def _split(signal: int) -> tuple[bytes, int, bytes]:
 
 
 def _checked_type(kind: int, address: int, scope: Scope) -> int:
-    Shaper(scope.frames, is_signal=True).of_object(kind, address)
+    shape, address = Shaper(scope.frames, is_signal=True).of_object(kind, address)
+    if substitutes.has_long_enumeration(kind):
+        substitutes.write_as_integers(shape, address)
     return _type(kind, scope.frames)
 
 
@@ -156,7 +166,9 @@ def _is_writable(node: int) -> bool:
 
 @cache
 def _is_fixed(node: int) -> bool:
-    """Whether nothing in this type depends on a frame."""
+    """Whether nothing in this type depends on a frame, or needs a substitute."""
+    if byte(node) == rti.E32:
+        return False
     parts = rti.parts(node) + (rti.index_types(node) if byte(node) == rti.ARRAY else [])
     is_placed = not (byte(node + rti.DEPTH) or byte(node + rti.MAX_DEPTH))
     return not parts or (is_placed and all(map(_is_fixed, parts)))
@@ -165,17 +177,19 @@ def _is_fixed(node: int) -> bool:
 def _type(node: int, frames: Frames) -> int:
     if _is_fixed(node):
         return node
+    if byte(rti.chain(node)[-1]) == rti.E32:
+        return substitutes.long_enumeration(node)
     kind, parts = byte(node), [_type(part, frames) for part in rti.parts(node)]
     if kind == rti.SCALAR_SUBTYPE and not Shaper(frames, is_signal=True).knows_range_of(node):
-        changes = {rti.BOUNDS[kind]: _store(_whole_range(rti.chain(node)[-1]))}
+        changes = {rti.BOUNDS[kind]: store(_whole_range(rti.chain(node)[-1]))}
     else:
         changes = {rti.BOUNDS[kind]: bounds_of(node, frames)} if kind in rti.BOUNDS else {}
     if kind in (rti.RECORD, rti.OPEN_RECORD):
         pairs = zip(rti.fields(node), parts, strict=True)
         fields = [_copy(field, _OBJECT, {rti.MADE_FROM: part}) for field, part in pairs]
-        return _copy(node, _TYPE, changes | {rti.FIELDS: _words(fields)})
+        return _copy(node, _TYPE, changes | {rti.FIELDS: words(fields)})
     if kind == rti.ARRAY:
-        changes[rti.INDEX_TYPES] = _words([rti.chain(each)[-1] for each in rti.index_types(node)])
+        changes[rti.INDEX_TYPES] = words([rti.chain(each)[-1] for each in rti.index_types(node)])
     return _copy(
         node, _TYPE if kind == rti.ARRAY else _SUBTYPE, changes | {rti.MADE_FROM: parts[0]}
     )
@@ -191,12 +205,12 @@ def _whole_range(base: int) -> bytes:
 
 
 def _listing(nodes: list[int]) -> dict[int, int]:
-    return {rti.CHILD_COUNT: len(nodes), rti.CHILDREN: _words([*nodes, 0])}
+    return {rti.CHILD_COUNT: len(nodes), rti.CHILDREN: words([*nodes, 0])}
 
 
 def _copy(node: int, size: int, changes: dict[int, int]) -> int:
     """At depth 0, so that a location is an address."""
-    return _store(_changed(_bytes_of(node, size), {0: uint32(node) & 0x00FF00FF} | changes))
+    return store(_changed(_bytes_of(node, size), {0: uint32(node) & 0x00FF00FF} | changes))
 
 
 _bytes_of = cache(ctypes.string_at)
@@ -207,18 +221,3 @@ def _changed(original: bytes, words: dict[int, int]) -> bytes:
     for offset, word in words.items():
         _WORD.pack_into(data, offset, word % 2**64)
     return bytes(data)
-
-
-def _words(words: list[int]) -> int:
-    return _store(struct.pack(f"{len(words)}Q", *words))
-
-
-def _new(data: bytes) -> int:
-    """Never freed: GHDL reads types while it runs."""
-    address: int = _allocate(len(data))
-    ctypes.memmove(address, data, len(data))
-    return address
-
-
-# Equal types are thus written once.
-_store = cache(_new)

@@ -15,7 +15,7 @@ VALUE_CHANGE, READ_WRITE_SYNCH, NEXT_TIME, AFTER_DELAY = 1, 6, 8, 9
 DEPOSIT, FORCE, RELEASE = 1, 5, 6
 EVENT_FLAG_OFFSET = 40
 _MODULE, _NET, _SIM_TIME, _INTEGER_VALUE = 32, 36, 2, 6
-_FINISH = 67
+_FINISH, _TIME_PRECISION = 67, 12
 
 _ghdl = ctypes.CDLL(None)
 for _name in ("vpi_iterate", "vpi_scan", "vpi_register_cb"):
@@ -44,6 +44,11 @@ def now() -> int:
     time = VpiTime(_SIM_TIME)
     _ghdl.vpi_get_time(None, byref(time))
     return time.femtoseconds
+
+
+def resolution() -> int:
+    """The n of time steps of 1000^n fs, in which `now` and every delay count."""
+    return (15 + int(_ghdl.vpi_get(_TIME_PRECISION, None))) // 3
 
 
 def rewind(time: int) -> None:

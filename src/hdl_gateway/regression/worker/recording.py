@@ -22,6 +22,8 @@ FLAGS = {"ghw": "--wave=", "vcd": "--vcd=", "fst": "--fst="}
 # The other end of these is in ghdl/runtime/model.py.
 _ORDER_VARIABLE = "HDL_GATEWAY_RECORDER"
 _BEGUN = "hdl-gateway: recording\n"
+_RESOLUTION_BYTE, _RESOLUTION_MARK = 14, 0x80
+_RESOLUTIONS = [f"--time-resolution={unit}" for unit in ("fs", "ps", "ns", "us", "ms", "sec")]
 _NOISE = re.compile(r"^(loading VPI module '.*'|VPI module loaded!)\n", re.MULTILINE)
 _KNOWN_GHDL = re.compile(r"GHDL [567]\.")
 _LOST = "The recording could not be written, as on a full disk, so the test ran again without it."
@@ -80,6 +82,7 @@ class _RecordedProcess:
             is_ok = self._with_recorder() if self._recorder else None
             if is_ok is None:
                 is_ok = self._run(self._command, self._env)
+                self._state_resolution()
             elif not self._path.exists():
                 is_ok = self._again()
         except OSError:
@@ -108,6 +111,15 @@ class _RecordedProcess:
             return is_ok if _start.held is None else None
         finally:
             _start.held = None
+
+    def _state_resolution(self) -> None:
+        """A GHW does not say what its times count. With `auto`, neither does the command."""
+        given = [word for word in self._command if word.startswith("--time-resolution=")]
+        chosen = given[-1] if given else _RESOLUTIONS[0]
+        if self._path.suffix == ".ghw" and chosen in _RESOLUTIONS:
+            with suppress(OSError), self._path.open("rb+") as file:
+                if file.read(_RESOLUTION_BYTE).startswith(b"GHDLwave"):
+                    file.write(bytes([_RESOLUTION_MARK + _RESOLUTIONS.index(chosen)]))
 
     def _again(self) -> bool:
         self._path.unlink(missing_ok=True)

@@ -61,7 +61,8 @@ class Changes:
 
 
 class Dump(ABC):
-    can_seek = False
+    can_seek = keeps_initial_values = False
+    caveat = ""
     tick: int
     left_out: Sequence[SignalPath] = ()
     # Whether a real that is never known was left out by the writer.
@@ -133,6 +134,13 @@ def logic_positions(letters: Bytes) -> Bytes:
     return letters
 
 
+def unknown_values(form: str, width: int, count: int) -> NDArray[Any]:
+    if form in ("real", "text"):
+        return np.full(count, np.nan) if form == "real" else np.full(count, UNKNOWN_LITERAL, object)
+    Budget().spend(count, width)
+    return np.full((count, width), LOGIC_VALUES.index("X"), np.uint8)
+
+
 def counts(ticks: Times, scale: int) -> Times:
     """`scale` is the counts of the timebase in one tick."""
     if int(ticks.max(initial=0)) > MAX_TIME // scale or ticks.min(initial=0) < 0:
@@ -165,12 +173,8 @@ def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
     if variable.form == "event":
         return _firings(variable, pieces, start)
     if not pieces or pieces[0].times[0] > start:
-        blank: dict[str, NDArray[Any]] = {
-            "bits": np.full((1, variable.width), LOGIC_VALUES.index("X"), np.uint8),
-            "real": np.array([np.nan]),
-            "text": np.array([UNKNOWN_LITERAL], object),
-        }
-        pieces.insert(0, Changes(np.array([start], np.int64), blank[variable.form]))
+        blank = unknown_values(variable.form, variable.width, 1)
+        pieces.insert(0, Changes(np.array([start], np.int64), blank))
     times = np.concatenate([piece.times for piece in pieces])
     values = np.empty((len(times), *pieces[0].values.shape[1:]), pieces[0].values.dtype)
     # Each piece is freed as it is copied, so a long history is not held twice.

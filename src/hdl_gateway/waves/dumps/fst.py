@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 
 from hdl_gateway.waves.dumps import fst_chains
 from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable
-from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump, counts, logic_positions
+from hdl_gateway.waves.dumps.dump import (
+    EXTENDED_VCD,
+    Changes,
+    Dump,
+    counts,
+    logic_positions,
+    unknown_values,
+)
 from hdl_gateway.waves.dumps.fst_chains import decompress
 from hdl_gateway.waves.history import Budget, Times
 from hdl_gateway.waves.source import Span
@@ -23,7 +30,7 @@ from hdl_gateway.waves.varints import Cursor, Numbers, all_unsigned
 
 MAX_UNWRAPPED_BYTES = 2**33
 
-_HEADER, _WRAPPER, _UNFINISHED = 0, 254, 255
+_HEADER, _PAUSES, _WRAPPER, _UNFINISHED = 0, 2, 254, 255
 _CHANGES, _CHANGES_WITH_ALIASES, _CHANGES_WITH_SIGNED_ALIASES = 1, 5, 8
 _HIERARCHY_GZIP, _HIERARCHY_LZ4, _HIERARCHY_LZ4_TWICE = 4, 6, 7
 _ATTRIBUTE, _END_OF_ATTRIBUTE, _SCOPE, _END_OF_SCOPE = 252, 253, 254, 255
@@ -75,14 +82,14 @@ class FstFile(Dump):
 
     def _open(self) -> None:
         head = self._read(0, 330)
-        start, end, e, exponent, writer, zero = struct.unpack(">9xQQ8s40xb4s244xq", head)
-        self._is_from_ghdl = self.may_lose_reals = writer == b"GHDL"
+        start, end, e, exponent, writer, zero = struct.unpack(">9xQQ8s40xb128s120xq", head)
+        self._is_from_ghdl = self.may_lose_reals = writer.startswith(b"GHDL")
         if not -15 <= exponent <= 2:
             raise ValueError(f"its time step is 1e{exponent} s")
         self.tick = 10 ** (exponent + 15)
         self._real_type = "<f8" if e == struct.pack("<d", math.e) else ">f8"
         self._blocks: list[tuple[int, int, int]] = []
-        hierarchy = None
+        hierarchy, pauses = None, []
         offset, size = 0, self._file.seek(0, 2)
         while offset < size:
             kind, length = struct.unpack(">BQ", self._read(offset, 9))
@@ -90,6 +97,8 @@ class FstFile(Dump):
                 break
             if kind in (_CHANGES, _CHANGES_WITH_ALIASES, _CHANGES_WITH_SIGNED_ALIASES):
                 self._blocks.append((kind, offset + 9, offset + 1 + length))
+            elif kind == _PAUSES:
+                pauses = _pauses(self._read(offset + 9, length - 8))
             elif kind in (_HIERARCHY_GZIP, _HIERARCHY_LZ4, _HIERARCHY_LZ4_TWICE):
                 hierarchy = _hierarchy(kind, self._read(offset + 9, length - 8))
             offset += 1 + length
@@ -103,10 +112,12 @@ class FstFile(Dump):
         timebase = Timebase.of_dump(self.tick, max(start, end), zero)
         self._scale = self.tick // timebase.unit
         self._span = Span(start * self._scale, end * self._scale, timebase=timebase)
-        self._declare(hierarchy)
+        self._pauses = counts(np.array(pauses, np.int64), self._scale)
+        self._declare(hierarchy, writer.decode(errors="replace"))
 
-    def _declare(self, hierarchy: bytes) -> None:
+    def _declare(self, hierarchy: bytes, writer: str) -> None:
         declarations, cursor = Declarations(), Cursor(hierarchy)
+        declarations.writer = writer
         sizes: list[int] = []
 
         def text() -> str:
@@ -165,6 +176,8 @@ class FstFile(Dump):
                 if place := chains.get(int(variable.handle)):
                     for changes in self._decode(variable, self._chain(method, *place), times):
                         _keep(pieces, changes, start, end, budget)
+        if len(pauses := self._pauses[self._pauses <= end]):
+            return [_paused(*each, pauses) for each in zip(variables, found, strict=True)]
         return found
 
     def _inflated(self, offset: int, stored: int, size: int) -> bytes:
@@ -254,6 +267,26 @@ def _keep(pieces: list[Changes], changes: Changes, start: int, end: int, budget:
         kept = slice(max(early - 1, 0), stop)
         budget.spend(stop - early, changes.values[:1].nbytes)
         pieces.append(Changes(changes.times[kept].copy(), changes.values[kept].copy()))
+
+
+def _pauses(section: bytes) -> list[int]:
+    """The ticks at which dumping was turned off, and not at once on again."""
+    cursor, tick, is_on = Cursor(section), 0, {}
+    for _ in range(cursor.unsigned()):
+        state = cursor.byte()
+        tick += cursor.unsigned()
+        is_on[tick] = state
+    return [tick for tick, state in is_on.items() if not state]
+
+
+def _paused(variable: Variable, pieces: list[Changes], pauses: Times) -> list[Changes]:
+    if variable.form == "event" or not pieces:
+        return pieces
+    blanks = unknown_values(variable.form, variable.width, len(pauses))
+    times = np.concatenate([*(each.times for each in pieces), pauses])
+    values = np.concatenate([*(each.values for each in pieces), blanks])
+    order = times.argsort(kind="stable")
+    return [Changes(times[order], values[order])]
 
 
 def _hierarchy(kind: int, section: bytes) -> bytes:

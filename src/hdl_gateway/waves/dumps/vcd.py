@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, unescape
-from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump
+from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump, unknown_values
 from hdl_gateway.waves.dumps.vcd_words import CODE, KEYWORD, SCALAR, TIME, UnfinishedError, Words
 from hdl_gateway.waves.history import Budget, Times
 from hdl_gateway.waves.source import LastStep, Span
@@ -133,7 +133,7 @@ class VcdFile(Dump):
             elif command == "comment" and words[1:] and words[-3:] == ["is", "not", "handled"]:
                 declarations.leave_out(" ".join(words[:-3]))
             elif command == "version" and words:
-                writer = words[0]
+                writer, declarations.writer = words[0], " ".join(words)
             elif command == "timezero":
                 if not re.fullmatch(r"[+-]?[0-9]{1,19}", text := " ".join(words)):
                     raise ValueError(f"its $timezero {text[:40]!r} is not a whole number")
@@ -321,14 +321,25 @@ class _Wanted:
             if form == "event":
                 is_firing = ~words.are_restated(found)
                 found, owners = found[is_firing], owners[is_firing]
-            if not len(found):
+            pauses = words.pauses[: 0 if form == "event" else None]
+            if not len(found) and not len(pauses):
                 continue
             if last is not None and last < self._start:
                 # Before the range, only the last change of each variable matters.
                 latest = np.sort(len(owners) - 1 - np.unique(owners[::-1], return_index=True)[1])
                 found, owners = found[latest], owners[latest]
+            values = unknown_values(form, width, 0)
+            values = _values(words, found, form, width) if len(found) else values
+            if len(pauses):
+                # Some writers list a real there with its last value, or not at all.
+                blanks = unknown_values(form, width, len(pauses) * len(known))
+                found = np.append(found, pauses.repeat(len(known)))
+                owners = np.append(owners, np.tile(np.arange(len(known)), len(pauses)))
+                order = found.argsort(kind="stable")
+                found, owners = found[order], owners[order]
+                values = np.concatenate([values, blanks])[order]
             times = self._times_of(words, steps[found] - 1, first, last or 0)
-            batches[form, width] = _Batch(times, owners, _values(words, found, form, width))
+            batches[form, width] = _Batch(times, owners, values)
         return first, last, batches
 
     def _times_of(self, words: Words, steps: NDArray[np.int32], first: int, last: int) -> Times:

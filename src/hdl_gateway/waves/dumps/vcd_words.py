@@ -107,6 +107,17 @@ class Words:
         lists = [word for word in keywords if self.word(word) in _DUMPS]
         return np.isin(np.append(marks, -1)[marks.searchsorted(words) - 1], lists)
 
+    @cached_property
+    def pauses(self) -> Numbers:
+        """The last word of each `$dumpoff`, whatever it lists."""
+        keywords = np.flatnonzero(self.kinds == KEYWORD).tolist()
+        ends = [
+            after if self.word(after) == b"$end" else word
+            for word, after in zip(keywords, keywords[1:] + keywords[-1:], strict=True)
+            if self.word(word) == b"$dumpoff"
+        ]
+        return np.array(ends, np.int64)
+
     def check_letters(self, words: Numbers, letter: bytes, wanted: str) -> None:
         """That each value which is a word of its own begins with this letter, in either case."""
         values = words[self.kinds[words] == CODE] - 1

@@ -1,19 +1,25 @@
 """The body of a GHW file: the scalars that changed in each simulation cycle.
 
-It is a run of pairs. A pair (0, n) starts a cycle n fs after the one before; any other pair is
+It is a run of pairs. A pair (0, n) starts a cycle n ticks after the one before; any other pair is
 the step from one scalar's id to the next, and that scalar's value. The pair (0, -1) ends the run.
 GHDL writes each 0 as it ends the cycle before, so a growing file ends with a lone 0.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hdl_gateway.errors import GatewayError
+from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.ghw.header import FLOAT, POSITION, SIGNED, Header, read_value
 from hdl_gateway.waves.varints import Cursor, Numbers, ending_at
 
 # Below this, numpy's cost per call outweighs its speed.
 _MIN_BULK_BYTES = 400
+
+
+class TooLongError(GatewayError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -33,21 +39,32 @@ class Changes:
 
 
 class Decoder:
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header, scale: int) -> None:
+        """`scale` is the counts of time in one of the file's steps."""
+        self._scale = scale
         self._encodings = header.encodings
         self._encoding_list: list[int] = header.encodings.tolist()
         self._has_odd_scalars = bool(np.isin(header.encodings, (POSITION, FLOAT)).any())
         counts = header.literal_counts
-        self._masks = np.where(counts > 0, 127, -1)
+        self._masks = np.where((counts > 0) & (header.encodings != SIGNED), 127, -1)
         self._highest = np.where(counts > 0, counts - 1, np.iinfo(np.int64).max)
 
     def decode(self, data: bytes, time: int) -> Changes:
         """`data` starts with a 0, and follows a cycle at `time`. Raises ValueError if damaged."""
+        time //= self._scale
         changes = self._in_bulk(data, time) if len(data) >= _MIN_BULK_BYTES else None
         changes = changes or self._one_by_one(data, time)
         if (changes.values > self._highest.take(changes.ids)).any():
             raise ValueError("a value does not fit its signal")
-        return changes
+        if self._scale == 1:
+            return changes
+        last_time = self.count(changes.last_time)
+        return replace(changes, times=changes.times * self._scale, last_time=last_time)
+
+    def count(self, steps: int) -> int:
+        if self._scale > 1 and steps * self._scale >= MAX_TIME - 1:
+            raise TooLongError("The recording is longer than 9223 sec. The wave_ tools read it.")
+        return steps * self._scale
 
     def _in_bulk(self, data: bytes, time: int) -> Changes | None:
         """None if a value is not LEB128, as a real or a position over 127 is not."""

@@ -6,36 +6,42 @@ from pathlib import Path
 
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice
 from hdl_gateway.hdl.types import Array, Record, ValueType
+from hdl_gateway.waves.ghw.cycles import TooLongError
 from hdl_gateway.waves.ghw.header import GhwSignal
 from hdl_gateway.waves.ghw.reader import GhwReader
 from hdl_gateway.waves.history import Budget, Deltas, History
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import LastStep, Span
+from hdl_gateway.waves.timebase import Timebase
 from hdl_gateway.waves.varints import Numbers
 
 _UNFINISHED = "GHDL has not closed the file: its run is still going, or was killed."
+_UNTOLD = "Times count in fs: this file does not tell if GHDL had another --time-resolution."
 
 
 class GhwFile:
-    can_seek = True
-    tick = 1
-    left_out: Sequence[SignalPath] = ()
+    can_seek = keeps_initial_values = True
 
     def __init__(self, path: Path) -> None:
+        self._path, self._unit = path, 1
         self._reader = GhwReader(path)
         self._is_indexed = False
         self.signals = self._reader.signals
+        self.left_out: Sequence[SignalPath] = self._reader.left_out
+        self.tick = self._reader.tick or 1
+        self.caveat = "" if self._reader.tick else _UNTOLD
 
     def close(self) -> None:
         self._reader.close()
 
     def read_span(self) -> Span:
         reader = self._indexed()
+        timebase = Timebase(self._unit)
         if reader.is_finished:
-            return Span(reader.start_time, reader.end_time)
+            return Span(reader.start_time, reader.end_time, timebase=timebase)
         # It may stop between two delta cycles.
         last_step: LastStep = "open" if self.keeps_deltas else "closed"
-        return Span(reader.start_time, reader.end_time, _UNFINISHED, last_step=last_step)
+        return Span(reader.start_time, reader.end_time, _UNFINISHED, timebase, last_step)
 
     def read(
         self, selections: Sequence[Selection], start: int, end: int, budget: Budget
@@ -58,9 +64,14 @@ class GhwFile:
 
     def _indexed(self) -> GhwReader:
         # Once only, so that a growing file keeps the span that was reported.
-        if not self._is_indexed:
-            self._reader.refresh()
-            self._is_indexed = True
+        while not self._is_indexed:
+            try:
+                self._reader.refresh()
+                self._is_indexed = True
+            except TooLongError:
+                self._reader.close()
+                self._unit *= 1000
+                self._reader = GhwReader(self._path, self._unit)
         return self._reader
 
 

@@ -2,12 +2,19 @@
 
 import re
 import struct
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hdl_gateway.ghdl.runtime.model import (
+    NOT_RECORDED,
+    POSITION_UNIT,
+    RESOLUTION_BYTE,
+    RESOLUTION_MARK,
+)
 from hdl_gateway.hdl.paths import Index, SignalPath, Step
 from hdl_gateway.hdl.types import (
     NUMERIC_VECTORS,
@@ -41,6 +48,9 @@ class GhwSignal(Signal):
     type: ValueType
     # Of its scalars, left to right. A port shares them with the signal that it is joined to.
     ids: NDArray[np.int64]
+
+    def wire(self, offset: int, count: int) -> Hashable:
+        return self.ids[offset : offset + count].tobytes()
 
 
 @dataclass(frozen=True)
@@ -77,6 +87,10 @@ class Header(Cursor):
             raise ValueError("its version is not known")
         self._has_units = head[11] > 0
         self.byte_order: Literal["little", "big"] = "big" if head[12] == 2 else "little"
+        # The femtoseconds in one step of its times; None if the file does not tell.
+        power = head[RESOLUTION_BYTE] - RESOLUTION_MARK
+        self.tick: int | None = 1000**power if 0 <= power <= 5 else None
+        self.left_out: list[SignalPath] = []
         self._strings = [""]
         self._types: list[_Type] = []
         # Subtypes of a constrained array are constrained anew from its base.
@@ -143,8 +157,13 @@ class Header(Cursor):
             return Real(name)
         if code in (_PHYSICAL, _LONG_PHYSICAL):
             count = self.unsigned() if self._has_units else 0
-            units = [(self._name(), self.signed()) for _ in range(count)]
-            return Physical(name, units[0][0] if units else "fs")
+            units = tuple((self._name(), self.signed()) for _ in range(count))
+            if units[:1] == ((POSITION_UNIT, 1),):
+                return Enumeration(name, tuple(literal for literal, _ in units[1:]))
+            physical = Physical.of(name, units)
+            if name == "time" and units:
+                self.tick = self.tick or physical.femtoseconds
+            return physical
         if code == _ARRAY:
             element = self._type()
             indices = tuple(self._type() for _ in range(self.unsigned()))
@@ -204,7 +223,10 @@ class Header(Cursor):
                 kind = self._type()
                 if isinstance(kind, _OpenArray | _OpenRecord):
                     raise ValueError(f"the signal {path[-1]} has no bounds")
-                self.signals.append(GhwSignal(path, kind, self._ids(kind.scalar_count)))
+                if kind.name == NOT_RECORDED:
+                    self.left_out.append(path)
+                else:
+                    self.signals.append(GhwSignal(path, kind, self._ids(kind.scalar_count)))
             elif code == _FOR_GENERATE:
                 scopes.append((*path, self._iteration()))
             elif code != _PROCESS:
@@ -269,6 +291,6 @@ def _scalar_pattern(kind: ValueType) -> list[ScalarType]:
 
 
 def _encoding(kind: ScalarType) -> int:
-    if isinstance(kind, Enumeration):
+    if isinstance(kind, Enumeration) and len(kind.literals) <= 256:
         return SHORT_POSITION if len(kind.literals) <= 128 else POSITION
     return FLOAT if isinstance(kind, Real) else SIGNED

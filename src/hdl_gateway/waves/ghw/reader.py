@@ -38,8 +38,11 @@ class _Block:
 class GhwReader:
     """Keeps the present values, and an index by which past ones are read again from the file."""
 
-    def __init__(self, path: Path) -> None:
-        """Reads the header and initial values only: call `refresh` for the rest."""
+    def __init__(self, path: Path, unit: int = 1) -> None:
+        """Reads the header and initial values only: call `refresh` for the rest.
+
+        Times count in steps of `unit` fs, which must be no coarser than the file's.
+        """
         self._name = path.name
         self._file = path.open("rb", buffering=0)
         try:
@@ -47,11 +50,12 @@ class GhwReader:
         except BaseException:
             self._file.close()
             raise
-        self.signals = self._header.signals
-        self.start_time = self.end_time = self._header.start_time
+        self.signals, self.left_out = self._header.signals, self._header.left_out
+        self.tick = self._header.tick
+        self._decoder = Decoder(self._header, (self.tick or 1) // unit)
+        self.start_time = self.end_time = self._decoder.count(self._header.start_time)
         # Whether GHDL has closed the recording.
         self.is_finished = False
-        self._decoder = Decoder(self._header)
         self._present = self._header.initial.copy()
         self._blocks: list[_Block] = []
         # All values as they are before every `_stride`-th block.
@@ -100,8 +104,11 @@ class GhwReader:
     def histories(
         self, parts: Sequence[tuple[ValueType, Numbers]], start: int, end: int, budget: Budget
     ) -> list[History]:
-        """As `history`, for several signals in one pass over the file."""
-        start = max(start, self.start_time)
+        """As `history`, for several signals in one pass over the file.
+
+        The initial values, as they are before any delta cycle, stand one count before the start.
+        """
+        start = max(start, self.start_time - 1)
         builders = self._gather(parts, start, end, budget, by_cycle=False)[0]
         return [builder.history() for builder in builders]
 
@@ -109,7 +116,7 @@ class GhwReader:
         self, parts: Sequence[tuple[ValueType, Numbers]], start: int, end: int, budget: Budget
     ) -> list[Deltas]:
         """As `histories`, but with the changes of each cycle apart."""
-        start = max(start, self.start_time)
+        start = max(start, self.start_time - 1)
         builders, cycles, times = self._gather(parts, start, end, budget, by_cycle=True)
         by_cycle = [builder.history() for builder in builders]
         return [
@@ -189,7 +196,8 @@ class GhwReader:
         if not head.startswith(_CYCLES_TAG):
             self.is_finished = head.startswith(b"DIR\0")
             return False
-        self.end_time = int.from_bytes(head[4:], self._header.byte_order, signed=True)
+        steps = int.from_bytes(head[4:], self._header.byte_order, signed=True)
+        self.end_time = self._decoder.count(steps)
         self._add_block(self._header.position + _CYCLES_HEAD_BYTES - 2)
         return True
 

@@ -1,5 +1,6 @@
 """Where two runs first differ."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,7 +8,15 @@ import numpy as np
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
-from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType, is_untyped, type_text
+from hdl_gateway.hdl.types import (
+    Array,
+    Enumeration,
+    Physical,
+    Record,
+    ValueType,
+    is_untyped,
+    type_text,
+)
 from hdl_gateway.hdl.types import select as select_part
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.edges import is_bit, levels
@@ -79,8 +88,11 @@ def diff(
             if span.timebase.time(span.end) == window.timebase.time(time):
                 reply |= span.doubt(span.end)
     reply |= {"compared": len(pairs), "range": window.as_reply(), **unpaired}
-    if not signals:
-        reply |= left_out(source.index, other.index)
+    if unseen := left_out(source.index, other.index, among=signals or ["*"]):
+        reply |= unseen
+        if time is None:
+            reply["diverges"] = None
+            reply["note"] = "The signals compared are the same, but those not recorded may differ."
     ends = [span.timebase.text(span.end) for span in spans]
     if ends[0] != ends[1]:
         reply["ends"] = {"source": ends[0], "other": ends[1]}
@@ -88,15 +100,19 @@ def diff(
 
 
 def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[_Pair], Reply]:
-    """By path; or, where no path is shared, by path below the top level."""
     ours = list(source.index.by_path.values())
     theirs = list(other.index.by_path.values())
-    skip = 0 if source.index.by_path.keys() & other.index.by_path.keys() else 1
-    counterparts = {signal.path[skip:]: signal for signal in theirs}
+    our_tops, their_tops = _levels_to_skip(list(source.index.by_path), list(other.index.by_path))
+    counterparts = {_below(their_tops, signal.path): signal for signal in theirs}
+    # Without their scopes, a package's signal and the top level's may have one name.
+    for tops, signals in ((our_tops, ours), (their_tops, theirs)):
+        for key, count in Counter(_below(tops, each.path) for each in signals).items():
+            if count > 1:
+                counterparts.pop(key, None)
     chosen = select(source, names, len(ours) + MAX_PARTS).values() if names else map(whole, ours)
     pairs, only_ours = [], []
     for selection in chosen:
-        if signal := counterparts.get(selection.signal.path[skip:]):
+        if signal := counterparts.get(_below(our_tops, selection.signal.path)):
             steps = selection.path[len(selection.signal.path) :]
             pairs.append((selection, whole(signal).part(steps)))
         else:
@@ -113,6 +129,29 @@ def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[
         for field, paths in lists.items()
         if paths
     }
+
+
+def _levels_to_skip(
+    ours: list[SignalPath], theirs: list[SignalPath]
+) -> tuple[set[Step], set[Step]]:
+    """The outermost scopes of each source that do not count: those of the way that pairs most.
+
+    Two runs may have top levels of different names, and the FST of GHDL's llvm has none.
+    """
+    roots = [{path[0] for path in paths if len(path) > 1} for paths in (ours, theirs)]
+    first, second = roots[0] - roots[1], roots[1] - roots[0]
+    ways: list[tuple[set[Step], set[Step]]] = [(set(), set()), (first, set()), (set(), second)]
+    if not {*ours} & {*theirs}:
+        ways.append((roots[0], roots[1]))
+
+    def shared(way: tuple[set[Step], set[Step]]) -> int:
+        return len({_below(way[0], p) for p in ours} & {_below(way[1], p) for p in theirs})
+
+    return max(ways, key=shared) if first or second else ways[-1]
+
+
+def _below(tops: set[Step], path: SignalPath) -> SignalPath:
+    return path[1:] if len(path) > 1 and path[0] in tops else path
 
 
 class _Search:
@@ -218,6 +257,10 @@ def _differs(ours: History, theirs: History) -> Mask:
             if is_untyped(each) and (values[known] >> each.scalar_count - 1).any():
                 raise _IncomparableError(f"its {type_text(each)} may or may not be signed")
         (x, is_known), (y, is_also_known) = a, b
+        if isinstance(kind, Physical) and isinstance(other, Physical):
+            # The two runs may have had different time resolutions.
+            x = x.astype(object) * (kind.femtoseconds or 1)
+            y = y.astype(object) * (other.femtoseconds or 1)
         return np.asarray((is_known != is_also_known) | (is_known & (x != y)))
     if parts := [_differs(first, second) for _, first, second in _parts(ours, theirs)]:
         return np.logical_or.reduce(parts)

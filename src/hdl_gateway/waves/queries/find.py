@@ -1,7 +1,7 @@
 """When a condition holds."""
 
 from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.evaluate import evaluate, is_clocked
+from hdl_gateway.waves.evaluate import clocks_of, evaluate
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import caveats, page, read_for, sampler_for
 from hdl_gateway.waves.source import Source
@@ -26,7 +26,7 @@ def find(
         reply["duration"] = window.timebase.length_text(
             found.within(window.start, window.end).duration
         )
-    if len(found) and not is_clocked(parsed):
+    if len(found) and not clocks_of(parsed, histories, sampler):
         reply |= source.span.doubt(int(found.starts[-1]))
     reply |= sampler.as_reply(window.timebase)
     return {**reply, "range": window.as_reply(), **caveats([parsed], histories)}

@@ -9,8 +9,8 @@ from hdl_gateway.hdl.time import SEC
 from hdl_gateway.hdl.types import Enumeration, has_unknown_point, is_untyped
 from hdl_gateway.waves.compare import numbers
 from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.edges import edges, is_bit, levels
-from hdl_gateway.waves.evaluate import evaluate, is_clocked
+from hdl_gateway.waves.edges import edges, is_bit, levels, once_initialised
+from hdl_gateway.waves.evaluate import clocks_of, evaluate
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     History,
@@ -22,7 +22,15 @@ from hdl_gateway.waves.history import (
 )
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.messages import Reply
-from hdl_gateway.waves.queries.shared import caveats, read_for, sampler_for, select, value_text
+from hdl_gateway.waves.queries.shared import (
+    caveats,
+    left_out,
+    read_for,
+    sampler_for,
+    select,
+    value_text,
+)
+from hdl_gateway.waves.sampling import Clock
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.timebase import Timebase
 
@@ -41,7 +49,7 @@ def measure_signal(
 ) -> Reply:
     (selection,) = select(source, [signal], 1).values()
     window = source.span.window(from_time, to_time)
-    (history,) = read_window(source, [selection], window)
+    history = once_initialised(read_window(source, [selection], window)[0])
     inside = history.between(window.start, window.stop - 1)
     reply = {
         "signal": selection.name,
@@ -49,13 +57,20 @@ def measure_signal(
         "time_unknown": window.timebase.length_text(_time_in(inside, inside.unknown, window)),
     }
     if is_bit(history):
-        reply |= _pulses(signal, history, window)
+        name = selection.name
+        sampler = sampler_for(source, {name: history}, window, {name: selection})
+        for is_rising in (True, False):
+            sampler.check(Clock(name, is_rising))
+        # Whether a first value came by an edge is asked of clocks, not of every bit.
+        marks = sampler.as_reply(window.timebase)
+        marks.pop("may_miss_edge", None)
+        reply |= _pulses(signal, history, window) | marks
     else:
         reply |= _extremes(inside, radix) | _states(inside, window, radix)
     if not is_bit(history):
         # A file may hold the parts of a value apart, and so be cut between them.
         reply |= source.span.doubt(int(inside.times[-1]))
-    return {**reply, "range": window.as_reply()}
+    return {**reply, "range": window.as_reply(), **left_out(source.index, among=[signal])}
 
 
 def measure_latency(
@@ -72,10 +87,8 @@ def measure_latency(
     histories = read_for(source, conditions, window)
     sampler = sampler_for(source, histories, window)
     # From 1 fs early, to tell what begins at the start from what held already.
-    onsets = (
-        evaluate(each, histories, window.start - 1, window.stop, sampler).starts
-        for each in conditions
-    )
+    early = max(window.start - 1, source.span.start)
+    onsets = (evaluate(each, histories, early, window.stop, sampler).starts for each in conditions)
     starts, ends = (times[times >= window.start] for times in onsets)
     answers = _answers(starts, ends, pairing)
     answered = int((answers < len(ends)).sum())
@@ -91,7 +104,7 @@ def measure_latency(
     if answered < len(starts):
         reply["first_unanswered"] = window.timebase.text(starts[answered])
     for condition, times in zip(conditions, (starts, ends), strict=True):
-        if len(times) and not is_clocked(condition):
+        if len(times) and not clocks_of(condition, histories, sampler):
             reply |= source.span.doubt(int(times[-1]))
     reply |= sampler.as_reply(window.timebase)
     return {**reply, "range": window.as_reply(), **caveats(conditions, histories)}

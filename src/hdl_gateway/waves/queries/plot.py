@@ -10,7 +10,7 @@ from hdl_gateway.hdl.types import Record
 from hdl_gateway.waves.files import FileSource
 from hdl_gateway.waves.gtkwave import save_view
 from hdl_gateway.waves.messages import Reply
-from hdl_gateway.waves.queries.shared import select
+from hdl_gateway.waves.queries.shared import left_out, select
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Source
 
@@ -50,7 +50,7 @@ def plot(
     reply: Reply = {"signals": [trace.name for trace in traces], "range": window.as_reply()}
     if outside := [format_time(time) for time in markers if base.count(time) not in inside]:
         reply["note"] = f"Markers outside the range are not drawn: {', '.join(outside)}."
-    return reply
+    return reply | left_out(source.index, among=signals)
 
 
 def _fields(selection: Selection) -> Iterator[Selection]:

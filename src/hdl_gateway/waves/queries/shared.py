@@ -1,7 +1,7 @@
 """What several questions need: picking signals, evaluating a condition, and paging."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -15,8 +15,8 @@ from hdl_gateway.waves.evaluate import other_signals
 from hdl_gateway.waves.history import OPEN_ENUMERATION, Deltas, History, Scalars
 from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.sampling import Sampler
-from hdl_gateway.waves.signals import NoSuchSignalError, Selection, SignalIndex
-from hdl_gateway.waves.source import Source, Window, read_window
+from hdl_gateway.waves.signals import NoSuchSignalError, Selection, SignalIndex, not_recorded
+from hdl_gateway.waves.source import Source, Window, just_before, read_window
 from hdl_gateway.waves.values import format_value
 
 MAX_LIST_BYTES = 20_000
@@ -29,17 +29,23 @@ def select(source: Source, names: Sequence[str], limit: int) -> dict[str, Select
     """By name as typed; a pattern with `*` or `?` stands for its matches, by their paths."""
     chosen: dict[str, Selection] = {}
     for name in names:
-        if "*" not in name and "?" not in name:
+        if not _is_pattern(name):
             chosen[name] = source.index.find(name)
         elif total := len(matches := source.search_index(name).matching(name)):
             if total > limit:
                 raise _too_many(total, limit)
             chosen |= {each.name: each for each in matches}
+        elif absent := source.index.left_out_of(name):
+            raise not_recorded(absent[0])
         else:
             raise NoSuchSignalError(f"No signal matches {excerpt(name)}.{source.index.near(name)}")
     if not 0 < len(chosen) <= limit:
         raise _too_many(len(chosen), limit)
     return chosen
+
+
+def _is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
 
 
 def _too_many(count: int, limit: int) -> GatewayError:
@@ -72,11 +78,16 @@ def sampler_for(
     window: Window,
     also: dict[str, Selection] | None = None,
 ) -> Sampler:
-    def read_deltas(names: list[str]) -> list[Deltas] | None:
-        chosen = [(also or {}).get(name) or source.index.find(name) for name in names]
-        return source.deltas(chosen, max(window.start - 1, source.span.start), window.stop - 1)
+    def chosen(name: str) -> Selection:
+        return (also or {}).get(name) or source.index.find(name)
 
-    return Sampler(histories, window.start, window.stop, read_deltas)
+    def read_deltas(names: list[str]) -> list[Deltas] | None:
+        return source.deltas(list(map(chosen, names)), just_before(source, window), window.stop - 1)
+
+    def wire(name: str) -> Hashable:
+        return chosen(name).wire
+
+    return Sampler(histories, window.start, window.stop, read_deltas, wire)
 
 
 def caveats(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
@@ -101,9 +112,11 @@ def _caveat(comparison: Comparison, history: History, unknown_words: list[str]) 
     return ""
 
 
-def left_out(*indexes: SignalIndex) -> Reply:
-    """The signals that a file names, but holds no values for."""
-    names = list(dict.fromkeys(format_path(path) for each in indexes for path in each.left_out))
+def left_out(*indexes: SignalIndex, among: Sequence[str] = ("*",)) -> Reply:
+    """The signals that a source names but holds no values for, and that these patterns cover."""
+    patterns = list(filter(_is_pattern, among))
+    paths = (path for index in indexes for each in patterns for path in index.left_out_of(each))
+    names = list(dict.fromkeys(map(format_path, paths)))
     return {"not_recorded": {"total": len(names), "signals": names[:20]}} if names else {}
 
 

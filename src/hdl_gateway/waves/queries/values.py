@@ -13,6 +13,7 @@ from hdl_gateway.waves.messages import Reply
 from hdl_gateway.waves.queries.shared import (
     caveats,
     fitting,
+    left_out,
     page,
     read_for,
     sampler_for,
@@ -34,9 +35,9 @@ def values_at(
     texts = (value_text(history, history.at(time), radix) for history in histories)
     values = dict(fitting(zip(chosen, texts, strict=True)))
     reply: Reply = {"time": source.span.timebase.text(time), "values": values}
-    if left_out := list(chosen)[len(values) :]:
-        reply["note"] = f"No room for the last {len(left_out)}: ask again from {left_out[0]}."
-    return reply | source.span.doubt(time)
+    if rest := list(chosen)[len(values) :]:
+        reply["note"] = f"No room for the last {len(rest)}: ask again from {rest[0]}."
+    return reply | left_out(source.index, among=signals) | source.span.doubt(time)
 
 
 def table(
@@ -69,7 +70,7 @@ def table(
         moments = Intervals.instants(merge_times(changes + [each.starts for each in wanted]))
         moments = moments.within(window.start, window.stop)
         times = (moments.intersection(wanted[0]) if wanted else moments).starts
-    if clocks := clocks_of(conditions[0]) if conditions else []:
+    if clocks := clocks_of(conditions[0], histories, sampler) if conditions else []:
         columns = list(sampler.sample(chosen, clocks, times).values())
     rows = (
         [
@@ -84,5 +85,6 @@ def table(
         "range": window.as_reply(),
         **source.span.doubt(int(times[-1]) if len(times) and not clocks else -1),
         **sampler.as_reply(window.timebase),
+        **left_out(source.index, among=signals),
         **caveats(conditions, histories),
     }
