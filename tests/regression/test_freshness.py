@@ -383,3 +383,16 @@ async def test_a_new_file_makes_a_report_stale_if_the_script_would_find_it(box):
     assert (await box.call("get_report"))["stale"] is False
     box.write({"hdl/more.csv": "", "modes/b": ""})
     assert sorted((await box.call("get_report"))["changed"]) == ["hdl/more.csv", "modes/b"]
+
+
+async def test_a_module_counts_wherever_python_keeps_its_bytecode(box, monkeypatch):
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(box.root.parent / "bytecode"))
+    script = globbing(post_checks({"ok": "limits.VALUE == 1"}), before="import limits")
+    box.simple()
+    box.write({"run.py": script, "limits.py": "VALUE = 1"})
+    os.utime(box.root / "limits.py", (0, 0))
+    await box.run()
+    await box.run()
+    assert await affected(box) == {}
+    box.write({"limits.py": "VALUE = 2"})
+    assert await affected(box) == {"ok": "failed"}

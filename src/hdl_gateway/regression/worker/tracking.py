@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,9 +49,10 @@ class Tracker:
             if (CONTENT, original := str(source.original_name)) in seen
         }
         libraries = [each.directory for each in project.get_libraries() if not each.is_external]
+        bytecode = filter(None, [sys.pycache_prefix])
         setup = {
             "folder": request["input_sets"],
-            "ignored": [*libraries, request["overlay"] or request["input_sets"]],
+            "ignored": [*libraries, *bytecode, request["overlay"] or request["input_sets"]],
             "sources": sources,
             "generated": sorted(self._watcher.written),
         }

@@ -199,7 +199,7 @@ class Watcher:
                 self._listed_whole.add(_absolute(arguments[0] or "."))
 
     def _opened(self, path: str, flags: int) -> None:
-        if "__pycache__" in path:
+        if "__pycache__" in path or path.startswith(sys.pycache_prefix or "\0"):
             with suppress(ValueError):
                 self.note(CONTENT, source_from_cache(path))
             return
