@@ -180,3 +180,64 @@ def test_libraries_outlast_the_process_and_spare_questas_own_files(tmp_path):
         assert emulator("vsim -lib cores fast; examine y") == "4"
         emulator("vdel -lib cores -all")
     assert [each.name for each in (tmp_path / "msim").iterdir()] == ["_info"]
+
+
+@pytest.mark.parametrize(
+    ("context", "script", "value"),
+    [
+        ("library other;", "vcom tb.vhd; vsim tb", "2"),
+        ("library ieee, OTHER;", "vcom -work top tb.vhd; vcom one.vhd; vsim top.tb", "1"),
+        ("", "vcom one.vhd tb.vhd; vsim -Lf other tb", "2"),
+        ("", "vcom one.vhd tb.vhd; vopt -Lf other tb -o fast; vsim fast", "2"),
+        ("", "vcom one.vhd tb.vhd; vsim -L other tb", "1"),
+        ("", "vcom -work top tb.vhd; vcom one.vhd; vsim -L other top.tb", "1"),
+    ],
+)
+def test_a_component_is_bound_where_questa_looks_first(emulator, project, context, script, value):
+    component = bench("DUT", context, COMPONENT)
+    project(one_vhd=entity("dut", 1), two_vhd=entity("dut", 2), tb_vhd=component)
+    assert emulator(f"vcom -work other two.vhd; {script}; run 1; examine y") == value
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("vunit checks (tb) { default clock is true; assert always false; }", "unit checks"),
+        (
+            "package q is constant c : string := work.p.state'image(work.p.idle); end;",
+            "Rename the literal",
+        ),
+    ],
+)
+def test_what_ghdl_would_drop_or_misname_is_refused(emulator, project, text, said):
+    top = "entity tb is end; architecture a of tb is begin end;"
+    project(old_vhd="package p is type state is (idle, release); end;", new_vhd=top + text)
+    with pytest.raises(RefusedError, match=said):
+        emulator("vcom -93 old.vhd; vcom -2008 new.vhd; vsim tb")
+
+
+def test_the_tops_generics_take_questas_literals_in_any_letter_case(emulator, project):
+    project(
+        tb_vhd="""entity tb is generic (T : time := 1 ns; R : real := 1.0; S : string := "x";
+        L : bit := '0'; V : bit_vector(7 downto 0) := x"00"); end;
+        architecture a of tb is begin end;"""
+    )
+    emulator('vcom tb.vhd; vsim -gT=5ns -gR=2.5 -gS="" -gL=1 -gV=16#A5# tb')
+    values = [emulator(f"examine {name}") for name in "trslv"]
+    assert values == ["5 ns", "2.5", "", "1", "10100101"]
+
+
+def test_an_integer_keeps_its_value_in_every_radix(emulator, project):
+    project(
+        tb_vhd="""entity tb is end; architecture a of tb is type long is range 0 to 5000000000;
+        signal big : long := 5000000000; signal i : integer; begin end;"""
+    )
+    emulator("vcom tb.vhd; vsim tb")
+    assert emulator("examine -unsigned big") == "5000000000"
+    assert emulator("examine -hex -showbase big") == "64'h000000012A05F200"
+    try:
+        assert emulator("radix hex; force i 1F; examine -decimal i") == "31"
+        with pytest.raises(RefusedError, match="two numbers"):
+            emulator("force i 10")
+    finally:
+        emulator("radix symbolic")

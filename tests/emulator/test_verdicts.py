@@ -26,6 +26,7 @@ begin
 end;
 """
 VERDICT = "quit -code [examine errors]"
+PASSING = "vsim tb\nwhen -label a {done = 1} {quit -code 0}\n"
 STOPPED = "vsim -gending=stop tb\nrun -all\n"
 
 
@@ -122,6 +123,10 @@ def test_exit_0_implies_that_the_verdicts_command_ran(folder, seed):
         ("vsim -gending=stop tb\nwhile 1 {catch {run -all}}", 1, ""),
         ("vsim tb\nwhen {done = 1} {quit -code 0}\nrun 1 us\nquit -code 5", 0, ""),
         ("catch {quit -code 3}; quit", 3, ""),
+        (f"{PASSING}when -label b {{done = 1}} {{quit -code 4}}\nrun -all", 4, ""),
+        (f"{PASSING}when -label b {{done = 1}} {{error wrong}}\nrun -all", 1, "wrong"),
+        (f"{PASSING}when -label b {{done = 1}} {{echo seen}}\nrun -all\nquit -code 5", 0, "seen"),
+        ("puts -nonewline {RESULT: }; puts FAIL; puts -nonewline end", 0, "# RESULT: FAIL\n# end"),
         ("proc leave {} {return -code 7}\nleave\nquit -code 3", 1, "unknown return code"),
         ("if 1 {return -code error mismatch}\nquit", 1, "mismatch"),
         ("vsim tb\nwhen {done = 1} {return -code error mismatch}\nrun -all", 1, "mismatch"),

@@ -14,10 +14,16 @@ from hdl_gateway.emulator.libraries import Libraries, Library, Target
 from hdl_gateway.emulator.simulation import killed_by
 from hdl_gateway.emulator.sources import (
     VENDOR_LIBRARIES,
+    WORK_ELSEWHERE,
     Adjustments,
     Source,
+    declares_component,
     escape_identifiers,
+    has_architecture,
+    named_libraries,
     relax,
+    takes_image_of,
+    types_with_escaped_literals,
     without_psl,
 )
 from hdl_gateway.errors import GatewayError, did_you_mean
@@ -36,6 +42,7 @@ _IS_OUTDATED = re.compile(r"is obsoleted by|must be reanaly[sz]ed")
 IS_PORT_MISMATCH = re.compile(r"cannot associate \w+ port")
 _IS_EMPTY = re.compile(r"[^\n]*: design file is empty \(no design unit found\)\s*")
 _COPY_NAME = re.compile(r"unit_\d+\.vhd")
+_VERIFICATION_UNIT = re.compile(r"^ +v(?:unit|mode|prop) (\S+) ", re.MULTILINE)
 _TOP_UNIT = re.compile(r"^ +(?:entity|configuration) (\S+) ", re.MULTILINE)
 
 
@@ -56,6 +63,8 @@ class Build:
         self._is_2008 = False
         self._adjustments = Adjustments()
         self._absent = VENDOR_LIBRARIES
+        # The texts that were analysed with `escape_identifiers`.
+        self._escaped: set[str] = set()
         # The errors of files that compiled once, but no longer do.
         self.leftover_errors = ""
 
@@ -116,11 +125,28 @@ class Build:
             self.invalidate()
         library = self.home_of(target)
         name = self._synchronise(library, needs_2008=False)
+        self._refuse_what_ghdl_would_change()
         words = self._ghdl("--elab-run", name)
         # The other back ends link a program.
         if "mcode" not in find_ghdl("Live simulation").banner:
             words += ["-o", str(self._folder / "design")]
         return [*words, target.unit, *filter(None, [target.architecture])]
+
+    def _refuse_what_ghdl_would_change(self) -> None:
+        for name in (self._names or {}).values():
+            if unit := _VERIFICATION_UNIT.search(self._index(name)):
+                raise GatewayError(
+                    f"GHDL does not simulate the verification unit {unit[1]}. Move its directives "
+                    "into the architecture, or leave its file out."
+                )
+        texts = self.source_texts()
+        escapable = (text for text in texts if self._is_2008 and text in self._escaped)
+        for name in (name for text in escapable for name in types_with_escaped_literals(text)):
+            if any(takes_image_of(text, name) for text in texts):
+                raise GatewayError(
+                    f"A literal of {name} is a reserved word of VHDL-2008, which another compiled "
+                    f"file needs, so {name}'image and 'value would be wrong. Rename the literal."
+                )
 
     def home_of(self, target: Target) -> Library:
         for library in self._reachable([target.library, *target.searched]):
@@ -136,7 +162,28 @@ class Build:
     def library_holding(self, entity: str, names: list[str]) -> str | None:
         """GHDL's name for the first of these libraries that has the entity."""
         holders = (each for each in self._reachable(names) if entity in self.units(each))
-        return next((self._synchronise(each, needs_2008=False) for each in holders), None)
+        name = next((self._synchronise(each, needs_2008=False) for each in holders), None)
+        return WORK_ELSEWHERE if name == "work" else name
+
+    def bindings_to(self, names: list[str]) -> tuple[tuple[str, str], ...]:
+        """For each entity of these libraries that GHDL would pass over for a namesake."""
+        found = {}
+        for unit in (unit for library in self._reachable(names) for unit in self.units(library)):
+            if sum(unit in self.units(each) for each in list(self._names or ())) < 2:
+                continue
+            declaring = [text for text in self.source_texts() if declares_component(text, unit)]
+            if not all(map(has_architecture, declaring)):
+                raise GatewayError(
+                    f"Two libraries have the entity {unit}, and the emulator cannot make -Lf "
+                    "choose for a component that a package declares. Compile only one of them."
+                )
+            if declaring and (library := self.library_holding(unit, names)):
+                found[unit] = library
+        return tuple(found.items())
+
+    def libraries_named_in(self, origin: str) -> list[str]:
+        sources = (library.sources.get(origin) for library in self._names or ())
+        return [name for source in sources if source for name in named_libraries(source.text)]
 
     def source_texts(self) -> list[str]:
         return [each.text for library in self._names or () for each in library.sources.values()]
@@ -163,6 +210,8 @@ class Build:
     def _synchronise(self, library: Library, *, needs_2008: bool) -> str:
         """Rebuilds if the standard or a library's name has changed. Returns this one's name."""
         names = self._libraries.names(library)
+        if self._adjustments.renames_work:
+            names = {each: WORK_ELSEWHERE if n == "work" else n for each, n in names.items()}
         self._absent = VENDOR_LIBRARIES - {*_used(names).values(), names[library]}
         is_2008 = (
             needs_2008
@@ -205,6 +254,7 @@ class Build:
         if not is_good and self._is_2008 and (may_be_93 or not source.needs_2008):
             escaped = replace(source, text=escape_identifiers(source.text))
             if escaped != source and (second := self._analyse(name, [escaped]))[0]:
+                self._escaped.add(source.text)
                 return second
         if not is_good and not source.is_psl_checked:
             plain = replace(source, text=without_psl(source.text), is_psl_checked=True)

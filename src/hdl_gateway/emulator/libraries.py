@@ -36,6 +36,8 @@ class Target:
     # Of the generics, those given by the top's path, and those given with -G.
     top_only: list[str] = field(default_factory=list)
     overriding: list[str] = field(default_factory=list)
+    # Of `searched`, those of -Lf, whose entities win over any other.
+    searched_first: list[str] = field(default_factory=list)
 
 
 def _write(path: Path, value: object) -> None:

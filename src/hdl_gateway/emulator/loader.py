@@ -15,12 +15,13 @@ from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
 from hdl_gateway.emulator.wire import RECORDING_VARIABLE
 from hdl_gateway.errors import GatewayError, excerpt
 
-_UNBOUND = re.compile(r'instance "[^"]*" of component "(\w+)" is not bound')
+_UNBOUND = re.compile(r'(?m)^(.*):\d+:\d+:.*instance "[^"]*" of component "(\w+)" is not bound')
 _MISSING_LIBRARY = (
     "Its entity may be in a library that is missing here, such as a vendor's. Compile that "
     "library's VHDL with vcom first.\n"
 )
 _NOT_OVERRIDDEN = re.compile(r'unhandled override for generic "(\w+)"')
+_OUT_OF_BOUNDS = re.compile(r'override for generic "(\w+)" is out of bounds')
 _NOT_THE_TOPS = re.compile(r"""(?:no generic "|cannot find in top entity generic ')(\w+)""")
 
 # The design, unless GHDL refused it, and what GHDL said while elaborating.
@@ -59,19 +60,22 @@ class Loader:
         return design
 
     def _start_adjusted(self, target: Target, options: list[str]) -> Attempt:
-        adjustments, is_rebuilt, generics = Adjustments(), False, target.generics
+        # An empty value makes GHDL crash.
+        generics = {name: value for name, value in target.generics.items() if value}
+        empty = [Default(target.unit, n, '""') for n in target.generics.keys() - generics.keys()]
+        first = self._build.bindings_to(target.searched_first)
+        adjustments, is_rebuilt = Adjustments(defaults=tuple(empty), bindings=first), False
         while True:
             command = self._build.command(target, adjustments)
             command += (f"-g{name}={value}" for name, value in generics.items())
             design, output = self._start_recorded(Launch(command, Path.cwd()), options)
-            by_default = set(_NOT_OVERRIDDEN.findall(output)) & generics.keys()
-            withheld = by_default | set(_NOT_THE_TOPS.findall(output)) & generics.keys()
+            by_default, withheld = _not_taken(generics, output)
             defaults = [Default(target.unit, n, quantity(n, generics[n])) for n in by_default]
             generics = {name: generics[name] for name in generics if name not in withheld}
             bindings = {
-                component: library
-                for component in _UNBOUND.findall(output)
-                if (library := self._build.library_holding(component, _searched(target)))
+                component.lower(): library
+                for file, component in _UNBOUND.findall(output)
+                if (library := self._library_of(component.lower(), file, target))
             }
             # Questa would have bound these, so running without them would give wrong values.
             has_gap = _UNBOUND.search(output) and self._build.may_lack_a_library(target)
@@ -95,6 +99,12 @@ class Loader:
                 is_rebuilt = True
             else:
                 return None, output
+
+    def _library_of(self, component: str, file: str, target: Target) -> str | None:
+        """Questa looks in the working library, then those that the file names, then those of -L."""
+        named = self._build.libraries_named_in(file)
+        searched = [*target.searched_first, "work", target.library, *named, *target.searched]
+        return self._build.library_holding(component, searched)
 
     def _missing_defaults(self, design: Design, target: Target, made: Adjustments) -> list[Default]:
         """Closes the design, unless it is as it should be."""
@@ -146,5 +156,12 @@ class Loader:
         return design, "".join(early)
 
 
-def _searched(target: Target) -> list[str]:
-    return [*target.searched, target.library]
+def _not_taken(generics: dict[str, str], output: str) -> tuple[set[str], set[str]]:
+    """Of the generics given to GHDL: the reals and times, and all that it could not set."""
+
+    def named(pattern: re.Pattern[str]) -> set[str]:
+        return set(map(str.lower, pattern.findall(output))) & generics.keys()
+
+    quantities = named(_NOT_OVERRIDDEN)
+    based = {n for n, value in generics.items() if "#" in value and "incorrect character" in output}
+    return quantities, quantities | based | named(_OUT_OF_BOUNDS) | named(_NOT_THE_TOPS)

@@ -30,6 +30,9 @@ class Outputs:
     def for_reading(self, name: str) -> str:
         """The name to read, which is another only for the default transcript."""
         path = _real(name)
+        if path in (self.default_transcript, str(self._transcript.log_path)):
+            self._transcript.end_line()
+            self._transcript.flush()
         if command := self._unwritten.get(path):
             raise GatewayError(
                 f"{excerpt(name)} would hold the output of `{excerpt(command)}`, which the "

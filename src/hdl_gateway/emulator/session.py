@@ -297,12 +297,21 @@ class Session:
         return reason
 
     def _on_when(self, number: int) -> None:
+        # One `when` that passes the run must not hide another of the same time step.
+        has_passed = self.exit_code == 0
+        if has_passed:
+            self.exit_code = None
+            self.tcl.rearm()
         self.show_time()
         try:
             self.scripts.evaluate(self.breakpoints[number].body)
         except (GatewayError, UnwindError) as error:
+            if isinstance(self._breakpoint_error, GatewayError):
+                self.transcript.error(str(self._breakpoint_error))
             self._breakpoint_error = error
             self.design.simulation.stop()
+        if has_passed and self.exit_code is None:
+            self.exit_code = 0
 
     def _time_changed(self) -> None:
         self.show_time()

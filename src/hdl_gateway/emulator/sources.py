@@ -12,6 +12,8 @@ VENDOR_LIBRARIES = {
     *("unisim", "unimacro", "xpm", "xilinxcorelib", "simprim", "modelsim_lib"),
     *("altera", "altera_mf", "altera_lnsim", "lpm", "sgate"),
 }
+# The name by which other libraries can know the one that is called `work`.
+WORK_ELSEWHERE = "work_library"
 # Free names in VHDL-93 that VHDL-2008 reserves.
 _RESERVED_SINCE_93 = {
     *("assume", "assume_guarantee", "context", "cover", "default", "fairness", "force", "inherit"),
@@ -64,14 +66,41 @@ class Adjustments:
     # Each component, and the library of its entity: GHDL has no -L.
     bindings: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def renames_work(self) -> bool:
+        return any(library == WORK_ELSEWHERE for _, library in self.bindings)
+
     def apply(self, text: str) -> str:
         """Keeps every line where it is."""
         for default in self.defaults:
             text = _with_default(text, default)
         for component, library in self.bindings:
-            if re.search(rf"\bcomponent\s+{re.escape(component)}\b", text, re.IGNORECASE):
+            if declares_component(text, component):
                 text = _ARCHITECTURE.sub(f"library {library}; use {library}.{component}; ", text)
         return text
+
+
+def declares_component(text: str, component: str) -> bool:
+    return bool(re.search(rf"\bcomponent\s+{re.escape(component)}\b", text, re.IGNORECASE))
+
+
+def has_architecture(text: str) -> bool:
+    return bool(_ARCHITECTURE.search(bare_code(text)))
+
+
+def named_libraries(text: str) -> list[str]:
+    clauses = re.findall(r"\blibrary\s+([\w\s,]+);", bare_code(text).lower())
+    return re.findall(r"\w+", " ".join(clauses))
+
+
+def types_with_escaped_literals(text: str) -> list[str]:
+    """The enumerations whose `'image` `escape_identifiers` changes."""
+    types = re.findall(r"\btype\s+(\w+)\s+is\s*\(([^;]*)", bare_code(text).lower())
+    return [name for name, rest in types if _RESERVED_SINCE_93 & set(re.findall(r"\w+", rest))]
+
+
+def takes_image_of(text: str, type_name: str) -> bool:
+    return bool(re.search(rf"\b{type_name}\s*'\s*(image|value)\b", bare_code(text).lower()))
 
 
 def _declarations(text: str, generic: str) -> Iterator[tuple[re.Match[str], list[str], slice]]:

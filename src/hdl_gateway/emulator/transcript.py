@@ -51,6 +51,7 @@ class Transcript:
         # By purpose: "log", "spool", "tool", or the least severity that a file of reports takes.
         self._files: dict[str, TextIO] = {}
         self._open("spool", spool)
+        self._open_line = ""
         # Errors that count though a `catch` may have taken them, until they are printed.
         self._unprinted: list[str] = []
         # The severity of the last report, unless a control variable silenced it.
@@ -104,7 +105,23 @@ class Transcript:
             )
         return Path(spool.name)
 
+    def print(self, text: str, *, ends_line: bool = True) -> None:
+        """The script's own text. A line that it leaves open is written once it is ended."""
+        text, self._open_line = self._open_line + text, ""
+        if ends_line:
+            self.write(text)
+            return
+        ended, has_lines, rest = text.rpartition("\n")
+        if has_lines:
+            self.write(ended)
+        self._open_line = rest
+
+    def end_line(self) -> None:
+        if self._open_line:
+            self.print("")
+
     def write(self, text: str) -> None:
+        self.end_line()
         self._put(text, ("stdout", "log", "spool", "tool"))
 
     def _put(self, text: str, purposes: Iterable[str]) -> None:
@@ -115,6 +132,7 @@ class Transcript:
         self._each(("stdout", *self._files), lambda stream: stream.flush())
 
     def close(self) -> None:
+        self.end_line()
         self.flush()
         for purpose in list(self._files):
             self._open(purpose, None)

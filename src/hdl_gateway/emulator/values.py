@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.ghdl.runtime.model import Scalars
 from hdl_gateway.hdl.literals import literal_bits, literal_integer
-from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number, to_number
+from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, format_bits, from_number, to_number
 from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.hdl.typed_literals import literal_position
 from hdl_gateway.hdl.types import (
@@ -81,7 +82,10 @@ def _show_word(kind: ValueType, scalars: Sequence[Any], style: Style) -> str:
     if isinstance(kind, Enumeration) and style.numbers_enumerations and not kind.logic_values:
         return str(scalars[0])
     if isinstance(kind, Integer) and style.radix == "unsigned":
-        return str(int(scalars[0]) % 2**32)
+        return str(int(scalars[0]) % 2 ** _width(kind))
+    if isinstance(kind, Integer) and style.numeric not in (None, "decimal"):
+        bits = from_number(int(scalars[0]), _width(kind)) or ""
+        return _with_base(format_bits(bits, style.numeric or "binary"), len(bits), style)
     text = str(
         value_texts(kind, scalars, style.numeric or "binary" if is_vector else style.numeric)
     )
@@ -90,11 +94,20 @@ def _show_word(kind: ValueType, scalars: Sequence[Any], style: Style) -> str:
     if not is_vector and not isinstance(kind, Integer):
         return text
     if style.radix == "ascii":
-        return _ascii(text if is_vector else from_number(int(text), 32) or "")
+        return _ascii(text if is_vector else from_number(int(text), _width(kind)) or "")
+    return _with_base(text, _width(kind), style)
+
+
+def _width(kind: ValueType) -> int:
+    if not isinstance(kind, Integer):
+        return kind.scalar_count
+    return 32 if kind.low >= -(2**31) and kind.high < 2**31 else 64
+
+
+def _with_base(text: str, width: int, style: Style) -> str:
     if not (style.shows_base and text and style.radix in _BASE_LETTERS):
         return text
     sign = "-" if style.radix == "decimal" and re.fullmatch(r"-\d+", text) else ""
-    width = kind.scalar_count if is_vector else 32
     return f"{sign}{width}'{_BASE_LETTERS[style.radix]}{text.removeprefix(sign)}"
 
 
@@ -165,13 +178,31 @@ def _position(kind: Enumeration, text: str) -> int:
 
 
 def _integer(kind: Integer, word: str, style: Style) -> int:
-    number = literal_integer(word, style.numeric if style.shows_base else None)
+    is_bare = word.removeprefix("-").isalnum() and not word.lower().startswith("0x")
+    if is_bare and not style.shows_base and style.numeric in ("binary", "octal", "hexadecimal"):
+        number = _in_one_reading(word, style.numeric)
+    else:
+        number = literal_integer(word, style.numeric if style.shows_base else None)
     # As `examine` prints a negative integer.
     if word.startswith("32'") and 2**31 <= number < 2**32:
         number -= 2**32
     if not kind.low <= number <= kind.high:
         raise GatewayError(f"{excerpt(word)} is outside the range {kind.low} to {kind.high}.")
     return number
+
+
+def _in_one_reading(word: str, radix: Radix) -> int:
+    """`examine` prints an integer in the radix, and scripts write one in decimal all the same."""
+    readings = set()
+    for each in (radix, None):
+        with suppress(GatewayError):
+            readings.add(literal_integer(word, each))
+    if len(readings) > 1:
+        raise GatewayError(
+            f"With the radix {radix}, {excerpt(word)} could mean two numbers. Name the base, as in "
+            "10#16 or 16#10."
+        )
+    return readings.pop() if readings else literal_integer(word, radix)
 
 
 def _quantity(kind: Real | Physical, word: str) -> int | float:

@@ -31,7 +31,8 @@ def _target(session: Session, options: Options, tops: list[str]) -> Target:
     from_ini = (session.controls.setting(each, "LibrarySearchPath").split() for each in _SECTIONS)
     listed = [name for names in from_ini for name in names if session.libraries.is_filled(name)]
     searched = [*options.all("Lf"), *target.searched, *options.all("L"), *listed]
-    return _with_generics(replace(target, searched=searched), options.unknown)
+    first = [*options.all("Lf"), *target.searched_first]
+    return _with_generics(replace(target, searched=searched, searched_first=first), options.unknown)
 
 
 def _with_generics(target: Target, words: list[str]) -> Target:

@@ -77,7 +77,7 @@ def alias(session: Session, words: list[str]) -> None:
 @command("echo")
 def echo(session: Session, words: list[str]) -> None:
     if words[-2:-1] not in ([">"], [">>"]):
-        session.transcript.write(" ".join(words))
+        session.transcript.print(" ".join(words))
         return
     channel = str(open_(session, [words[-1], "w" if words[-2] == ">" else "a"]))
     session.tcl.call("chan", "puts", channel, " ".join(words[:-2]))
@@ -88,7 +88,7 @@ def echo(session: Session, words: list[str]) -> None:
 def puts(session: Session, words: list[str]) -> Result:
     rest = words[1:] if words[:1] == ["-nonewline"] and words[1:] else words
     if len(rest) == 1 or (len(rest) == 2 and rest[0] in ("stdout", "stderr")):
-        session.transcript.write(rest[-1])
+        session.transcript.print(rest[-1], ends_line=rest is words)
         return None
     return session.tcl.call("chan", "puts", *words)
 
