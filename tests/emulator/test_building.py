@@ -187,8 +187,9 @@ def test_libraries_outlast_the_process_and_spare_questas_own_files(tmp_path):
     [
         ("library other;", "vcom tb.vhd; vsim tb", "2"),
         ("library ieee, OTHER;", "vcom -work top tb.vhd; vcom one.vhd; vsim top.tb", "1"),
-        ("", "vcom one.vhd tb.vhd; vsim -Lf other tb", "2"),
-        ("", "vcom one.vhd tb.vhd; vopt -Lf other tb -o fast; vsim fast", "2"),
+        ("", "vcom tb.vhd; vopt -Lf other tb -o fast; vsim fast", "2"),
+        ("library other;", "vcom -work near one.vhd; vcom tb.vhd; vsim -L near tb", "2"),
+        ("context work.c;", "vcom -2008 c.vhd tb.vhd; vsim tb", "2"),
         ("", "vcom one.vhd tb.vhd; vsim -L other tb", "1"),
         ("", "vcom -work top tb.vhd; vcom one.vhd; vsim -L other top.tb", "1"),
     ],
@@ -196,7 +197,32 @@ def test_libraries_outlast_the_process_and_spare_questas_own_files(tmp_path):
 def test_a_component_is_bound_where_questa_looks_first(emulator, project, context, script, value):
     component = bench("DUT", context, COMPONENT)
     project(one_vhd=entity("dut", 1), two_vhd=entity("dut", 2), tb_vhd=component)
+    project(c_vhd="context c is library other; end;")
     assert emulator(f"vcom -work other two.vhd; {script}; run 1; examine y") == value
+
+
+@pytest.mark.parametrize(
+    ("context", "script", "said"),
+    [
+        ("", "vcom one.vhd tb.vhd; vsim -Lf other tb", "cannot let -Lf choose"),
+        ("library near, other;", "vcom -work near one.vhd; vcom tb.vhd; vsim tb", "near or other"),
+    ],
+)
+def test_a_binding_that_is_in_doubt_is_refused(emulator, project, context, script, said):
+    component = bench("dut", context, COMPONENT)
+    project(one_vhd=entity("dut", 1), two_vhd=entity("dut", 2), tb_vhd=component)
+    with pytest.raises(RefusedError, match=said):
+        emulator(f"vcom -work other two.vhd; {script}")
+
+
+def test_each_file_binds_to_the_library_that_it_names(emulator, project):
+    inner = bench("dut", "library near;", COMPONENT).replace("tb", "inner")
+    outer = bench("dut", "library other;", COMPONENT).replace(
+        "begin", "begin i : entity work.inner;"
+    )
+    project(one_vhd=entity("dut", 1), two_vhd=entity("dut", 2), a_vhd=inner, b_vhd=outer)
+    emulator("vcom -work near one.vhd; vcom -work other two.vhd; vcom a.vhd b.vhd; vsim tb; run 1")
+    assert emulator("examine y i/y") == "2 1"
 
 
 @pytest.mark.parametrize(

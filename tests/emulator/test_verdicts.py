@@ -126,6 +126,11 @@ def test_exit_0_implies_that_the_verdicts_command_ran(folder, seed):
         (f"{PASSING}when -label b {{done = 1}} {{quit -code 4}}\nrun -all", 4, ""),
         (f"{PASSING}when -label b {{done = 1}} {{error wrong}}\nrun -all", 1, "wrong"),
         (f"{PASSING}when -label b {{done = 1}} {{echo seen}}\nrun -all\nquit -code 5", 0, "seen"),
+        (
+            "fconfigure stdout -buffering line; chan puts stderr seen; chan flush stdout",
+            0,
+            "# seen",
+        ),
         ("puts -nonewline {RESULT: }; puts FAIL; puts -nonewline end", 0, "# RESULT: FAIL\n# end"),
         ("proc leave {} {return -code 7}\nleave\nquit -code 3", 1, "unknown return code"),
         ("if 1 {return -code error mismatch}\nquit", 1, "mismatch"),

@@ -19,7 +19,6 @@ from hdl_gateway.emulator.sources import (
     Source,
     declares_component,
     escape_identifiers,
-    has_architecture,
     named_libraries,
     relax,
     takes_image_of,
@@ -159,31 +158,27 @@ class Build:
             + (f"\n{self.leftover_errors}" if self.leftover_errors else "")
         )
 
-    def library_holding(self, entity: str, names: list[str]) -> str | None:
-        """GHDL's name for the first of these libraries that has the entity."""
+    def libraries_holding(self, entity: str, names: list[str]) -> list[str]:
+        """GHDL's names for those of these libraries that have the entity."""
         holders = (each for each in self._reachable(names) if entity in self.units(each))
-        name = next((self._synchronise(each, needs_2008=False) for each in holders), None)
-        return WORK_ELSEWHERE if name == "work" else name
+        found = dict.fromkeys(self._synchronise(each, needs_2008=False) for each in holders)
+        return [WORK_ELSEWHERE if name == "work" else name for name in found]
 
-    def bindings_to(self, names: list[str]) -> tuple[tuple[str, str], ...]:
-        """For each entity of these libraries that GHDL would pass over for a namesake."""
-        found = {}
+    def refuse_namesakes(self, names: list[str]) -> None:
+        """Of the entities in the libraries of -Lf, which GHDL would pass over for a nearer one."""
         for unit in (unit for library in self._reachable(names) for unit in self.units(library)):
-            if sum(unit in self.units(each) for each in list(self._names or ())) < 2:
-                continue
-            declaring = [text for text in self.source_texts() if declares_component(text, unit)]
-            if not all(map(has_architecture, declaring)):
+            has_namesake = sum(unit in self.units(each) for each in list(self._names or ())) > 1
+            if has_namesake and any(declares_component(text, unit) for text in self.source_texts()):
                 raise GatewayError(
-                    f"Two libraries have the entity {unit}, and the emulator cannot make -Lf "
-                    "choose for a component that a package declares. Compile only one of them."
+                    f"Two libraries have the entity {unit}, and GHDL cannot let -Lf choose between "
+                    "them. Compile only one, or bind the component in the source and give -L."
                 )
-            if declaring and (library := self.library_holding(unit, names)):
-                found[unit] = library
-        return tuple(found.items())
 
-    def libraries_named_in(self, origin: str) -> list[str]:
-        sources = (library.sources.get(origin) for library in self._names or ())
-        return [name for source in sources if source for name in named_libraries(source.text)]
+    def libraries_named(self, origin: str = "") -> list[str]:
+        """By the library clauses of one file, or of all."""
+        sources = (each for library in self._names or () for each in library.sources.values())
+        chosen = (each for each in sources if origin in ("", each.origin))
+        return [name for source in chosen for name in named_libraries(source.text)]
 
     def source_texts(self) -> list[str]:
         return [each.text for library in self._names or () for each in library.sources.values()]
@@ -267,7 +262,7 @@ class Build:
             number = next(self._numbers)
             self._origins[number] = source.origin
             copies.append(self._folder / f"unit_{number}.vhd")
-            text = self._adjustments.apply(relax(source.text, self._absent))
+            text = self._adjustments.apply(relax(source.text, self._absent), source.origin)
             copies[-1].write_bytes(text.encode("latin-1"))
         try:
             result = subprocess.run(

@@ -46,14 +46,12 @@ def missing_defaults(
             is_made = any(each[:2] == (entity, name) for each in made)
             if entity in units and not is_made and (literal := _literal(found.type, name, text)):
                 wanted.append(Default(entity, name, literal))
-            elif is_binding or entity not in units:
+            elif is_binding or not is_made:
                 raise GatewayError(
                     f"The emulator cannot set {found.name} to {excerpt(text)!r}: the value does "
                     "not suit it, or a generic map gives it another. To set only the top level's, "
                     f"write -g/{target.unit}/{name}=…"
                 )
-            elif not is_made:
-                warn(f"{excerpt(text)!r} does not suit {found.name}, which is left alone.")
     return list(dict.fromkeys(wanted))
 
 

@@ -50,7 +50,7 @@ proc flush_channels {} {
     interp limit user time -seconds {}
     foreach name [interp eval user ::tcl::chan::names] {
         if {[interp eval user [list ::tcl::chan::pending output $name]] > 0} {
-            interp eval user [list ::fconfigure $name -blocking 1]
+            interp invokehidden user fconfigure $name -blocking 1
             interp eval user [list ::tcl::chan::flush $name]
         }
     }

@@ -63,8 +63,8 @@ class Loader:
         # An empty value makes GHDL crash.
         generics = {name: value for name, value in target.generics.items() if value}
         empty = [Default(target.unit, n, '""') for n in target.generics.keys() - generics.keys()]
-        first = self._build.bindings_to(target.searched_first)
-        adjustments, is_rebuilt = Adjustments(defaults=tuple(empty), bindings=first), False
+        self._build.refuse_namesakes(target.searched_first)
+        adjustments, is_rebuilt = Adjustments(defaults=tuple(empty)), False
         while True:
             command = self._build.command(target, adjustments)
             command += (f"-g{name}={value}" for name, value in generics.items())
@@ -72,11 +72,16 @@ class Loader:
             by_default, withheld = _not_taken(generics, output)
             defaults = [Default(target.unit, n, quantity(n, generics[n])) for n in by_default]
             generics = {name: generics[name] for name in generics if name not in withheld}
-            bindings = {
-                component.lower(): library
-                for file, component in _UNBOUND.findall(output)
-                if (library := self._library_of(component.lower(), file, target))
-            }
+            try:
+                bindings = {
+                    (file, component.lower()): library
+                    for file, component in _UNBOUND.findall(output)
+                    if (library := self._library_of(component.lower(), file, target))
+                }
+            except GatewayError:
+                if design:
+                    design.close()
+                raise
             # Questa would have bound these, so running without them would give wrong values.
             has_gap = _UNBOUND.search(output) and self._build.may_lack_a_library(target)
             if design and (bindings or has_gap):
@@ -101,10 +106,26 @@ class Loader:
                 return None, output
 
     def _library_of(self, component: str, file: str, target: Target) -> str | None:
-        """Questa looks in the working library, then those that the file names, then those of -L."""
-        named = self._build.libraries_named_in(file)
-        searched = [*target.searched_first, "work", target.library, *named, *target.searched]
-        return self._build.library_holding(component, searched)
+        """Questa looks in the working library, then in the visible ones, then in those of -L."""
+        build = self._build
+        if own := build.libraries_holding(
+            component, [*target.searched_first, "work", target.library]
+        ):
+            return own[0]
+        listed = build.libraries_holding(component, target.searched)
+        # A clause may also come from an entity or a context in another file.
+        visible = build.libraries_holding(component, build.libraries_named(file)) or list(
+            dict.fromkeys(
+                [*build.libraries_holding(component, build.libraries_named()), *listed[:1]]
+            )
+        )
+        if len(visible) > 1:
+            raise GatewayError(
+                f"The component {component} in {file} could be the entity of "
+                f"{' or '.join(visible)}. Bind it there, as in "
+                f"`for all : {component} use entity {visible[0]}.{component};`."
+            )
+        return visible[0] if visible else None
 
     def _missing_defaults(self, design: Design, target: Target, made: Adjustments) -> list[Default]:
         """Closes the design, unless it is as it should be."""
@@ -163,5 +184,6 @@ def _not_taken(generics: dict[str, str], output: str) -> tuple[set[str], set[str
         return set(map(str.lower, pattern.findall(output))) & generics.keys()
 
     quantities = named(_NOT_OVERRIDDEN)
-    based = {n for n, value in generics.items() if "#" in value and "incorrect character" in output}
+    is_misread = "incorrect character" in output
+    based = {name for name, value in generics.items() if is_misread and {"#", "'"} & set(value)}
     return quantities, quantities | based | named(_OUT_OF_BOUNDS) | named(_NOT_THE_TOPS)

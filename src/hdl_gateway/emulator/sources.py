@@ -63,29 +63,25 @@ class Adjustments:
     as_2008: bool = False
     # GHDL overrides no generic below the top, and none of a real or physical type.
     defaults: tuple[Default, ...] = ()
-    # Each component, and the library of its entity: GHDL has no -L.
-    bindings: tuple[tuple[str, str], ...] = ()
+    # Each file and component, and the library of its entity: GHDL has no -L.
+    bindings: tuple[tuple[tuple[str, str], str], ...] = ()
 
     @property
     def renames_work(self) -> bool:
         return any(library == WORK_ELSEWHERE for _, library in self.bindings)
 
-    def apply(self, text: str) -> str:
+    def apply(self, text: str, origin: str) -> str:
         """Keeps every line where it is."""
         for default in self.defaults:
             text = _with_default(text, default)
-        for component, library in self.bindings:
-            if declares_component(text, component):
+        for (file, component), library in self.bindings:
+            if file == origin and declares_component(text, component):
                 text = _ARCHITECTURE.sub(f"library {library}; use {library}.{component}; ", text)
         return text
 
 
 def declares_component(text: str, component: str) -> bool:
     return bool(re.search(rf"\bcomponent\s+{re.escape(component)}\b", text, re.IGNORECASE))
-
-
-def has_architecture(text: str) -> bool:
-    return bool(_ARCHITECTURE.search(bare_code(text)))
 
 
 def named_libraries(text: str) -> list[str]:

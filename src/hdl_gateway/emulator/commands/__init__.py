@@ -35,7 +35,11 @@ def install(session: Session) -> None:
     for name in names:
         session.tcl.define(name, partial(_guarded, session, name, COMMANDS[name]))
     session.tcl.define("unknown", partial(_unknown, session, sorted(names)))
-    session.tcl.trusted("interp", "expose", "user", "fconfigure")
+    ours = ("puts", "::puts", "flush", "::flush", "configure", "::fconfigure")
+    others = session.tcl.split(
+        session.tcl.call("namespace", "ensemble", "configure", "chan", "-map")
+    )
+    session.tcl.call("namespace", "ensemble", "configure", "chan", "-map", (*others, *ours))
     session.tcl.trusted("interp", "bgerror", "user", "background_error")
     session.tcl.call("package", "unknown", "missing_package")
     for name, value in os.environ.items():

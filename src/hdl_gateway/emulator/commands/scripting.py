@@ -80,7 +80,7 @@ def echo(session: Session, words: list[str]) -> None:
         session.transcript.print(" ".join(words))
         return
     channel = str(open_(session, [words[-1], "w" if words[-2] == ">" else "a"]))
-    session.tcl.call("chan", "puts", channel, " ".join(words[:-2]))
+    session.tcl.call("::tcl::chan::puts", channel, " ".join(words[:-2]))
     session.tcl.call("chan", "close", channel)
 
 
@@ -90,13 +90,19 @@ def puts(session: Session, words: list[str]) -> Result:
     if len(rest) == 1 or (len(rest) == 2 and rest[0] in ("stdout", "stderr")):
         session.transcript.print(rest[-1], ends_line=rest is words)
         return None
-    return session.tcl.call("chan", "puts", *words)
+    return session.tcl.call("::tcl::chan::puts", *words)
 
 
 @command("flush")
 def flush(session: Session, words: list[str]) -> None:
     if words not in (["stdout"], ["stderr"]):
-        session.tcl.call("chan", "flush", *words)
+        session.tcl.call("::tcl::chan::flush", *words)
+
+
+@command("fconfigure")
+def fconfigure(session: Session, words: list[str]) -> Result:
+    is_standard = words[:1] in (["stdout"], ["stderr"]) and len(words) > 2
+    return None if is_standard else session.tcl.hidden("fconfigure", *words)
 
 
 @command("transcript")
