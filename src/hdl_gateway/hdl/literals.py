@@ -3,7 +3,7 @@
 import re
 
 from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number
+from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number, to_number
 
 _BASES: dict[Radix, int] = {
     "binary": 2,
@@ -18,11 +18,14 @@ _DIGITS = "0123456789ABCDEF"
 # Python refuses longer decimals.
 _MAX_DECIMAL_DIGITS = 4000
 
+_MAX_SIZE = 2**20
+
+_SIZED = re.compile(r"(?P<sign>-?)(?P<size>[0-9]*)'(?P<signed>S?)(?P<rest>[BODUH][^']+)")
 _FORMS = [
     re.compile(form)
     for form in (
         r"(?P<sign>-?)(?P<base>2|8|10|16)#(?P<digits>[^#]+)#?",
-        r"(?P<sign>-?)[0-9]*'S?(?P<letter>[BODUH])(?P<digits>[^']+)",
+        r"(?P<sign>-?)'(?P<letter>[BODUH])(?P<digits>[^']+)",
         r'(?P<letter>[BODX]?)"(?P<digits>.+)"',
         r"'(?P<digits>.)'",
     )
@@ -45,7 +48,15 @@ def literal_bits(text: str, width: int, radix: Radix | None = None) -> str:
     # On four bits, 0x01 is one; the bits with an X among them are 0X01.
     if is_bit_string and (radix == "binary" or (radix is None and not bare.startswith("0x"))):
         return bare.upper()
+    if sized := _sized(bare, text):
+        return _fitting(_resized(*sized, width), text, width)
     sign, base, digits = _split(bare, radix)
+    is_full = base == 2 and len(digits) == width
+    if "#-" in bare and digits[:1] == "-" and digits[1:].isalnum() and not is_full:
+        raise GatewayError(
+            f"In {excerpt(text)!r}, the - could be a sign or a don't-care. Put a sign first, as "
+            f"in -16#3, or give all {width} bits."
+        )
     if base == 10 and len(digits) == 1 and digits in LOGIC_VALUES and not digits.isdigit():
         return digits * width
     if not radix and re.fullmatch("0[01]+", bare):
@@ -57,14 +68,53 @@ def literal_bits(text: str, width: int, radix: Radix | None = None) -> str:
         bits = from_number(_number(sign, base, digits, text), width)
     else:
         bits = _fit(_spell(base, digits, text), width)
-    if bits is None:
-        raise GatewayError(f"{excerpt(text)!r} does not fit in {width} bits.")
-    return bits
+    return _fitting(bits, text, width)
 
 
 def literal_integer(text: str, radix: Radix | None = None) -> int:
     """As `literal_bits`, for an integer."""
-    return _number(*_split(text.strip().replace("_", ""), radix), text)
+    bare = text.strip().replace("_", "")
+    if not (sized := _sized(bare, text)):
+        return _number(*_split(bare, radix), text)
+    bits, is_signed, is_negated = sized
+    if (number := to_number(bits, signed=is_signed)) is None:
+        raise GatewayError(f"{excerpt(text)!r} is not a number, since it has unknown bits.")
+    return -number if is_negated else number
+
+
+def _sized(bare: str, text: str) -> tuple[str, bool, bool] | None:
+    """For a literal like Verilog's -4'shF: its own bits, whether signed, and whether negated."""
+    match = _SIZED.fullmatch(bare.upper())
+    if not match or not (match["size"] or match["signed"]):
+        return None
+    if len(match["size"]) > 9 or (size := int(match["size"] or 32)) > _MAX_SIZE:
+        raise GatewayError(f"The size of {excerpt(text)!r} is over {_MAX_SIZE} bits.")
+    sign, base, digits = _split("'" + match["rest"], None)
+    if base != 10:
+        bits = _fit(_spell(base, digits, text), size)
+    elif len(digits) == 1 and digits in LOGIC_VALUES and not digits.isdigit():
+        bits = digits * size
+    else:
+        bits = from_number(_number(sign, base, digits, text), size)
+    if match["sign"] and to_number(bits or "0") is None:
+        raise _not_a_number(text, base)
+    return _fitting(bits, text, size), bool(match["signed"] or sign), bool(match["sign"])
+
+
+def _resized(bits: str, is_signed: bool, is_negated: bool, width: int) -> str | None:
+    """As in Verilog, only a signed literal is extended with its leftmost bit."""
+    number = to_number(bits, signed=is_signed)
+    if number is not None and (is_negated or number < 0):
+        return from_number(-number if is_negated else number, width)
+    if len(bits) > width:
+        return _fit(bits, width)
+    return bits.rjust(width, bits[0] if is_signed and bits else "0")
+
+
+def _fitting(bits: str | None, text: str, width: int) -> str:
+    if bits is None:
+        raise GatewayError(f"{excerpt(text)!r} does not fit in {width} bits.")
+    return bits
 
 
 def _split(text: str, radix: Radix | None) -> tuple[str, int, str]:
