@@ -83,6 +83,13 @@ async def test_scans_with_or_without_times_in_the_reply(tmp_path, shape):
         assert spans(reply) == [("20500 ps", "500 ns")]
 
 
+async def test_unknown_digits_are_found_as_they_are_shown(tmp_path):
+    script = "set now 90; set changes {0 8'h00 10 8'b000101zz 20 8'h1X 30 8'h2X}"
+    async with stand_in(script) as host, tools_in(tmp_path, host.endpoint) as tools:
+        reply = await tools.scan_signal(signal="tb.s", find_value="1X", radix="hexadecimal")
+        assert spans(reply) == [("10 ns", "30 ns")]
+
+
 async def test_a_pulse_of_one_delta_cycle_is_found(tmp_path):
     script = "set now 90; set changes {0 4'h0 40 4'h6 40 4'h1}"
     async with stand_in(script) as host, tools_in(tmp_path, host.endpoint) as tools:

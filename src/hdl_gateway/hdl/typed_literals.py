@@ -117,7 +117,8 @@ def literal_position(word: str, kind: Enumeration) -> int | None:
     """Where a literal, with or without its quotes, stands in an enumeration."""
     inner = quoted[1] or quoted[2] if (quoted := _QUOTED.fullmatch(word)) else word
     # The identifier a and the character 'a' are different literals.
-    spellings = [word if word[:1] == "'" else inner.lower(), f"'{inner}'", inner]
+    is_exact = word.startswith("'") or inner.startswith("\\")
+    spellings = [word if is_exact else inner.lower(), f"'{inner}'", inner]
     if kind.literals == tuple(_BOOLEANS):
         spellings += [name for name, bit in _BOOLEANS.items() if bit == inner]
     return next((kind.literals.index(each) for each in spellings if each in kind.literals), None)

@@ -1,9 +1,11 @@
 """When a signal had a value, or what values it had."""
 
+import numpy as np
+
 from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import MAX_TIME, format_time, parse_time
-from hdl_gateway.hdl.typed_literals import Number, read_literal
+from hdl_gateway.hdl.typed_literals import Bits, Number, read_literal
 from hdl_gateway.hdl.types import ValueType, binary_point, signedness
 from hdl_gateway.jobs import Reply
 from hdl_gateway.sim import design
@@ -12,7 +14,8 @@ from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
 from hdl_gateway.waves.condition import Comparison, Condition, Literal, Name
 from hdl_gateway.waves.evaluate import evaluate
-from hdl_gateway.waves.history import History
+from hdl_gateway.waves.history import History, logic_values
+from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.values import format_value
 
 _VALUES_BUDGET = 6000
@@ -44,8 +47,7 @@ async def scan(
         spans = list(zip(labels, [*labels[1:], MAX_TIME], strict=True))
         shown = len(values)
     else:
-        condition = Condition(find_value, _equals(probe.path, history.type, find_value, radix))
-        found = evaluate(condition, {probe.path: history}, 0, MAX_TIME)
+        found = _find(probe.path, history, find_value, radix)
         total, shown = len(found), limit
         starts, ends = found.starts[: limit + 1].tolist(), found.ends[: limit + 1].tolist()
         spans = list(zip(starts, ends, strict=True))
@@ -84,6 +86,36 @@ def _first_values(history: History, radix: Radix, limit: int) -> list[str]:
             break
         values.append(text)
     return values
+
+
+def _find(path: str, history: History, value: str, radix: Radix) -> Intervals:
+    if not _has_unknown_digits(history.type, value, radix):
+        condition = Condition(value, _equals(path, history.type, value, radix))
+        return evaluate(condition, {path: history}, 0, MAX_TIME)
+    # Many groups of bits show as X, so the digits are compared, not the bits.
+    holds = np.zeros(len(history.times), bool)
+    for row in np.flatnonzero(history.unknown):
+        holds[row] = _digits(format_value(history.type, history.values[row], radix)) == _digits(
+            value
+        )
+    return Intervals.where(history.times, holds).within(0, MAX_TIME)
+
+
+def _has_unknown_digits(kind: ValueType, value: str, radix: Radix) -> bool:
+    """Whether it is a vector as that radix shows it, such as 1X."""
+    if radix not in ("octal", "hexadecimal") or not logic_values(kind):
+        return False
+    try:
+        meaning = read_literal(value, kind, radix)
+    except GatewayError:
+        return False
+    if not isinstance(meaning, Bits) or not meaning.bits.strip("01"):
+        return False
+    return _digits(format_bits(meaning.bits, radix)) == _digits(value)
+
+
+def _digits(text: str) -> str:
+    return text.strip().replace("_", "").upper().lstrip("0")
 
 
 def _equals(path: str, kind: ValueType, value: str, radix: Radix) -> Comparison:

@@ -21,6 +21,7 @@ from hdl_gateway.sim.signals import host_literal
 from hdl_gateway.sim.simulator import Simulator
 from hdl_gateway.waves.compare import type_of
 from hdl_gateway.waves.condition import (
+    EVENTS,
     And,
     Call,
     Comparison,
@@ -32,11 +33,10 @@ from hdl_gateway.waves.condition import (
 )
 from hdl_gateway.waves.evaluate import evaluate, other_signals
 from hdl_gateway.waves.history import History, logic_values, merge_times
-from hdl_gateway.waves.sampling import Clock, Sampler, unordered_marks
+from hdl_gateway.waves.sampling import NO_DELTAS, Clock, Sampler, unordered_marks
 from hdl_gateway.waves.signals import NoSuchSignalError
 from hdl_gateway.waves.timebase import FEMTOSECONDS
 
-_EVENTS = ("rising_edge", "falling_edge", "changed")
 _MAX_BITS_WATCHED = 64
 # The past is searched in ever longer stretches; the first is this part of the run.
 _FIRST_SHARE = 4**8
@@ -83,7 +83,8 @@ class Until:
             if mark := unordered_marks(self._unordered, FEMTOSECONDS):
                 mark["seen"] = mark.pop("first")
                 mark["note"] += f" There may be earlier edges: {excerpt(str(error), 200)}"
-        return {"may_race": mark} if mark else {}
+        reply: Reply = {"may_race": mark} if mark else {}
+        return reply | (NO_DELTAS if _has_event(self._condition.tree) else {})
 
     async def _first_unordered(self) -> dict[str, int]:
         found: dict[str, int] = {}
@@ -178,7 +179,7 @@ def _bitwise(path: str, kind: Array, literal: str) -> str | None:
 
 
 def _has_event(node: Node) -> bool:
-    return any(isinstance(leaf, Call) and leaf.function in _EVENTS for leaf in leaves(node))
+    return any(isinstance(leaf, Call) and leaf.function in EVENTS for leaf in leaves(node))
 
 
 def _names(leaf: Comparison | Call) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from itertools import product
@@ -18,7 +19,6 @@ from hdl_gateway.hdl.typed_literals import (
     Positions,
     Unknown,
     bits_of,
-    literal_position,
     read_literal,
     unknown_point,
 )
@@ -48,6 +48,10 @@ from hdl_gateway.waves.history import (
     merge_times,
     rows_differ,
 )
+from hdl_gateway.waves.values import format_value
+
+# How a writer spells a value of a physical type whose units it does not list.
+_QUANTITY = re.compile(r"([-+]?[0-9][0-9_.]*)\s*([^\W\d]\w*)?")
 
 # /= is the negation of =, so it holds for an unknown value, as in VHDL.
 _RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -81,11 +85,42 @@ def type_of(name: Name, history: History) -> ValueType:
 
 
 def open_position(word: str, kind: Enumeration) -> int | None:
-    """Where a word stands among the texts that a signal was seen to take, in any letter case."""
-    if (position := literal_position(word, kind)) is not None:
-        return position
-    bare = word.strip('"').lower()
-    return next((n for n, each in enumerate(kind.literals) if each.lower() == bare), None)
+    """Where a word stands among the texts that a signal was seen to take.
+
+    Only a bare identifier or a unit may be in another letter case.
+    """
+    is_quoted = len(word) > 1 and word[0] == word[-1] and word[0] in "'\""
+    inner = word[1:-1] if is_quoted else word
+    for spelling in (inner, f"'{inner}'") if word[:1] == '"' else (word, inner, f"'{inner}'"):
+        if spelling in kind.literals:
+            return kind.literals.index(spelling)
+    if not word.isidentifier() and not _QUANTITY.fullmatch(word):
+        return None
+    alike = [each for each in kind.literals if _folded(each) == _folded(word)]
+    if len(alike) > 1:
+        raise GatewayError(f"{word} could be {' or '.join(alike[:8])}. Give its letter case.")
+    return kind.literals.index(alike[0]) if alike else None
+
+
+def _folded(word: str) -> str:
+    match = _QUANTITY.fullmatch(word)
+    return (f"{match[1]} {match[2] or ''}" if match else word).lower()
+
+
+def shared_codes(kind: Enumeration, other: Enumeration) -> tuple[Scalars, Scalars]:
+    """A number for each literal of both, which is the same for the same value."""
+    codes: dict[str, int] = {}
+
+    def numbered(own: Enumeration, listed: Enumeration) -> Scalars:
+        texts = [format_value(own, [position]) for position in range(len(own.literals))]
+        if own.name == OPEN_ENUMERATION != listed.name:
+            # Only a type's list of literals shows that a text is an identifier, of any case.
+            for n, literal in enumerate(own.literals):
+                if literal not in listed.literals and literal.isidentifier():
+                    texts[n] = literal.lower() if literal.lower() in listed.literals else literal
+        return np.array([codes.setdefault(text, len(codes)) for text in texts])
+
+    return numbered(kind, other), numbered(other, kind)
 
 
 def with_literal(name: Name, history: History, relation: str, literal: Literal) -> Mask:
@@ -132,9 +167,10 @@ def with_signal(
     if isinstance(kind, Enumeration) and isinstance(other, Enumeration):
         is_open = OPEN_ENUMERATION in (kind.name, other.name)
         if (is_open and relation == "=") or (not is_open and kind.literals == other.literals):
-            position_of = {literal: position for position, literal in enumerate(kind.literals)}
-            positions = np.array([position_of.get(each, -1) for each in other.literals])
-            x, y = first.values[ours, 0], positions[second.values[theirs, 0]]
+            x, y = first.values[ours, 0], second.values[theirs, 0]
+            if is_open:
+                codes, other_codes = shared_codes(kind, other)
+                x, y = codes[x], other_codes[y]
             return times, _RELATIONS[relation](x, y)
     elif relation == "=" and _layout(kind) == _layout(other):
         return times, ~rows_differ(first.values[ours], second.values[theirs])
@@ -222,6 +258,8 @@ def _with_unlisted(
         if relation != "=":
             raise GatewayError(f"The source gives no order for the values of {name.text}.")
         position = open_position(word, kind)
+        if position is None:
+            _refuse_other_unit(name, kind, word)
     elif word.isdecimal() and len(word) < 4:
         position = int(word)
     else:
@@ -232,6 +270,18 @@ def _with_unlisted(
         )
     holds: Mask = _RELATIONS[relation](history.values[:, 0], -1 if position is None else position)
     return holds & ~history.unknown if kind.name == POSITIONS.name else holds
+
+
+def _refuse_other_unit(name: Name, kind: Enumeration, word: str) -> None:
+    if not (wanted := _QUANTITY.fullmatch(word)):
+        return
+    for seen in filter(None, map(_QUANTITY.fullmatch, kind.literals)):
+        if seen[2] and seen[2].lower() != (wanted[2] or "").lower():
+            raise GatewayError(
+                f"The file gives {name.text} as text, without the sizes of its units, so "
+                f"{excerpt(word)} cannot be compared with {excerpt(seen[0])}. Write a value as "
+                "wave_values shows it."
+            )
 
 
 def _with_bits(name: Name, history: History, relation: str, literal: Bits) -> Mask:

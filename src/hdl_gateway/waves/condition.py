@@ -1,7 +1,7 @@
 """The condition language: its grammar and its syntax tree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import accumulate
@@ -14,6 +14,7 @@ from hdl_gateway.hdl.logic import Radix
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32
+EVENTS = ("rising_edge", "falling_edge", "changed")
 
 _GRAMMAR = r"""
 ?start: any_of
@@ -154,17 +155,37 @@ def parse_condition(text: str) -> Condition:
     return Condition(text, tree)
 
 
+def _all_of(operands: Iterable[Node]) -> And:
+    groups = (each.operands if isinstance(each, And) else (each,) for each in operands)
+    return And(tuple(operand for group in groups for operand in group))
+
+
+def _negated(node: Node) -> Node:
+    """Pushed inward, so that an edge stands beside what it samples; but never between the two."""
+    if isinstance(node, Or):
+        return _all_of(map(_negated, node.operands))
+    if isinstance(node, And) and not _has_plain_event(node):
+        return Or(tuple(map(_negated, node.operands)))
+    return node.operand if isinstance(node, Not) else Not(node)
+
+
+def _has_plain_event(node: Node) -> bool:
+    """One that is not negated."""
+    if isinstance(node, And | Or):
+        return any(map(_has_plain_event, node.operands))
+    return isinstance(node, Call) and node.function in EVENTS
+
+
 @v_args(inline=True)
 class _Builder(Transformer[Token, Node]):
     def any_of(self, *operands: Node) -> Node:
         return Or(operands)
 
     def all_of(self, *operands: Node) -> Node:
-        groups = (each.operands if isinstance(each, And) else (each,) for each in operands)
-        return And(tuple(operand for group in groups for operand in group))
+        return _all_of(operands)
 
     def negation(self, operand: Node) -> Node:
-        return operand.operand if isinstance(operand, Not) else Not(operand)
+        return _negated(operand)
 
     def call(self, function: str, path: str) -> Node:
         return Call(function[:-1].strip().lower(), Name(str(path)))

@@ -11,6 +11,7 @@ from hdl_gateway.hdl.typed_literals import literal_position
 from hdl_gateway.hdl.types import Enumeration, ValueType
 from hdl_gateway.waves import compare
 from hdl_gateway.waves.condition import (
+    EVENTS,
     And,
     Call,
     Comparison,
@@ -30,7 +31,6 @@ from hdl_gateway.waves.sampling import Clock, Sampler
 Histories = Mapping[str, History]
 
 _CLOCK_EDGES = ("rising_edge", "falling_edge")
-_EVENTS = (*_CLOCK_EDGES, "changed")
 _LEVELS = {"1": True, "h": True, "true": True, "0": False, "l": False, "false": False}
 
 
@@ -152,7 +152,7 @@ def _values_read(node: Node, histories: Histories) -> Iterator[str]:
             yield leaf.left.text
             if leaf.right.text in histories and not _is_literal(leaf, histories):
                 yield leaf.right.text
-        elif leaf.function not in _EVENTS:
+        elif leaf.function not in EVENTS:
             yield leaf.signal.text
 
 
@@ -164,7 +164,7 @@ def _evaluate(
         return _evaluate(node.operand, histories, sampler, sampled, moving).complement()
     parts = []
     if isinstance(node, And) and (clocks := _clocks(node, histories, sampler)):
-        moving = moving | {sampler.wire(each.signal.text) for each in _events(node, _EVENTS)}
+        moving = moving | {sampler.wire(each.signal.text) for each in _events(node, EVENTS)}
         names = [name for name in _values_read(node, histories) if sampler.wire(name) not in moving]
         sampled = sampler.sample(names, clocks)
         # In place of `changed`, since such an edge counts even if it gives the clock's first value.

@@ -17,7 +17,7 @@ from hdl_gateway.waves.dumps.fst import FstFile, is_fst
 from hdl_gateway.waves.dumps.vcd import VcdFile
 from hdl_gateway.waves.ghw.file import GhwFile
 from hdl_gateway.waves.ghw.header import MAGIC
-from hdl_gateway.waves.history import Budget, Deltas, History, TooLargeError
+from hdl_gateway.waves.history import EVENT, Budget, Deltas, History, TooLargeError
 from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.signals import Selection, SignalIndex
 from hdl_gateway.waves.source import Span, WaveFile
@@ -127,6 +127,21 @@ class FileSource:
                     found[key] = deltas
         listed = (found[f"{each.name} deltas {start} {end}"] for each in selections)
         return [each for each in listed if isinstance(each, Deltas)]
+
+    def first_undone(self, bit: Selection, start: int, end: int) -> int | None:
+        if not isinstance(self.file, GhwFile):
+            return None
+        key = f"{bit.name} undone {start} {end}"
+        if not (found := self._files.recall(self, key)):
+            started = time.perf_counter()
+            with self._reading():
+                stored = self._load(key, 1)
+                times = stored[0] if stored else self.file.read_undone(bit, start, end)[:1].copy()
+            if not stored and self._is_worth_storing(started):
+                self._files.store.save(self.identity, key, [times])
+            found = History.of(EVENT, np.append(start, times), np.arange(len(times) + 1))
+            self._files.keep(self, key, found)
+        return int(found.times[1]) if len(found.times) > 1 else None
 
     def search_index(self, pattern: str) -> SignalIndex:
         return self.index

@@ -20,6 +20,8 @@ from hdl_gateway.waves.timebase import Timebase
 # By names as typed; None if the source keeps no delta cycles.
 ReadDeltas = Callable[[list[str]], Sequence[Deltas] | None]
 
+NO_DELTAS = {"unseen": "Edges within a time step (glitches): the source keeps no delta cycles."}
+
 _MAX_NAMED = 8
 _CHANGES_OF_A_COPY = 4
 _TAKEN = (
@@ -32,8 +34,8 @@ _ASSUMED = (
     "is really taken an edge sooner. A test:NAME recording tells which."
 )
 _UNDONE = (
-    "These have an edge that is undone within its time step. A flip-flop would see it, but it is "
-    "not counted here."
+    "These change and change back within a time step. A flip-flop would see such an edge, but it "
+    "is not counted here."
 )
 _UNSEEN = (
     "The source lacks the values from before time 0, so an edge then is not counted. A GHW file "
@@ -63,10 +65,12 @@ class Sampler:
         stop: int,
         read_deltas: ReadDeltas = lambda _: None,
         wire: Callable[[str], Hashable] = parse_path,
+        first_undone: Callable[[str], int | None] = lambda _: None,
     ) -> None:
         """`wire` is the same for the names of one signal."""
         self._histories, self._start, self._stop = histories, start, stop
         self._read_deltas, self.wire = read_deltas, cache(wire)
+        self._first_undone = first_undone
         # The first edge at which each signal is known to race, or may race.
         self.racing: dict[str, int] = {}
         self.unordered: dict[str, int] = {}
@@ -115,6 +119,8 @@ class Sampler:
                 self._unseen_edges[clock.name] = 0
             read = self._read_deltas([clock.name])
             self._edge_cycles[clock] = self._cycles_of(clock, read[0]) if read else None
+            if not read and (first := self._first_undone(clock.name)) is not None:
+                self._glitches[clock.name] = first
         return self._edge_cycles[clock]
 
     def as_reply(self, timebase: Timebase) -> Reply:
@@ -126,7 +132,9 @@ class Sampler:
         }
         if suspects := [name for name in self.unordered if name in self._suspects]:
             reply["may_race"]["also_change_between_edges"] = suspects[:_MAX_NAMED]
-        return {field: mark for field, mark in reply.items() if mark}
+        is_blind = any(cycles is None for cycles in self._edge_cycles.values())
+        found: Reply = {field: mark for field, mark in reply.items() if mark}
+        return found | (NO_DELTAS if is_blind else {})
 
     def _taken(
         self, name: str, own: Deltas, clocks: Sequence[Clock], times: Times, cycles: Times

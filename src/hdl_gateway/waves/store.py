@@ -19,7 +19,7 @@ from hdl_gateway.workspace import STATE_FOLDER, Workspace
 
 MAX_BYTES = 2**30
 
-_FORMAT = 3
+_FORMAT = 4
 _FOLDER = "wave-cache"
 _NAME = re.compile(r"([0-9a-f]{20}-){3}[0-9]+\.npy")
 

@@ -67,10 +67,9 @@ def infer_type(texts: Sequence[str]) -> ValueType:
     for form, kind in _NUMBER_FORMS:
         if all(map(form.fullmatch, unsized)):
             return kind
-    literals = tuple(dict.fromkeys(_literal(_unwrap(text)) for text in texts))
-    return (
-        BOOLEAN if {*literals} <= {*BOOLEAN.literals} else Enumeration(OPEN_ENUMERATION, literals)
-    )
+    literals = tuple(dict.fromkeys(map(_unwrap, texts)))
+    is_boolean = {*map(_literal, literals)} <= {*BOOLEAN.literals}
+    return BOOLEAN if is_boolean else Enumeration(OPEN_ENUMERATION, literals)
 
 
 def parse_value(kind: ValueType, text: str) -> list[int]:
@@ -106,6 +105,8 @@ def _scalar(kind: ScalarType, word: str) -> int:
     if isinstance(kind, Enumeration):
         if kind.logic_values:
             return kind.logic_values.index((bits or word.strip("'") or "?").upper())
+        if kind.name == OPEN_ENUMERATION:
+            return kind.literals.index(word)
         quoted = f"'{word}'"
         return kind.literals.index(quoted if quoted in kind.literals else _literal(word))
     if isinstance(kind, Real):

@@ -74,6 +74,9 @@ class _LiveProxy:
     def deltas(self, selections: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
         return None
 
+    def first_undone(self, bit: Selection, start: int, end: int) -> int | None:
+        return None
+
     def search_index(self, pattern: str) -> SignalIndex:
         signals = self.index.by_path.values()
         if not pattern.strip("*") or all(signal.type for signal in signals):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import SignalPath
-from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.hdl.time import MAX_TIME, parse_signed_time
 from hdl_gateway.hdl.types import (
     PLAIN_VECTOR,
     STD_LOGIC,
@@ -23,7 +23,7 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 from hdl_gateway.waves.compare import numbers
-from hdl_gateway.waves.dumps.declarations import DumpSignal, Variable
+from hdl_gateway.waves.dumps.declarations import DumpSignal, Variable, decode
 from hdl_gateway.waves.history import (
     UNKNOWN,
     UNKNOWN_LITERAL,
@@ -54,7 +54,7 @@ _POSITIONS = np.array(
 
 @dataclass(frozen=True)
 class Changes:
-    """Of one variable, in order of time: rows of std_ulogic positions, floats, or texts."""
+    """Of one variable, in order of time: rows of std_ulogic positions, floats, or bytes."""
 
     times: Times
     values: NDArray[Any]
@@ -136,7 +136,8 @@ def logic_positions(letters: Bytes) -> Bytes:
 
 def unknown_values(form: str, width: int, count: int) -> NDArray[Any]:
     if form in ("real", "text"):
-        return np.full(count, np.nan) if form == "real" else np.full(count, UNKNOWN_LITERAL, object)
+        text = UNKNOWN_LITERAL.encode()
+        return np.full(count, np.nan) if form == "real" else np.full(count, text, object)
     Budget().spend(count, width)
     return np.full((count, width), LOGIC_VALUES.index("X"), np.uint8)
 
@@ -187,9 +188,7 @@ def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
     if variable.form == "real":
         return History.of(kind, times, values.view(np.int64))
     if variable.form == "text":
-        assert isinstance(kind, Enumeration)
-        kind, positions = _widened(kind, values.tolist())
-        return History.of(kind, times, positions)
+        return _from_texts(variable, times, values.tolist())
     if isinstance(kind, Array) or kind == STD_LOGIC:
         return History.of(kind, times, values)
     bits = History.of(Array(PLAIN_VECTOR, STD_LOGIC, variable.width - 1, 0, True), times, values)
@@ -204,6 +203,20 @@ def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
     texts = [names.get(code, str(code)) for code in distinct.tolist()]
     kind, positions = _widened(kind, texts)
     return History.of(kind, times, positions[rows])
+
+
+def _from_texts(variable: Variable, times: Times, values: list[bytes]) -> History:
+    texts = {
+        each: each.decode("latin-1") if variable.is_vhdl else decode(each) for each in set(values)
+    }
+    if isinstance(variable.type, Enumeration):
+        kind, positions = _widened(variable.type, [texts[each] for each in values])
+        return History.of(kind, times, positions)
+    lengths = {
+        each: UNKNOWN if text.upper() == UNKNOWN_LITERAL else parse_signed_time(text)
+        for each, text in texts.items()
+    }
+    return History.of(variable.type, times, np.array([lengths[each] for each in values], np.int64))
 
 
 def _firings(variable: Variable, pieces: list[Changes], start: int) -> History:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdl_gateway.waves.dumps import fst_chains
-from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable
+from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, decode
 from hdl_gateway.waves.dumps.dump import (
     EXTENDED_VCD,
     Changes,
@@ -122,7 +122,7 @@ class FstFile(Dump):
 
         def text() -> str:
             length = hierarchy.index(0, cursor.position) - cursor.position
-            return cursor.take(length + 1)[:-1].decode(errors="replace")
+            return decode(cursor.take(length + 1)[:-1])
 
         while cursor.has_more():
             tag = cursor.byte()

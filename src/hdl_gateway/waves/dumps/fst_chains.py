@@ -46,7 +46,7 @@ def texts(chain: bytes) -> tuple[Numbers, NDArray[Any]]:
     cursor, steps, values = Cursor(chain), [], []
     while cursor.has_more():
         steps.append(cursor.unsigned() >> 1)
-        values.append(cursor.take(cursor.unsigned()).decode(errors="replace"))
+        values.append(cursor.take(cursor.unsigned()))
     return np.array(steps, np.int64), np.array(values, object)
 
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.time import NS, parse_time
-from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, unescape
+from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, decode, unescape
 from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump, unknown_values
 from hdl_gateway.waves.dumps.vcd_words import CODE, KEYWORD, SCALAR, TIME, UnfinishedError, Words
 from hdl_gateway.waves.history import Budget, Times
@@ -105,7 +105,7 @@ class VcdFile(Dump):
                 raise ValueError("it ends before $enddefinitions, so it holds no values")
             size *= 4
         header = data[: end.start() if end[1] else end.end()].removeprefix(codecs.BOM_UTF8)
-        return header.translate(_CONTROLS_AS_BLANKS).decode(errors="replace"), end.end()
+        return decode(header.translate(_CONTROLS_AS_BLANKS)), end.end()
 
     def _declare(self, header: str) -> Declarations:
         declarations, writer = Declarations(), ""

@@ -9,7 +9,7 @@ from hdl_gateway.hdl.types import Array, Record, ValueType
 from hdl_gateway.waves.ghw.cycles import TooLongError
 from hdl_gateway.waves.ghw.header import GhwSignal
 from hdl_gateway.waves.ghw.reader import GhwReader
-from hdl_gateway.waves.history import Budget, Deltas, History
+from hdl_gateway.waves.history import Budget, Deltas, History, Times
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import LastStep, Span
 from hdl_gateway.waves.timebase import Timebase
@@ -56,6 +56,10 @@ class GhwFile:
         self, selections: Sequence[Selection], start: int, end: int, budget: Budget
     ) -> list[Deltas]:
         return self._indexed().deltas(_parts(selections), start, end, budget)
+
+    def read_undone(self, bit: Selection, start: int, end: int) -> Times:
+        ((_, ids),) = _parts([bit])
+        return self._indexed().undone(int(ids[0]), start, end)
 
     def viewer_names(self, selection: Selection) -> list[str]:
         assert selection.type

@@ -124,6 +124,21 @@ class GhwReader:
             for each in by_cycle
         ]
 
+    def undone(self, scalar: int, start: int, end: int) -> Times:
+        """The times after `start` at which a scalar is written with the value that it had.
+
+        GHDL writes what had an event in a time step, so it has changed and changed back.
+        """
+        previous = self._values_at(start)[[scalar]]
+        found = [np.zeros(0, np.int64)]
+        for changes in self._changes(self._block_at(start), self._block_at(end)):
+            rows = np.flatnonzero(changes.ids == scalar)
+            rows = rows[slice(*changes.times[rows].searchsorted([start, end], "right"))]
+            values = np.append(previous, changes.values[rows])
+            found.append(changes.times[rows[values[1:] == values[:-1]]])
+            previous = values[-1:]
+        return np.concatenate(found)
+
     def keeps_deltas(self) -> bool:
         """GHDL writes one cycle for each time step. A test's recording has one for each delta
         cycle before that, and so each time step ends with an empty cycle that is not its first.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from hdl_gateway.hdl.types import (
     type_text,
 )
 from hdl_gateway.hdl.types import select as select_part
-from hdl_gateway.waves.compare import numbers
+from hdl_gateway.waves.compare import numbers, shared_codes
 from hdl_gateway.waves.edges import is_bit, levels
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
@@ -36,11 +37,14 @@ from hdl_gateway.waves.queries.alignment import aligned_histories, common_span
 from hdl_gateway.waves.queries.shared import left_out, select, value_text
 from hdl_gateway.waves.signals import Selection, whole
 from hdl_gateway.waves.source import Source, Window
+from hdl_gateway.waves.text import BOOLEAN
 from hdl_gateway.waves.values import format_value, is_string
 
 MAX_SHOWN = 20
 # The fields and elements that patterns may stand for.
 MAX_PARTS = 10_000
+
+_BIT = Enumeration("bit", ("'0'", "'1'"))
 
 _Pair = tuple[Selection, Selection]
 # A path, with its history in each run.
@@ -232,6 +236,8 @@ def _column(history: History, step: Step) -> History:
 
 def _differs(ours: History, theirs: History) -> Mask:
     """Row by row. Formats keep more or less of a type, so values are compared by meaning."""
+    if logic_values(ours.type) or logic_values(theirs.type):
+        ours, theirs = _booleans_as_bits(ours), _booleans_as_bits(theirs)
     kind, other = ours.type, theirs.type
     if kind == other:
         return rows_differ(ours.values, theirs.values)
@@ -245,13 +251,15 @@ def _differs(ours: History, theirs: History) -> Mask:
             raise _IncomparableError("one gives only positions, and the other only literals")
         if POSITIONS.name in (kind.name, other.name):
             return np.asarray(ours.values[:, 0] != theirs.values[:, 0])
-        names = [format_value(kind, [n]).lower() for n in range(len(kind.literals))]
-        position_of = {name: position for position, name in enumerate(names)}
-        texts = (format_value(other, [n]).lower() for n in range(len(other.literals)))
-        positions = np.array([position_of.get(text, -1) for text in texts])
-        own = np.array([position_of[name] for name in names])
-        differs: Mask = own[ours.values[:, 0]] != positions[theirs.values[:, 0]]
-        return differs
+        codes, other_codes = shared_codes(kind, other)
+        return np.asarray(codes[ours.values[:, 0]] != other_codes[theirs.values[:, 0]])
+    if any(
+        isinstance(each, Enumeration) and each.name == OPEN_ENUMERATION for each in (kind, other)
+    ):
+        if not is_string(kind) and not is_string(other):
+            raise _IncomparableError("one gives it only as text")
+        texts = ([format_value(each.type, row) for row in each.values] for each in (ours, theirs))
+        return np.array([one != another for one, another in zip(*texts, strict=True)])
     if (a := numbers(ours)) and (b := numbers(theirs)):
         for each, (values, known) in ((kind, a), (other, b)):
             if is_untyped(each) and (values[known] >> each.scalar_count - 1).any():
@@ -265,6 +273,14 @@ def _differs(ours: History, theirs: History) -> Mask:
     if parts := [_differs(first, second) for _, first, second in _parts(ours, theirs)]:
         return np.logical_or.reduce(parts)
     return np.full(len(ours.times), bool(kind.scalar_count or other.scalar_count))
+
+
+def _booleans_as_bits(history: History) -> History:
+    """FST and VCD store a vector of booleans as one of bits."""
+    kind = history.type
+    if not isinstance(kind, Array) or getattr(kind.element, "literals", ()) != BOOLEAN.literals:
+        return history
+    return History(replace(kind, element=_BIT), history.times, history.values)
 
 
 def _narrowed(difference: _Difference) -> Iterator[_Difference]:

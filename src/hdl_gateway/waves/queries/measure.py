@@ -146,23 +146,28 @@ def _pulses(name: str, history: History, window: Window) -> Reply:
     rising, falling = (edges(name, history, rising=each) for each in (True, False))
     high, low = levels(name, history)
     reply: Reply = {"rising_edges": len(rising), "falling_edges": len(falling)}
-    if len(rising) > 1:
-        first, last = int(rising[0]), int(rising[-1])
-        reply["period"] = _statistics(np.diff(rising), window.timebase)
-        frequency = (len(rising) - 1) * SEC / ((last - first) * window.timebase.unit)
+    gaps = history.times[~(high | low)]
+    starts, periods = _whole_spans(rising, rising, gaps)
+    if len(periods):
+        total = int(periods.sum())
+        reply["period"] = _statistics(periods, window.timebase)
+        frequency = len(periods) * SEC / (total * window.timebase.unit)
         reply["frequency_hz"] = round(frequency, 6 if frequency >= 1 else 15)
-        reply["duty"] = round(
-            _time_in(history, high, Window(first, last, last)) / (last - first), 6
-        )
-    for level, rows in (("high", high), ("low", low)):
+        reply["duty"] = round(int(_whole_spans(starts, falling, gaps)[1].sum()) / total, 6)
+    for level, rows, ends in (("high", high, (rising, falling)), ("low", low, (falling, rising))):
         reply[f"time_{level}"] = window.timebase.length_text(_time_in(history, rows, window))
-        pulses = Intervals.where(history.times, rows)
-        is_whole = (pulses.starts > history.times[0]) & (pulses.ends < window.stop)
-        if is_whole.any():
-            reply[f"{level}_pulse"] = _statistics(
-                (pulses.ends - pulses.starts)[is_whole], window.timebase
-            )
+        if len(widths := _whole_spans(*ends, gaps)[1]):
+            reply[f"{level}_pulse"] = _statistics(widths, window.timebase)
     return reply
+
+
+def _whole_spans(starts: Times, ends: Times, gaps: Times) -> tuple[Times, Times]:
+    """The starts from which the bit stays known up to the next end, and how long that takes."""
+    following = ends.searchsorted(starts, "right")
+    starts = starts[following < len(ends)]
+    ends = ends[following[: len(starts)]]
+    is_whole = gaps.searchsorted(starts) == gaps.searchsorted(ends)
+    return starts[is_whole], (ends - starts)[is_whole]
 
 
 def _extremes(history: History, radix: Radix | None) -> Reply:

@@ -36,7 +36,10 @@ def select(source: Source, names: Sequence[str], limit: int) -> dict[str, Select
                 raise _too_many(total, limit)
             chosen |= {each.name: each for each in matches}
         elif absent := source.index.left_out_of(name):
-            raise not_recorded(absent[0])
+            raise GatewayError(
+                f"No recorded signal matches {excerpt(name)}, but another, or a part of it, may: "
+                f"{not_recorded(absent[0])}"
+            )
         else:
             raise NoSuchSignalError(f"No signal matches {excerpt(name)}.{source.index.near(name)}")
     if not 0 < len(chosen) <= limit:
@@ -87,7 +90,10 @@ def sampler_for(
     def wire(name: str) -> Hashable:
         return chosen(name).wire
 
-    return Sampler(histories, window.start, window.stop, read_deltas, wire)
+    def first_undone(name: str) -> int | None:
+        return source.first_undone(chosen(name), just_before(source, window), window.stop - 1)
+
+    return Sampler(histories, window.start, window.stop, read_deltas, wire, first_undone)
 
 
 def caveats(conditions: Sequence[Condition], histories: dict[str, History]) -> Reply:
