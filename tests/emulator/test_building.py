@@ -267,3 +267,39 @@ def test_an_integer_keeps_its_value_in_every_radix(emulator, project):
             emulator("force i 10")
     finally:
         emulator("radix symbolic")
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer", "options", "said"),
+    [
+        (
+            "entity sequence is end;",
+            "component sequence end component; begin u : sequence;",
+            "",
+            "not bound",
+        ),
+        (
+            "entity d is generic (default : integer := 1); end;",
+            "begin u : entity other.d;",
+            "-gdefault=2",
+            "cannot set",
+        ),
+        (
+            "entity d is generic (n : integer := 1); end;",
+            "component x generic (n : integer := 7); end component;"
+            "for u : x use entity other.d; begin u : x;",
+            "-gn=2",
+            "cannot set",
+        ),
+    ],
+)
+def test_what_a_renaming_hides_from_us_is_refused(emulator, project, inner, outer, options, said):
+    name = inner.split()[1]
+    project(
+        inner_vhd=f"{inner} architecture a of {name} is begin end;",
+        tb_vhd=f"library other; entity tb is end; architecture a of tb is {outer} end;",
+        new_vhd="package p is end;",
+    )
+    emulator("vcom -93 -work other inner.vhd; vcom -93 tb.vhd; vcom -2008 new.vhd")
+    with pytest.raises(RefusedError, match=said):
+        emulator(f"vsim {options} tb")

@@ -36,6 +36,11 @@ def missing_defaults(
         # Most generics are the top's alone, and a large design takes long to walk.
         is_deep = name not in target.top_only and bool(units - {_entity(top)})
         holders = list(_holders(top, name, is_deep=is_deep))
+        if name in target.top_only and _entity(top) in map(_entity, top.descendants()):
+            raise GatewayError(
+                f"{target.unit} has an instance of itself, so the emulator cannot set its {name} "
+                "at the top only."
+            )
         if not holders:
             warn(f"No instance has a generic {name}, so its value is not used.")
         for scope, found in holders:
@@ -46,13 +51,19 @@ def missing_defaults(
             is_made = any(each[:2] == (entity, name) for each in made)
             if entity in units and not is_made and (literal := _literal(found.type, name, text)):
                 wanted.append(Default(entity, name, literal))
-            elif is_binding or not is_made:
+            elif is_binding or not is_made or not _is_from_a_map(found, name, units, sources):
                 raise GatewayError(
                     f"The emulator cannot set {found.name} to {excerpt(text)!r}: the value does "
                     "not suit it, or a generic map gives it another. To set only the top level's, "
                     f"write -g/{target.unit}/{name}=…"
                 )
     return list(dict.fromkeys(wanted))
+
+
+def _is_from_a_map(found: Found, name: str, entities: set[str], sources: list[str]) -> bool:
+    """Whether nothing else can explain a value, as every default on the way to it was changed."""
+    components = {unit for text in sources for unit in units_with_generic(text, name, "component")}
+    return components <= entities and found.node.declaration.steps == found.node.steps
 
 
 def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, Found]]:

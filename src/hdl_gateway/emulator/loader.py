@@ -15,7 +15,7 @@ from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
 from hdl_gateway.emulator.wire import RECORDING_VARIABLE
 from hdl_gateway.errors import GatewayError, excerpt
 
-_UNBOUND = re.compile(r'(?m)^(.*):\d+:\d+:.*instance "[^"]*" of component "(\w+)" is not bound')
+_UNBOUND = re.compile(r'(?m)^(.*):\d+:\d+:.*instance ".*" of component "(.+)" is not bound')
 _MISSING_LIBRARY = (
     "Its entity may be in a library that is missing here, such as a vendor's. Compile that "
     "library's VHDL with vcom first.\n"
@@ -74,9 +74,10 @@ class Loader:
             generics = {name: generics[name] for name in generics if name not in withheld}
             try:
                 bindings = {
-                    (file, component.lower()): library
-                    for file, component in _UNBOUND.findall(output)
-                    if (library := self._library_of(component.lower(), file, target))
+                    (file, component): library
+                    for file, spelt in _UNBOUND.findall(output)
+                    for component in [spelt if spelt[0] == "\\" else spelt.lower()]
+                    if (library := self._library_of(component, file, target))
                 }
             except GatewayError:
                 if design:

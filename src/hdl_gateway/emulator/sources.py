@@ -117,10 +117,10 @@ def _declarations(text: str, generic: str) -> Iterator[tuple[re.Match[str], list
             start = mark.end()
 
 
-def units_with_generic(text: str, generic: str) -> list[str]:
-    """The entities in which `Adjustments` can give it a default."""
+def units_with_generic(text: str, generic: str, kind: str = "entity") -> list[str]:
+    """The entities or the components in which `Adjustments` can give it a default."""
     clauses = (clause for clause, _, _ in _declarations(text, generic))
-    return [clause["unit"].lower() for clause in clauses if clause["kind"].lower() == "entity"]
+    return [clause["unit"].lower() for clause in clauses if clause["kind"].lower() == kind]
 
 
 def _with_default(text: str, default: Default) -> str:
