@@ -190,6 +190,17 @@ async def test_workers_get_the_variables_and_the_seed_of_the_script(box, cluster
     assert "other generics or options" in await box.error("run_tests")
 
 
+async def test_workers_get_the_variables_of_hooks_but_no_secrets(box, cluster, monkeypatch):
+    box.simple()
+    hook = 'lib.test_bench("tb_a").set_pre_config(lambda: os.environ.get("STRICT") is None)'
+    box.write({"run.py": globbing(hook)})
+    monkeypatch.setenv("STRICT", "1")
+    assert (await box.run())["verdict"] == "failed"
+    monkeypatch.setenv("API_TOKEN", "1")
+    box.edit("run.py", "STRICT", "API_TOKEN")
+    assert "lacks the variable API_TOKEN" in str(await box.reply("run_tests"))
+
+
 async def test_workers_with_another_version_or_file_system_refuse(box, cluster, monkeypatch):
     box.simple()
     monkeypatch.setattr(Folders, "of_run", lambda folders, run: box.root / "not shared" / run)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hdl_gateway.cli import main
 from hdl_gateway.regression.shards import Shard
 from tests.regression.clusters import verdicts_in
-from tests.regression.projects import PYTHONS, Sandbox, bench, globbing
+from tests.regression.projects import PYTHONS, Sandbox, bench, globbing, script
 
 TESTS = {"a": "null;", "b": "check_equal(1, 2);", "c": 'info("c was here");'}
 FIRST, SECOND = "hdl-gateway-shard-1-of-2.json", "hdl-gateway-shard-2-of-2.json"
@@ -198,11 +198,62 @@ def test_shards_of_one_run_merge_from_unlike_machines(tmp_path, cli, monkeypatch
         box.write({"notes.txt": name})
         for path in [box.root / "run.py", box.root / "data/vectors.txt"][: 2 * (index - 1)]:
             path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-        monkeypatch.setenv("VENDOR", f"/opt/machine{index}/vendor")
+        (vendor := tmp_path / f"machine{index}" / "vendor").mkdir(parents=True)
+        monkeypatch.setenv("VENDOR", str(vendor))
         monkeypatch.setenv("VUNIT_MCP_EXTRA_ARGS", f"-p {index}")
         assert cli(box.root, "test", "--shard", f"{index}/2")[0] == 0
     status, said = cli(tmp_path, "merge")
     assert status == 0, said
+
+
+HOOKED = """
+class Fill:
+    order = 0
+    def run(self, code, name):
+        return code.replace("VAL", Path("value").read_text())
+project.add_preprocessor(Fill())
+lib.add_source_files("hdl/*.vhd")
+def look():
+    open("read").close(), open("link").close(), os.path.exists("absent"), os.listdir("cases")
+    return os.environ.get("STRICT") is None
+lib.test_bench("tb_a").test("a").set_pre_config(look)
+signal, offset = Path("generics").read_text().split()
+lib.set_generic("signal_name", signal)
+lib.set_generic("drawn", random.randint(0, 9) + int(offset))
+"""
+
+
+def test_what_only_one_shard_looked_at_is_compared(tmp_path, cli, monkeypatch):
+    generics = "signal_name : string; drawn : integer;"
+    source = bench("tb_a", {"a": "assert VAL > 0;", "b": "null;"}, generics=generics)
+    one, two = Sandbox(tmp_path / "one"), Sandbox(tmp_path / "two")
+    one.write({"run.py": script(HOOKED), "hdl/tb_a.vhd": source + "-- psl cover {a};"})
+    one.write(dict.fromkeys(["value", "read", "v1", "v2", "cases/a"], "1"))
+    one.write({"generics": "/tb/dut1/q 0"})
+    (one.root / "link").symlink_to("v1")
+    shutil.copytree(one.root, two.root, symlinks=True)
+    assert cli(one.root, "test", "--shard", "1/2")[0] == 0
+
+    def merged():
+        assert cli(two.root, "test", "--shard", "2/2")[0] == 0
+        return cli(tmp_path, "merge")
+
+    monkeypatch.setenv("JOB", "2")
+    assert merged()[0] == 0
+    two.write({"absent": "", "cases/b": "", "generics": "/tb/dut2/q 1000"})
+    (two.root / "read").unlink()
+    (two.root / "link").unlink()
+    (two.root / "link").symlink_to("v2")
+    monkeypatch.setenv("STRICT", "1")
+    assert (
+        "differ in the generic drawn of lib.tb_a, the generic signal_name of lib.tb_a, generics, "
+        "absent, cases/b, link, read, the variable STRICT."
+    ) in merged()[1]
+    two.write({"value": "2"})
+    assert "different sources" in merged()[1]
+    two.write({"value": "1"})
+    two.edit("hdl/tb_a.vhd", "{a}", "{b}")
+    assert "different sources" in merged()[1]
 
 
 def test_a_random_script_does_not_hide_its_other_generics(tmp_path, cli, monkeypatch):

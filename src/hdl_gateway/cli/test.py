@@ -88,7 +88,8 @@ async def _run(
     async with aclosing(Project(workspace, settings)) as project:
         split = None
         if shard:
-            split = await Split.of(shard, project, arguments.seed, arguments.output_dir)
+            outputs = [Path(each) for each in (results, arguments.junit, arguments.html) if each]
+            split = await Split.of(shard, project, arguments.seed, arguments.output_dir, outputs)
         with _progress_bar() if sys.stdout.isatty() else _progress_lines() as progress:
             report = await project.run(_request(arguments, split), progress)
         if split and results:

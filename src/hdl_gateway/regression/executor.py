@@ -26,6 +26,8 @@ class Choice:
     tests: Sequence[str]
     # VUnit 5's, by test name. A test without one draws its own.
     seeds: Mapping[str, str] = field(default_factory=dict)
+    # Even if there are no tests.
+    must_compile: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,12 @@ class LocalExecutor:
                     "Set VUNIT_MCP_SIMULATOR=ghdl."
                 )
             choice = await choose(model)
-            if not choice.tests:
+            if not (choice.tests or choice.must_compile):
                 return
             session.choose(choice.tests, choice.seeds)
             await session.compiled()
+            if not choice.tests:
+                return
 
             running: dict[str, TestResult] = {}
             all_passed = True

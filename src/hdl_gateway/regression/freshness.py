@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hdl_gateway.regression.inputs import Inputs, Observation, context_of, rewritten
+from hdl_gateway.regression.inputs import Inputs, Observation, context_of, is_removed, rewritten
 from hdl_gateway.regression.model import Model
 from hdl_gateway.regression.results import TestInputs, TestResult
 from hdl_gateway.regression.site import Site
-from hdl_gateway.regression.worker.observing import CONTENT, LINK, LISTING, MISSING
+from hdl_gateway.regression.worker.observing import CONTENT, LINK, LISTING, MISSING, WRITABLE
 from hdl_gateway.workspace import unlinked
 
 _SPARE_SETS = 500
@@ -73,11 +73,15 @@ class Freshness:
             rows = each.paths if each else []
             # A hook may wait for a file to appear.
             appeared = {
-                seen.path for seen, _ in rows if seen.content != MISSING and seen.kind != LINK
+                seen.path
+                for seen, _ in rows
+                if seen.content != MISSING and seen.kind not in (LINK, WRITABLE)
             }
             for seen, when_written in rows:
                 if seen.content == MISSING and seen.path in appeared:
                     continue
+                if not when_written and is_removed(seen.path, written):
+                    when_written = "after"
                 if when_written == "after" and seen.kind == CONTENT and seen.as_now() is not seen:
                     doubt = doubt or rewritten(seen)
                 if when_written or (seen.kind != CONTENT and _is_explained(seen, written)):

@@ -16,6 +16,7 @@ from hdl_gateway.regression.worker.observing import (
     MISSING,
     MODULES,
     PROGRAM,
+    WRITABLE,
 )
 
 SETTINGS = "(settings or environment)"
@@ -33,7 +34,8 @@ class Observation:
     is_whole: bool = False
 
     def changed_content(self) -> str | None:
-        if self.kind not in (LINK, PROGRAM) and observing.stamp(self.path) == self.stamp:
+        goes_by_stamp = self.kind not in (LINK, PROGRAM, WRITABLE)
+        if goes_by_stamp and observing.stamp(self.path) == self.stamp:
             return None
         stamp = observing.settled_stamp(self.path)
         if (content := observing.observe(self.kind, self.path)) != self.content:
@@ -46,7 +48,8 @@ class Observation:
         return self if content is None else replace(self, stamp="", content=content)
 
     def differing(self, listing: str) -> list[Path]:
-        names = set(listing.split("/")) ^ set(self.content.split("/"))
+        entries = set(listing.split("/")) ^ set(self.content.split("/"))
+        names = set(map(observing.name_of, entries))
         return [Path(os.path.normpath(self.path), name) for name in sorted(names) if name]
 
 
@@ -90,13 +93,15 @@ class Inputs:
         `written` is None if it is not known which they wrote."""
 
         def is_output(path: str) -> bool:
+            if is_removed(path, written or ()):
+                return True
             return not _is_source(path) and (written is None or os.path.realpath(path) in written)
 
         paths, doubt = [], self.doubt
         for seen in self.paths:
             if (content := seen.changed_content()) is not None:
                 changed = seen.differing(content) if seen.kind == LISTING else [seen.path]
-                if all(map(is_output, map(str, changed))):
+                if is_removed(seen.path, written or ()) or all(map(is_output, map(str, changed))):
                     doubt = doubt or (rewritten(seen) if seen.kind == CONTENT else "")
                     seen = seen.as_now()
             paths.append(seen)
@@ -117,6 +122,11 @@ class Inputs:
                 is_edit = seen.kind in (CONTENT, PROGRAM) and MISSING not in (content, seen.content)
                 if strictly or not (is_edit and site.is_excluded(seen.path)):
                     yield seen, content
+
+
+def is_removed(path: str, written: Collection[str]) -> bool:
+    """By the run itself, as a script clears away what it has generated."""
+    return bool(written) and not os.path.lexists(path) and os.path.realpath(path) in written
 
 
 def rewritten(seen: Observation) -> str:

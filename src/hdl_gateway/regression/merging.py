@@ -106,7 +106,7 @@ def _check_one_setup(setups: dict[Path, Setup | None]) -> None:
     if different := differences(known):
         raise GatewayError(
             f"The shards were not set up alike. They differ in {_some(different)}. Run every "
-            "shard on one commit, with the same settings. A file that each job makes for itself "
+            "shard on one commit, with the same settings. A file or variable of each job's own "
             "can be named in VUNIT_MCP_FINGERPRINT_EXCLUDE."
         )
 

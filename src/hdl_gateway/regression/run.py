@@ -37,6 +37,7 @@ from hdl_gateway.regression.session import (
     Options,
     ScriptError,
     console_of,
+    is_compiled,
     new_seed,
     written_by_tests,
 )
@@ -211,7 +212,10 @@ class Run:
                 asyncio.get_running_loop().call_soon(
                     _if_possible, self._store.save_run, self._record
                 )
-            return Choice(selection.longest_first(tests, self._history), self._seeds(tests))
+            # A source that no test needs may not compile.
+            must_compile = bool(self._report.unaffected and not self._results)
+            names = selection.longest_first(tests, self._history)
+            return Choice(names, self._seeds(tests), must_compile)
 
         count = len(self._record.selected)
         try:
@@ -243,6 +247,10 @@ class Run:
                 t for t in tests if t.name not in passed or not freshness.holds(history[t.name])
             )
             due = selection.with_suites(outdated, tests)
+            is_remote = not isinstance(self._executor, LocalExecutor)
+            if is_remote and not (due or self._results or is_compiled(model, self._build)):
+                # A cluster compiles only for a test.
+                due = selection.with_suites(tests[:1], tests)
             names = {test.name for test in due}
             self._report.unaffected = [test.name for test in tests if test.name not in names]
             return due
@@ -254,15 +262,19 @@ class Run:
         return freshness.are_unchanged(ending) if ending else not model.has_post_run
 
     def _note_ending(self, model: Model) -> list[TestInputs]:
-        """Only a run of all tests can show that it is well again."""
+        """Only a run of all tests can show that it is well again, or satisfy a `post_run`."""
         if self._results:
             ending = self._aftermath.ending or (
                 None if model.has_post_run else TestInputs(doubt="")
             )
             is_whole = model.by_name.keys() <= self._results.keys()
+            stored = self._store.ending()
+            is_by_part = stored == TestInputs(doubt="") or not (
+                model.has_post_run or (stored and stored.doubt)
+            )
             if self._report.script_error or not ending:
                 self._store.save_ending(TestInputs(doubt="the run script did not end well"))
-            elif is_whole or ending.doubt:
+            elif is_whole or is_by_part or ending.doubt:
                 self._store.save_ending(ending)
             return [ending] if ending else []
         return list(filter(None, [self._store.ending()]))

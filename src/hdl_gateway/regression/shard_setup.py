@@ -6,20 +6,32 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from hdl_gateway.regression import shard_tree
+from hdl_gateway.regression.inputs import Inputs
 from hdl_gateway.regression.model import Model
+from hdl_gateway.regression.shard_tree import Tree, differing_names
 from hdl_gateway.regression.site import Site
-from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.regression.variables import for_hooks, is_of_the_run
+from hdl_gateway.regression.worker.observing import (
+    CONTENT,
+    LISTING,
+    MODULES,
+    PROGRAM,
+    WRITABLE,
+    digest,
+)
 
 # Of the files that a shard did not read itself.
 MAX_OTHER_FILES = 10_000
 MAX_OTHER_BYTES = 2**27
 MAX_READ_FILE_BYTES = 2**28
+MAX_NAMES = 100_000
 
 _VARIES = ""
 _FOREIGN_FOLDER = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?/[^\s'\",]*/")
@@ -35,6 +47,11 @@ class Setup(BaseModel):
     files: dict[str, str] = {}
     # Those of them that this shard's script or tests read.
     read: list[str] = []
+    tree: Tree = Tree()
+    # A digest of each variable that a hook could read. Empty for a secret.
+    variables: dict[str, str] = {}
+    # Those that this shard's script or hooks asked for by name.
+    consulted: list[str] = []
 
 
 def differences(setups: Collection[Setup]) -> list[str]:
@@ -47,13 +64,18 @@ def differences(setups: Collection[Setup]) -> list[str]:
     for path in sorted({path for each in setups for path in each.read}):
         if len({each.files[path] for each in setups if path in each.files}) > 1:
             found.append(path)
-    return found
+    found += differing_names([each.tree for each in setups])
+    for name in sorted({name for each in setups for name in each.consulted}):
+        if len({each.variables.get(name) for each in setups}) > 1:
+            found.append(f"the variable {name}")
+    return list(dict.fromkeys(found))
 
 
 class Surveyor:
-    def __init__(self, site: Site, build: Path) -> None:
+    def __init__(self, site: Site, build: Path, outputs: Collection[Path]) -> None:
         self._site = site
-        self._build = build
+        self.build = build
+        self._outputs = {str(path.resolve()) for path in outputs}
         self._began = time.time()
         home = site.home.root
         self._root = next((each for each in (home, *home.parents) if _is_checkout(each)), home)
@@ -73,10 +95,11 @@ class Surveyor:
             found[name] = digest(repr(sorted(pairs))) if len(values) == 1 else _VARIES
         return found
 
-    def files(self, read: Iterable[Path], model: Model) -> tuple[dict[str, str], list[str]]:
+    def files(self, inputs: list[Inputs], model: Model) -> tuple[dict[str, str], list[str]]:
         """Those that were not read too: another shard may have read them, before an edit."""
         sources = {file.path.resolve() for file in model.files}
-        own = {path.resolve() for path in read} - sources
+        seen = (one for each in inputs for one in each.paths if one.kind in (CONTENT, PROGRAM))
+        own = {Path(one.path).resolve() for one in seen} - sources
         found = {self._site.script: self._content(self._site.script)}
         for path in filter(self._is_comparable, own):
             with suppress(OSError):
@@ -92,6 +115,81 @@ class Surveyor:
                 if is_new and (size := path.stat().st_size) <= room // 4:
                     found[path], room = self._content(path), room - size
         return {self._name(path): each for path, each in found.items() if each}, was_read
+
+    def tree(self, inputs: list[Inputs], written: Collection[str]) -> Tree:
+        sought: set[Path] = set()
+        listed: dict[str, set[str]] = defaultdict(set)
+        for each in inputs:
+            for seen in (one for one in each.paths if one.kind not in (MODULES, WRITABLE)):
+                real = Path(seen.path).resolve()
+                for path in (Path(os.path.normpath(seen.path)), real):
+                    sought.update([path, *path.parents])
+                if seen.kind == LISTING and real.is_relative_to(self._root):
+                    listed[self._name(real)].update(["*"] if seen.is_whole else each.patterns)
+        return Tree(
+            entries=self._entries({*written, *self._outputs}),
+            sought=sorted(self._name(path) for path in sought if path.is_relative_to(self._root)),
+            listed={name: sorted(patterns) for name, patterns in listed.items()},
+        )
+
+    def variables(self, inputs: list[Inputs], model: Model) -> tuple[dict[str, str], list[str]]:
+        """Those that were not read too: another shard's hook may have read them."""
+
+        def counts(name: str) -> bool:
+            is_excluded = self._site.is_excluded(str(self._site.folder / name))
+            return is_of_the_run(name) and not (name.startswith("VUNIT_") or is_excluded)
+
+        if (values := for_hooks(model)) is None:
+            return {}, []
+        found = {
+            name: "" if text is None else digest(name + self._portable(text))[:8]
+            for name, text in values.items()
+            if counts(name)
+        }
+        return found, sorted({name for each in inputs for name in each.variables if counts(name)})
+
+    def relocated(self, text: str) -> str:
+        """The same in any checkout."""
+        for folder in (self.build, self._site.state / "listing"):
+            text = text.replace(folder.as_posix(), "output")
+        for folder in (self._site.home.root, self._root):
+            text = text.replace(folder.as_posix(), ".")
+        return text
+
+    def _entries(self, written: set[str]) -> dict[str, str]:
+        # One that is gone, or a folder that holds one.
+        touched = {each for path in map(Path, written) for each in (path, *path.parents)}
+        found = {path: shard_tree.TOUCHED for path in touched if path.is_relative_to(self._root)}
+        pending = list(dict.fromkeys([self._root, self._site.home.root]))
+        while pending:
+            folder = pending.pop()
+            found[folder] = shard_tree.UNKNOWN
+            with suppress(OSError):
+                for path in sorted(folder.iterdir()) if len(found) < MAX_NAMES else ():
+                    kind = self._kind(path)
+                    if kind == shard_tree.FOLDER and path != self._site.home.root:
+                        pending.append(path)
+                    elif kind != shard_tree.FOLDER:
+                        is_touched = kind != shard_tree.UNKNOWN and (
+                            path in touched or self._is_new(path)
+                        )
+                        found[path] = shard_tree.TOUCHED if is_touched else kind
+                if len(found) < MAX_NAMES:
+                    is_touched = folder in touched or self._is_new(folder)
+                    found[folder] = shard_tree.TOUCHED if is_touched else shard_tree.FOLDER
+        return {self._name(path): kind for path, kind in found.items()}
+
+    def _kind(self, path: Path) -> str:
+        if path.suffix in _MADE_FILES or self._is_made(path) or self._site.is_excluded(str(path)):
+            return shard_tree.UNKNOWN
+        if path.is_symlink():
+            target = Path(os.path.realpath(path))
+            is_inside = target.is_relative_to(self._root)
+            return shard_tree.LINK_TO + (self._name(target) if is_inside else f"/{target.name}")
+        return shard_tree.FOLDER if path.is_dir() else shard_tree.FILE
+
+    def _is_new(self, path: Path) -> bool:
+        return self._began <= path.lstat().st_mtime <= time.time()
 
     def _settings_of(
         self, model: Model, benches: Collection[str]
@@ -110,13 +208,10 @@ class Surveyor:
         }
 
     def _portable(self, text: str) -> str:
-        """Of a path outside the project only the last name is left."""
-        text = re.sub(r"\\+", "/", text)
-        for folder in (self._build, self._site.state / "listing"):
-            text = text.replace(folder.as_posix(), "output")
-        for folder in (self._site.home.root, self._root):
-            text = text.replace(folder.as_posix(), ".")
-        return _FOREIGN_FOLDER.sub("", text)
+        """Of a path outside the project only the last name is left. A signal's path looks the
+        same, but has no folder."""
+        text = self.relocated(re.sub(r"\\+", "/", text))
+        return _FOREIGN_FOLDER.sub(lambda m: "" if os.path.isdir(m[0]) else m[0], text)  # noqa: PTH112
 
     def _name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self._site.home.root)).as_posix()
@@ -134,11 +229,10 @@ class Surveyor:
             return False
         folders = [each for each in path.parents if each.is_relative_to(self._root)][:-1]
         is_made = path.suffix in _MADE_FILES or any(map(self._is_made, [path, *folders]))
-        is_written = self._began <= path.stat().st_mtime <= time.time()
-        return not (is_made or is_written or self._site.is_excluded(str(path)))
+        return not (is_made or self._is_new(path) or self._site.is_excluded(str(path)))
 
     def _is_made(self, path: Path) -> bool:
-        is_ours = path == self._build or path.name.startswith("hdl-gateway-")
+        is_ours = path == self.build or path.name.startswith("hdl-gateway-")
         return is_ours or path.name in _MADE_FOLDERS or (path / "pyvenv.cfg").exists()
 
     def _walk(self) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -9,16 +10,17 @@ from typing import Self
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.source import NOT_CODE
 from hdl_gateway.regression.locating import read_source
-from hdl_gateway.regression.model import Model, TestCase
+from hdl_gateway.regression.model import Model, SourceFile, TestCase
 from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.session import Options
+from hdl_gateway.regression.session import Options, written_by_tests
 from hdl_gateway.regression.shard_setup import Setup, Surveyor
 from hdl_gateway.regression.simulators import simulator_version
 from hdl_gateway.regression.store import locked
-from hdl_gateway.regression.worker.observing import CONTENT, digest
+from hdl_gateway.regression.worker.observing import digest
 
 MAX_SHARDS = 10_000
 _COMMON_SEED = "0" * 16
+_DIRECTIVES = ("psl", "pragma", "synthesis", "synopsys", "vunit")
 UNSTABLE_NAMES = (
     "The run script names its tests differently on each call, so shards would lose tests. If it "
     "draws from Python's `random`, give every shard the same --seed, such as the first 16 digits "
@@ -59,21 +61,28 @@ class Split:
     shard: Shard
     seed: str | None
     surveyor: Surveyor
-    # From calls of the run script: an earlier one, the run's, and one that all shards seed alike.
+    # From calls of the run script: an earlier one, the run's, and any that all shards seed alike.
     listed: Model
     ran: Model
-    common: Model
+    common: list[Model]
     all_tests: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     async def of(
-        cls, shard: Shard, project: Project, seed: str | None, output_dir: str | None
+        cls,
+        shard: Shard,
+        project: Project,
+        seed: str | None,
+        output_dir: str | None,
+        outputs: Collection[Path],
     ) -> Self:
+        """`outputs` are the job's own result files."""
         site = project.site()
-        surveyor = Surveyor(site, site.build_folder(output_dir))
-        common = listed = await project.model()
-        if listed.script_seed:
+        surveyor = Surveyor(site, site.build_folder(output_dir), outputs)
+        listed, common = await project.model(), []
+        # Twice, to tell draws from `random`, which the seed repeats, from others.
+        for _ in range(2 if listed.script_seed else 0):
             options = Options("describe", _COMMON_SEED)
             async with (
                 locked(site.state / "listing.lock"),
@@ -81,7 +90,7 @@ class Split:
                 project.workers.session(site, site.state / "listing", options) as session,
             ):
                 await session.finish()
-                common = session.model
+                common.append(session.model)
         return cls(shard, seed, surveyor, listed, listed, common)
 
     async def setup(self, project: Project) -> Setup:
@@ -89,16 +98,26 @@ class Split:
         model, record = self.ran, project.store().last_run()
         # Without the build and the back end, which differ between distributions.
         version = re.search(r"\d+(\.\d+)+", await simulator_version(model) or "")
+        calls = self.common or [self.listed, model]
         settings = self.surveyor.settings(
-            self.common if model.script_seed else model,
-            [self.listed, model],
+            calls[-1],
+            calls,
             {model.by_name[name].testbench for name in self.all_tests},
             f"{model.simulator} {version and version[0]}",
         )
         inputs = [model.inputs, *filter(None, [record.test_inputs if record else None])]
-        seen = (Path(one.path) for each in inputs for one in each.paths if one.kind == CONTENT)
-        files, read = await asyncio.to_thread(self.surveyor.files, seen, model)
-        return Setup(settings=settings, files=files, read=read)
+        written = written_by_tests(self.surveyor.build) or set()
+        files, read = await asyncio.to_thread(self.surveyor.files, inputs, model)
+        tree = await asyncio.to_thread(self.surveyor.tree, inputs, written)
+        variables, consulted = self.surveyor.variables(inputs, model)
+        return Setup(
+            settings=settings,
+            files=files,
+            read=read,
+            tree=tree,
+            variables=variables,
+            consulted=consulted,
+        )
 
     def narrow(self, model: Model, tests: list[TestCase]) -> list[TestCase]:
         # With a seed, names drawn from `random` may differ from those of another listing.
@@ -110,12 +129,28 @@ class Split:
         codes: dict[str, list[str]] = {}
         for file in model.files:
             if not file.is_builtin:
-                codes.setdefault(f"{file.library}/{file.path.name}", []).append(_code(file.path))
+                codes.setdefault(f"{file.library}/{file.path.name}", []).append(self._code(file))
         self.sources = {name: digest("".join(sorted(each))) for name, each in codes.items()}
         return self.shard.share(tests)
 
+    def _code(self, file: SourceFile) -> str:
+        """The same whatever line ends a checkout has, and whatever date a generator's comment."""
+        texts = [read_source(file.path)]
+        if file.compiled_path != file.path:
+            texts.append(self.surveyor.relocated(read_source(file.compiled_path)))
+        codes = (_without_comments(text) if file.standard else text for text in texts)
+        return digest(repr([code.split() for code in codes]))
 
-def _code(path: Path) -> str:
-    """The same whatever line ends a checkout has, and whatever date a generator's comment."""
-    code = NOT_CODE.sub(lambda m: " " if m[0][0] in "-/" else m[0], read_source(path))
-    return digest(" ".join(code.split()))
+
+def _without_comments(vhdl: str) -> str:
+    """All stay if one is a directive, as PSL goes on in the comments that follow."""
+    comments = (each[2:] for each in NOT_CODE.findall(vhdl) if each[0] in "-/")
+    has_directive = any(each.lstrip().lower().startswith(_DIRECTIVES) for each in comments)
+
+    def replace(match: re.Match[str]) -> str:
+        if match[0][0] not in "-/":
+            # Blanks count in a literal.
+            return match[0].replace(" ", "\0")
+        return f"{match[0]} \0" if has_directive else " "
+
+    return NOT_CODE.sub(replace, vhdl)

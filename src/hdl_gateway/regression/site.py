@@ -21,7 +21,7 @@ _SCRIPT_NAMES = ("run.py", "simulate.py")
 _VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 _MARKER = "made-by-hdl-gateway"
 # These act below Python, where no read of them can be seen.
-_ALWAYS_RELEVANT = ("PYTHON", "GHDL", "VUNIT_", "NVC_", "LD_")
+_ALWAYS_RELEVANT = ("PYTHON", "GHDL", "VUNIT_", "NVC_", "LD_", "TZ", "LC_", "LANG")
 _NEVER_RELEVANT = (
     "_",
     "OLDPWD",

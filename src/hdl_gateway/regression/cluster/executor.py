@@ -20,6 +20,7 @@ from hdl_gateway.regression.model import Model
 from hdl_gateway.regression.session import Options, console_of
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import Store
+from hdl_gateway.regression.variables import for_hooks
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class ClusterExecutor:
             options=replace(options, threads=1),
             sources=sources_of(model, outputs),
             variables=variables_of(model),
+            hook_variables=for_hooks(model) or {},
             can_copy_libraries=is_movable,
             is_one_batch=model.has_post_run,
         )

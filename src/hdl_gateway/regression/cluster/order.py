@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -17,14 +16,9 @@ from hdl_gateway.regression.session import Options, ScriptError, Workers, consol
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import locked
+from hdl_gateway.regression.variables import is_of_the_run
 from hdl_gateway.regression.worker.observing import digest
 from hdl_gateway.workspace import Workspace, unlinked
-
-# These describe a machine, not a run, so each worker keeps its own.
-_OF_THE_MACHINE = re.compile(
-    r"(\w*PATH|\w*HOME|USER\w*|LOGNAME|HOST\w*|DISPLAY|PWD|SHELL|TERM|TE?MP\w*|COLUMNS|LINES|LANG\w*"
-    r"|GHDL\w*|NVC\w*|VIRTUAL_ENV|\w*LICENSE\w*|_?PYTHON\w*|(LC|LD|XDG|SLURM|LSB|HDL_GATEWAY)_\w+)"
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,8 @@ class Order:
     sources: Mapping[str, str]
     # Those that the run script reads; None if it reads them all, which we will not send.
     variables: Mapping[str, str | None] | None
+    # Those that a hook could read; None for the value of a secret, which we will not send.
+    hook_variables: Mapping[str, str | None]
     can_copy_libraries: bool
     # One call of the run script has to run all tests, on all threads of its worker.
     is_one_batch: bool
@@ -71,6 +67,7 @@ class Order:
             async with aclosing(executor.execute(choose, options)) as events:
                 async for event in events:
                     result = event.result if isinstance(event, Started) else event
+                    self._check_variables(result.inputs.variables, site)
                     # A worker's digest covers its own installation, which the client never sees.
                     is_current = result.digest and result.name in same
                     result.digest = tests[result.name].digest if is_current else ""
@@ -80,8 +77,20 @@ class Order:
 
     def _site(self, home: Path) -> Site:
         found = Site.locate(Workspace(self.workspace), self.settings)
-        sent = {name: text for name, text in (self.variables or {}).items() if text is not None}
+        given = {**self.hook_variables, **(self.variables or {})}
+        sent = {name: text for name, text in given.items() if text is not None}
         return _WorkerSite(**vars(replace(found, state=home)), variables=sent)
+
+    def _check_variables(self, read: Sequence[str], site: Site) -> None:
+        for name in filter(is_of_the_run, read):
+            if name.startswith("VUNIT_"):
+                continue
+            is_set = name in os.environ or name in site.environment
+            if is_set != (name in self.hook_variables):
+                raise _differs(
+                    f"{'has' if is_set else 'lacks'} the variable {name}, unlike this machine, and "
+                    "a hook reads it. Set it on both or on neither; secrets are not sent."
+                )
 
     async def _share_compilation(self, site: Site, workers: Workers, slot: Path) -> None:
         """Two calls of VUnit cannot share a folder, so each of a worker's threads gets a copy."""
@@ -154,7 +163,7 @@ def variables_of(model: Model) -> dict[str, str | None] | None:
     names = model.inputs.variables
     if "*" in names:
         return None
-    return {name: os.environ.get(name) for name in names if not _OF_THE_MACHINE.fullmatch(name)}
+    return {name: os.environ.get(name) for name in names if is_of_the_run(name)}
 
 
 def _ready_marker(build: Path) -> Path:

@@ -6,6 +6,7 @@ from importlib import import_module
 from types import ModuleType
 
 if __name__ == "__main__":
+    started_with = set(sys.modules)
     folder = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     package = sys.modules["_hdl_gateway_worker"] = ModuleType("_hdl_gateway_worker")
@@ -16,4 +17,4 @@ if __name__ == "__main__":
     supervision = starting.supervise()
     # Before anything imports pathlib or glob, which keep their own reference to `os.stat`.
     watcher = import_module("_hdl_gateway_worker.watching").Watcher()
-    import_module("_hdl_gateway_worker.script").main(watcher, supervision)
+    import_module("_hdl_gateway_worker.script").main(watcher, supervision, started_with)

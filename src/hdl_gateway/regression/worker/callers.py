@@ -31,6 +31,13 @@ def project_caller(excused: tuple[str, ...] = ()) -> str:
     return ""
 
 
+def is_projects(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    file = frame.f_code.co_filename
+    # Such as "<string>", in which Python makes the methods of a dataclass.
+    return not (package in ("vunit", __package__) or file[:1] == "<" or _is_pythons(file))
+
+
 @lru_cache(None)
 def _is_pythons(file: str) -> bool:
     return file.startswith("<frozen ") or is_standard(file)

@@ -12,7 +12,7 @@ from typing import Any
 import vunit
 from vunit.test.bench_list import TB_RE
 
-from .observing import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, observe
+from .observing import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, name_of, observe
 from .watching import Watcher
 
 _BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
@@ -206,7 +206,7 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
 def _toolchain(ui: Any, watcher: Watcher) -> str:
     programs = [Path(sys.executable)]
     if ui._simulator_class and (folder := ui._simulator_class.find_prefix()):
-        names = observe(LISTING, folder).split("/")
+        names = map(name_of, observe(LISTING, folder).split("/"))
         programs += [Path(folder, name) for name in names if name.startswith(_SIMULATOR_PROGRAMS)]
     for program in programs:
         watcher.note(PROGRAM, program)

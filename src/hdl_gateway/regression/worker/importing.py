@@ -8,11 +8,28 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
 from .callers import is_standard
+
+
+def shadowed_modules(folder: str, started_with: set[str]) -> list[str]:
+    """Those that only we have loaded, and that a plain run would find in the script's folder."""
+    try:
+        stems = {name.partition(".")[0] for name in os.listdir(folder)}  # noqa: PTH208
+    except OSError:
+        return []
+    shadowed = {
+        name
+        for name in (stems & set(sys.modules)) - started_with - set(sys.builtin_module_names)
+        if getattr(sys.modules[name].__spec__, "origin", None) != "frozen"
+        and getattr(PathFinder.find_spec(name, [folder]), "origin", None)
+        not in (None, getattr(sys.modules[name], "__file__", None))
+    }
+    return [name for name in sys.modules if name.partition(".")[0] in shadowed]
 
 
 class VUnitFinder:

@@ -1,6 +1,6 @@
 """What a path holds, in a form that can be compared later. The gateway uses this too."""
 # pathlib is too slow for this, and must not be imported before the watcher is in place.
-# ruff: noqa: PTH115, PTH116, PTH123, PTH208
+# ruff: noqa: PTH110, PTH112, PTH115, PTH116, PTH120, PTH123, PTH208
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ LISTING = "listing"
 MODULES = "modules"
 PRESENCE = "presence"
 PROGRAM = "program"
+WRITABLE = "writable"
 
 MISSING = "missing"
 _LARGEST_HASHED = 32 * 2**20
@@ -73,9 +74,14 @@ def calls_out(vhdl: str) -> bool:
 
 def observe(kind: str, path: str) -> str:
     try:
-        if kind in (LISTING, MODULES):
+        if kind == LISTING:
+            with os.scandir(path) as entries:
+                return "/".join(sorted(_typed(e) for e in entries if e.name not in _LEFTOVERS))
+        if kind == MODULES:
             names = [name for name in sorted(os.listdir(path)) if name not in _LEFTOVERS]
-            return "/".join(name for name in names if kind == LISTING or _is_importable(name))
+            return "/".join(filter(_is_importable, names))
+        if kind == WRITABLE:
+            return "yes" if _is_writable(path) else "no"
         if kind == LINK:
             return os.readlink(path)
         status = os.stat(path)
@@ -93,6 +99,26 @@ def observe(kind: str, path: str) -> str:
 
 def presence(status: os.stat_result) -> str:
     return "folder" if stat.S_ISDIR(status.st_mode) else "file"
+
+
+def name_of(entry: str) -> str:
+    """Of one part of a listing."""
+    return entry.partition("\0")[0]
+
+
+def _typed(entry: os.DirEntry[str]) -> str:
+    """A listing tells what each entry is, with no further call."""
+    if entry.is_symlink():
+        return f"{entry.name}\0link"
+    return f"{entry.name}\0folder" if entry.is_dir() else entry.name
+
+
+def _is_writable(path: str) -> bool:
+    """Alike before and after the file is made, and its folder too."""
+    if os.path.exists(path):
+        return os.access(path, os.W_OK) and not os.path.isdir(path)
+    folder = os.path.dirname(path)
+    return os.access(folder, os.W_OK) or not os.path.exists(folder)
 
 
 def _is_importable(name: str) -> bool:

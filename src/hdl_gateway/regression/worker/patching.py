@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from types import MethodType
@@ -28,5 +29,8 @@ def around_builtin(module: Any, name: str) -> Callable[[Callable[..., Any]], Non
     def install(wrapper: Callable[..., Any]) -> None:
         original = getattr(module, name)
         setattr(module, name, MethodType(wraps(original)(wrapper), original))
+        for ability in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if original in ability:
+                ability.add(getattr(module, name))
 
     return install

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import importlib
 import os
 import runpy
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from .chance import Chance
 from .channel import Channel, redirect
-from .importing import VUnitFinder
+from .importing import VUnitFinder, shadowed_modules
+from .interrupting import shield_calls_from_handlers
 from .observing import CONTENT, stamp
 from .starting import UNGUARDED
+from .tracing import seccomp
 from .tracing.supervisor import Supervision
 from .watching import Watcher
 
 
-def main(watcher: Watcher, supervision: Supervision) -> None:
+def main(watcher: Watcher, supervision: Supervision, started_with: set[str]) -> None:
+    # Registered first, so that it comes after the script's own.
+    at_exit: list[Callable[[], None]] = []
+    worker = os.getpid()
+    atexit.register(lambda: [act() for act in at_exit if os.getpid() == worker])
     channel = Channel()
     installation = _installation()
     finder = VUnitFinder()
@@ -28,7 +37,13 @@ def main(watcher: Watcher, supervision: Supervision) -> None:
         finder.preload()
         watcher.stop()
     request = channel.receive()
-    if _installation() != installation or watcher.has_seen_changes():
+    script = request["script"]
+    folder = str(Path(script).resolve().parent)
+    # It imports modules, which must not come from the script's folder.
+    importlib.invalidate_caches()
+    shadowed = shadowed_modules(folder, started_with)
+    is_misloaded = shadowed and "--spare" in sys.argv
+    if is_misloaded or _installation() != installation or watcher.has_seen_changes():
         channel.send("outdated")
         return
     request["environment"] = dict(os.environ)
@@ -45,17 +60,20 @@ def main(watcher: Watcher, supervision: Supervision) -> None:
             channel.send("not_rerun", message=UNGUARDED)
             return
         sys.dont_write_bytecode = True
-    script = request["script"]
     sys.argv = [script, *request["arguments"]]
-    sys.path.insert(0, str(Path(script).resolve().parent))
-    importlib.invalidate_caches()
+    sys.path.insert(0, folder)
+    for name in shadowed:
+        del sys.modules[name]
     chance = Chance(request["script_seed"])
 
     def steer() -> None:
         from .steering import Steering
 
-        Steering(request, channel, watcher, chance, supervision)
+        Steering(request, channel, watcher, chance, supervision, at_exit)
 
+    _refuse_restarts(request, channel, watcher)
+    if seccomp.is_supported():
+        shield_calls_from_handlers()
     finder.on_import = steer
     sys.meta_path.insert(0, finder)
     watcher.start(request["output"], request["state"], request["shared_cache"])
@@ -76,6 +94,27 @@ def main(watcher: Watcher, supervision: Supervision) -> None:
     finally:
         # Spares the interpreter a last collection of all that VUnit has parsed.
         gc.freeze()
+
+
+def _refuse_restarts(request: Any, channel: Channel, watcher: Watcher) -> None:
+    """In another interpreter, the script would run all its tests unseen."""
+    worker = os.getpid()
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in ("os.exec", "subprocess.Popen") or not watcher.is_on:
+            return
+        is_restart = event == "os.exec" or all(
+            word in list(arguments[1]) for word in (request["script"], request["output"])
+        )
+        if is_restart and os.getpid() == worker:
+            channel.refuse(
+                f"The run script hands over to {os.fsdecode(arguments[0])} before VUnit's main(), "
+                "where it cannot be followed. Name the interpreter that it wants in "
+                "VUNIT_MCP_PYTHON, and set what else it checks for, so that it has no need to."
+            )
+            os._exit(1)
+
+    sys.addaudithook(audit)
 
 
 def _installation() -> list[str]:

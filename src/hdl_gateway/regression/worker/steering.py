@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from vunit import cached
 from vunit.dependency_graph import CircularDependencyException
 from vunit.exceptions import CompileError
 
-from . import describing, fast_ghdl, running
+from . import describing, epilogue, fast_ghdl, running
 from .building import Ledger
 from .chance import Chance
 from .channel import Channel
@@ -40,7 +41,9 @@ class Steering:
         watcher: Watcher,
         chance: Chance,
         supervision: Supervision,
+        at_exit: list[Callable[[], None]],
     ) -> None:
+        self._at_exit = at_exit
         self._request = request
         self._channel = channel
         self._watcher = watcher
@@ -49,6 +52,7 @@ class Steering:
         self._warnings = Warnings(str(Path(vunit.__file__).parent))
         self._is_tested = vunit.__version__ in TESTED_VERSIONS
         self._has_started = False
+        self._has_no_tests = False
         # Whether more than plain GHDL will run: a hook, or a search for libraries elsewhere.
         self._is_customised = True
         versions = f"{request['format']} {vunit.__file__} {vunit.__version__} {sys.version}"
@@ -105,6 +109,7 @@ class Steering:
             )
         if mode != "compile":
             chosen = self._choose(ui)
+            self._has_no_tests = not chosen
             self._is_customised = post_run is not None or any(
                 test["has_pre_config"] or test["has_post_check"] or test["has_search_path"]
                 for test in model["tests"]
@@ -117,15 +122,26 @@ class Steering:
         around(ui, "_compile")(partial(self._compile, ui, ledger))
         # A test that runs aside is not the regression that `post_run` sums up.
         sums_up = post_run and not self._request["test_output"]
+        save_written = partial(self._tracker.save_written, Path(self._request["written"]))
         try:
             is_ok = original(ui, partial(self._sum_up, post_run) if sums_up else None)
         finally:
-            self._tracker.save_written(Path(self._request["written"]))
+            save_written()
             self._channel.send("warned", warnings=self._warnings.all)
         self._cache.save()
-        epilogue = {"doubt": "the run script goes on after VUnit's main()"}
-        self._watcher.on_epilogue = partial(self._channel.send, "summed_up", inputs=epilogue)
+        self._tracker.follow_epilogue(self._request["output"])
+        self._at_exit.append(save_written)
+        unknown = {"doubt": "the run script goes on after VUnit's main()"}
+        self._watcher.on_epilogue = partial(self._channel.send, "summed_up", inputs=unknown)
+        if not post_run:
+            epilogue.on_next_line(self._note_epilogue)
         return is_ok
+
+    def _note_epilogue(self) -> None:
+        """Like a hook, the rest of the script may use all that it has looked at before."""
+        if self._watcher.on_epilogue:
+            inputs = {"doubt": self._watcher.doubt, "uses_hooks": True}
+            self._channel.send("summed_up", inputs=inputs)
 
     def _sum_up(self, post_run: Any, **arguments: Any) -> None:
         self._tracker.begin(self._request["output"])
@@ -205,3 +221,6 @@ class Steering:
             is_whole=not ui._args.minimal,
             warnings=self._warnings.all,
         )
+        if self._has_no_tests:
+            # Neither `post_run` nor the rest of the script is to judge an empty run.
+            os._exit(0)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .observing import CONTENT
-from .tracing.accesses import IDLE, INSTALLED, THREAD_NAME, is_script
+from .tracing.accesses import HOOK, IDLE, INSTALLED, THREAD_NAME, is_script
 from .tracing.supervisor import Supervision
 from .watching import ALL_VARIABLES, Watcher
 
@@ -80,7 +80,8 @@ class Tracker:
     def conclude(self) -> dict[str, Any]:
         """The fields of the gateway's `TestInputs`, and whether the script's own inputs count."""
         if self._doubt or not (found := self._supervision.ask("conclude")):
-            return {"doubt": self._doubt or "its inputs could not be stored"}
+            doubt = self._doubt or "its inputs could not be stored"
+            return {"doubt": doubt, "variables": sorted(self._watcher.hook_variables)}
         watcher = self._watcher
         variables = {ALL_VARIABLES} if found["reads_environment"] else set()
         if found["uses_hooks"]:
@@ -89,6 +90,11 @@ class Tracker:
             found["doubt"] = found["doubt"] or watcher.hook_doubt or watcher.doubt
         del found["reads_environment"]
         return {**found, "variables": sorted(variables)}
+
+    def follow_epilogue(self, output: str) -> None:
+        """What the script writes or deletes from now on is the run's own doing too."""
+        self.begin(output)
+        self._enter(HOOK)
 
     def save_written(self, path: Path) -> None:
         if not self._doubt:

@@ -75,9 +75,14 @@ class Watcher:
         self._ignored: tuple[str, ...] = ()
         self._install()
 
+    @property
+    def is_on(self) -> bool:
+        return self._is_on
+
     def start(self, *ignored: str) -> None:
         self._ignored = tuple(folder + os.sep for folder in ignored)
-        self.hook_variables, self.hook_doubt = set(), ""
+        # What a spare worker did in advance was none of the project's doing.
+        self.own, self.hook_variables, self.hook_doubt = set(), set(), ""
         self._is_on = True
 
     def stop(self) -> None:
@@ -209,6 +214,8 @@ class Watcher:
             self.written.add(_absolute(path))
 
     def _probe(self, probe: Callable[..., Any], path: Any, **options: Any) -> Any:
+        if isinstance(path, int):
+            return self._measured(path, probe(path, **options))
         if not self._is_on or options.get("dir_fd") is not None:
             self._note_epilogue()
             return probe(path, **options)
@@ -223,6 +230,15 @@ class Watcher:
             self.note(PROGRAM, path)
         elif probe.__name__ == "stat" or not stat.S_ISDIR(status.st_mode):
             self.note(PRESENCE, path, presence(status))
+        return status
+
+    def _measured(self, descriptor: int, status: os.stat_result) -> os.stat_result:
+        """Asks again by the open file's name, which both we and the supervisor can see."""
+        if stat.S_ISREG(status.st_mode) and status.st_nlink and project_caller():
+            try:
+                os.stat(os.readlink(f"/proc/self/fd/{descriptor}"))  # noqa: PTH115, PTH116
+            except OSError:
+                self._distrust("asks for the size or time of an open file")
         return status
 
     def _install(self) -> None:
@@ -248,11 +264,11 @@ class Watcher:
             "readlink": noting(LINK),
         }
         for name, wrapper in wrappers.items():
-            original = getattr(os, name)
             around_builtin(os, name)(wrapper)
-            for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-                if original in supported:
-                    supported.add(getattr(os, name))
+
+        @around_builtin(os, "fstat")
+        def probe_open_file(original: Callable[..., Any], fd: int) -> Any:
+            return self._measured(fd, original(fd))
 
         @around(type(os.environ), "__getitem__")
         def watched_variable(original: Callable[..., Any], environ: Any, name: Any) -> Any:

@@ -19,6 +19,7 @@ from ..observing import (
     MODULES,
     PRESENCE,
     PROGRAM,
+    WRITABLE,
     calls_out,
     digest,
     observe,
@@ -228,7 +229,7 @@ class Accesses:
             reads.doubt = reads.doubt or "it talks to another program"
 
     def _is_input(self, path: str, test: _Test | None, stop: Stop, reads: Reads) -> bool:
-        if path[:1] != "/" or "/__pycache__" in path or stop.call.action in OF_ATTRIBUTES:
+        if path[:1] != "/" or "/__pycache__" in path:
             return False
         if path.startswith(_PSEUDO) and not path.startswith("/dev/shm/"):
             is_read = stop.call.action == "open" and not stop.flags & os.O_WRONLY
@@ -254,6 +255,8 @@ class Accesses:
             self._note_change(stop, path, reads)
         elif action == "open" and not flags & (os.O_DIRECTORY | os.O_PATH):
             self._read(CONTENT, path, reads)
+        elif action in OF_ATTRIBUTES:
+            self._read(PRESENCE, path, reads)
         elif action == "exec":
             self._read(PROGRAM, path, reads)
             reads.reads_environment |= not path.startswith(INSTALLED) and is_script(path)
@@ -281,6 +284,8 @@ class Accesses:
         elif not is_replaced and not (action == "open" and flags & os.O_APPEND):
             self._read(PRESENCE, path, reads)
         self._read(PRESENCE, os.path.dirname(plain), reads)
+        if action == "open":
+            self._read(WRITABLE, path, reads)
         if action == "mkdir" and not is_new:
             return
         if not is_new and not os.access(path, os.W_OK):
@@ -308,7 +313,7 @@ class Accesses:
         reads.seen.setdefault((kind, path, content), (when, was_made))
 
     def _look(self, kind: str, path: str, reads: Reads) -> tuple[str, str]:
-        if kind in (LINK, PRESENCE):
+        if kind in (LINK, PRESENCE, WRITABLE):
             return "", observe(kind, path)
         try:
             status = os.stat(path)

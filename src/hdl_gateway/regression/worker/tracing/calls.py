@@ -71,7 +71,7 @@ _TABLE = {
     "listxattr": (194, 11, Call("listxattr")),
     "llistxattr": (195, 12, Call("listxattr", follows=False)),
 }
-# These matter only where writes are kept away.
+# These need a path to be there, and leave its content alone.
 OF_ATTRIBUTES = ("chmod", "label", "getxattr", "listxattr")
 # These only ask whether a path is there, and what it is.
 PROBING = ("stat", "statx", "access", "readlink")

@@ -24,6 +24,7 @@ from .stops import WRITING, Stop, is_name_service, socket_path
 ANSWERED = -(2**31)
 _LOOKING = ("stat", "statx", "access", "readlink", "chdir", "exec", "getxattr", "listxattr")
 _NO_REPLACE = 1
+_PRIVATE = 0o700
 
 
 class UncontainableError(Exception):
@@ -35,6 +36,7 @@ class Container:
         self._listener = listener
         self.overlay = overlay
         self._libc = libc()
+        self._temporary = {os.path.realpath(os.environ.get("TMPDIR") or "/tmp")}
         # What each listing under way has yet to give.
         self._listings: dict[tuple[int, int, str], list[str]] = {}
 
@@ -171,7 +173,13 @@ class Container:
         return self.overlay.new(path)
 
     def _mkdir(self, path: str, stop: Stop) -> int:
-        os.mkdir(self._vacant(path), self._argument(stop.call, 1) & 0o7777)
+        mode = self._argument(stop.call, 1) & 0o7777
+        if mode == _PRIVATE and os.path.dirname(path) in self._temporary and not stop.is_covered:
+            # As `mkdtemp` makes it, it is nobody's yet. Only a real folder can be entered.
+            os.mkdir(path, mode)
+            self.overlay.set_free(path)
+        else:
+            os.mkdir(self._vacant(path), mode)
         return 0
 
     def _mknod(self, path: str, stop: Stop) -> None:

@@ -40,6 +40,9 @@ class Overlay:
     def is_free(self, path: str) -> bool:
         return (path + "/").startswith(self._free)
 
+    def set_free(self, folder: str) -> None:
+        self._free += (folder + "/",)
+
     def covers(self, path: str) -> bool:
         parent, name = os.path.split(path)
         return name in self._entries.get(parent, ())

@@ -6,7 +6,8 @@ import ctypes
 import os
 import signal
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from . import calls
 from .calls import AT_EMPTY_PATH, AT_FDCWD, CALLS, NUMBERS
@@ -17,6 +18,8 @@ _ALLOW, _NOTIFY, _NO_SUCH_CALL = 0x7FFF0000, 0x7FC00000, 0x00050000 | 38
 _LOAD, _IF_EQUAL, _IF_ABOVE, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x25, 0x45, 0x06
 # For all threads, with a listener, and without the slow guards against speculation.
 _FILTER_FLAGS = 1 | 16 | 8 | 4
+# From Linux 5.19: no signal interrupts a call that the listener has begun to carry out.
+_WAIT_KILLABLE = 32
 _SET_NO_NEW_PRIVILEGES = 38
 _OLDEST_KERNEL = (5, 14)
 _NOTIFICATION = struct.Struct("QIIiIQ6Q")
@@ -61,19 +64,35 @@ def install(*, is_strict: bool, unwatched: tuple[str, ...]) -> int:
     header = struct.pack("HP", len(program), ctypes.addressof(code))
     system = libc()
     system.prctl(_SET_NO_NEW_PRIVILEGES, *map(ctypes.c_long, (1, 0, 0, 0)))
-    listener: int = system.syscall(*map(ctypes.c_long, (calls.SECCOMP, 1, _FILTER_FLAGS)), header)
-    if listener < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return listener
+    for flags in (_FILTER_FLAGS | _WAIT_KILLABLE, _FILTER_FLAGS):
+        listener: int = system.syscall(*map(ctypes.c_long, (calls.SECCOMP, 1, flags)), header)
+        if listener >= 0:
+            return listener
+    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+@contextmanager
+def without_signals() -> Iterator[None]:
+    """They reach the calling thread afterwards."""
+    # Not `signal`'s wrapper, which takes long to name each one.
+    mask = vars(signal)["_signal"].pthread_sigmask
+    before = mask(signal.SIG_BLOCK, ())
+    try:
+        mask(signal.SIG_BLOCK, range(1, 32))
+        yield
+    finally:
+        mask(signal.SIG_SETMASK, before)
 
 
 def ask_listener(buffer: ctypes.Array[ctypes.c_char]) -> None:
     """A call that no program makes. The listener reads the buffer, and writes its answer there."""
     number, size = NUMBERS["getdents64"], len(buffer)
-    while libc().syscall(ctypes.c_long(number), ctypes.c_long(-1), buffer, ctypes.c_long(size)):
-        # A signal may come before the listener does.
-        if ctypes.get_errno() != 4:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    arguments = ctypes.c_long(number), ctypes.c_long(-1), buffer, ctypes.c_long(size)
+    # Asking twice would hand the listener its own answer.
+    with without_signals():
+        while libc().syscall(*arguments):
+            if ctypes.get_errno() != 4:
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def descriptor(argument: int) -> int:

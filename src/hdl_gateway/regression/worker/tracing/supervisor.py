@@ -42,7 +42,7 @@ class Supervision:
             try:
                 if line.recv(1) != b"+":
                     return False
-                unwatched = () if overlay else (*OF_ATTRIBUTES, *(() if with_probes else PROBING))
+                unwatched = () if overlay or with_probes else (*OF_ATTRIBUTES, *PROBING)
                 listener = seccomp.install(is_strict=bool(overlay), unwatched=unwatched)
             except OSError:
                 return False
