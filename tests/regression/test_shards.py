@@ -215,7 +215,7 @@ project.add_preprocessor(Fill())
 lib.add_source_files("hdl/*.vhd")
 def look():
     open("read").close(), open("link").close(), os.path.exists("absent"), os.listdir("cases")
-    return os.environ.get("STRICT") is None
+    return os.environ.copy() and os.environ.get("STRICT") is None
 lib.test_bench("tb_a").test("a").set_pre_config(look)
 signal, offset = Path("generics").read_text().split()
 lib.set_generic("signal_name", signal)

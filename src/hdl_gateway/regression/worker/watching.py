@@ -8,6 +8,7 @@ import os
 import shutil
 import stat
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
@@ -71,6 +72,7 @@ class Watcher:
         # Told, once the script has handed over, whether a listing is for an import.
         self.on_listing: Callable[[bool], None] | None = None
         self._read_first: set[str] = set()
+        self._thread = threading.local()
         self._is_on = False
         self._ignored: tuple[str, ...] = ()
         self._install()
@@ -175,6 +177,12 @@ class Watcher:
             self.note(PROGRAM, shutil.which(name) or name)
 
     def _note_variable(self, name: str) -> None:
+        # A copy of the environment asks for each variable once, which tells nothing of any.
+        uncopied: set[str] = getattr(self._thread, "uncopied", set())
+        if name in uncopied:
+            uncopied.remove(name)
+            if ALL_VARIABLES in (self.variables if self._is_on else self.hook_variables):
+                return
         if self._is_on:
             self.variables.add(name)
         elif project_caller():
@@ -278,6 +286,7 @@ class Watcher:
         @around(type(os.environ), "__iter__")
         def watched_environment(original: Callable[..., Any], environ: Any) -> Any:
             self._note_variable(ALL_VARIABLES)
+            self._thread.uncopied = set(map(os.fsdecode, original(environ)))
             return original(environ)
 
         # Bytecode is matched to its source by whole seconds, so a quick second edit would be lost.
