@@ -27,6 +27,7 @@ end;
 """
 VERDICT = "quit -code [examine errors]"
 PASSING = "vsim tb\nwhen -label a {done = 1} {quit -code 0}\n"
+TB, JUDGED = "-2008 tb.vhd -top tb", f"-do {{run -all; {VERDICT}}}"
 STOPPED = "vsim -gending=stop tb\nrun -all\n"
 
 
@@ -163,6 +164,28 @@ def test_exit_0_implies_that_the_verdicts_command_ran(folder, seed):
     ],
 )
 def test_the_exit_status(folder, script, status, said):
+    found, output = run(folder, script)
+    assert (found, said in output) == (status, True), output
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "said"),
+    [
+        (f"qrun -optimize {TB} -Gfaults=3\nqrun -simulate {JUDGED}", 3, ""),
+        (f"qrun -optimize {TB} -Gfaults=3\nqrun -optimize -simulate -top tb {JUDGED}", 0, ""),
+        (f"qrun -compile -optimize -simulate {TB} -Gfaults=3 {JUDGED}", 3, ""),
+        ("qrun -optimize -2008 tb.vhd -top nothing", 1, "no entity"),
+        (f"qrun -optimize {TB} -outdir b\nqrun -simulate -outdir a", 1, "keeps one build"),
+        (f"qrun -optimize {TB} -snapshot s\nqrun -simulate -snapshot s {JUDGED}", 0, ""),
+        (f"foreach n {{0 2}} {{qrun {TB} -gfaults=$n {JUDGED}}}", 2, ""),
+        (
+            "foreach n {a b} {close [open $n.ini w]; vmap -modelsimini $n.ini spare $n}",
+            1,
+            "one mapping",
+        ),
+    ],
+)
+def test_qruns_steps_and_builds_are_not_mixed_up(folder, script, status, said):
     found, output = run(folder, script)
     assert (found, said in output) == (status, True), output
 

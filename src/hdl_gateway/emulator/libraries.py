@@ -38,6 +38,8 @@ class Target:
     overriding: list[str] = field(default_factory=list)
     # Of `searched`, those of -Lf, whose entities win over any other.
     searched_first: list[str] = field(default_factory=list)
+    # Of qrun, its -outdir and -snapshot.
+    made_as: str = ""
 
 
 def _write(path: Path, value: object) -> None:
@@ -115,6 +117,8 @@ class Libraries:
         self._workspace = workspace
         self._from_ini = from_ini
         self._by_folder: dict[Path, Library] = {}
+        # By name, the modelsim.ini that `vmap` was last given, and the folder.
+        self.mapped_in: dict[str, tuple[Path | None, Library]] = {}
         self._mappings: dict[Path, dict[str, str]] = {}
 
     @property

@@ -20,7 +20,7 @@ _FLAGS = (
 )
 _VALUED = (
     *("work", "lib", "L", "Lf", "o", "t", "do", "l", "logfile", "onfinish", "top", "modelsimini"),
-    *("ini", "assertfile", "errorfile", "default_radix", "warning"),
+    *("ini", "assertfile", "errorfile", "default_radix", "warning", "outdir", "snapshot"),
 )
 _PASSED_OVER = {name[1:] for name in OPTIONS.valued}
 _BY_LOWER_CASE = {name.lower(): name for name in (*_FLAGS, *_VALUED, *_PASSED_OVER) if name[1:]}

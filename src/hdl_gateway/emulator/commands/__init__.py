@@ -14,6 +14,7 @@ from hdl_gateway.emulator.commands import (  # noqa: F401 - importing them fills
     forcing,
     libraries,
     loading,
+    qrun,
     running,
     scripting,
     searching,

@@ -24,6 +24,17 @@ def vlib(session: Session, words: list[str]) -> None:
     session.libraries.at(folders[0]).create()
 
 
+def _refuse_two_mappings(session: Session, name: str, folder: str) -> None:
+    ini, library = now = session.controls.ini_path, session.libraries.at(folder)
+    before = session.libraries.mapped_in.get(name, now)
+    if before[0] != ini and before[1] is not library and before[0] and ini:
+        raise GatewayError(
+            f"vmap keeps one mapping of {name}, not one for each modelsim.ini. Write them into the "
+            "[Library] sections."
+        )
+    session.libraries.mapped_in[name] = now
+
+
 @command("vmap")
 def vmap(session: Session, words: list[str]) -> Result:
     options = _options(session, words, "del c modelsim_quiet")
@@ -38,6 +49,7 @@ def vmap(session: Session, words: list[str]) -> Result:
             # A vendor's precompiled library, which many designs never use.
             session.transcript.warning(f"{folder} is outside the workspace; not mapped.")
         else:
+            _refuse_two_mappings(session, name.lower(), folder)
             session.libraries.map(name, folder)
     elif "c" not in options:
         pairs = session.libraries.mapping.items()

@@ -1,34 +1,36 @@
-"""`vopt`, `vsim` and `qrun`."""
+"""`vopt` and `vsim`."""
 
 import re
 from dataclasses import replace
 
-from hdl_gateway.emulator.commands.compiling import compile_files
-from hdl_gateway.emulator.commands.libraries import vdel
 from hdl_gateway.emulator.commands.scripting import do_text, finish_action
 from hdl_gateway.emulator.commands.table import command
 from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.emulator.libraries import Target
 from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.tool_options import GENERIC, STANDARDS, expand_lists, tool_options
+from hdl_gateway.emulator.tool_options import GENERIC, tool_options
 from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.time import FS, PS, parse_time
 
 _TOP = re.compile(r"(?:([^.()]+)\.)?(\w+)(?:\((\w+)\))?")
 _RESOLUTION = re.compile(r"(1|10|100)? ?(fs|ps|ns|us|ms|sec)")
-_SECTIONS = ("vopt", "vsim", "msg_system")
+SECTIONS = ("vopt", "vsim", "msg_system")
 
 
-def _target(session: Session, options: Options, tops: list[str]) -> Target:
+def target_of(
+    session: Session, options: Options, tops: list[str], earlier: Target | None = None
+) -> Target:
+    """`earlier` has the options of an earlier step."""
     if len(tops) != 1 or not (top := _TOP.fullmatch(tops[0])):
         named = f", not {excerpt(' '.join(tops))}" if tops else ""
         raise GatewayError(f"Name one top level, as [library.]entity[(architecture)]{named}.")
     library = top[1] or options.get("lib", options.get("work", "work"))
-    target = session.libraries.get(library).optimised(top[2]) or Target(
-        library, top[2].lower(), (top[3] or "").lower(), {}, []
-    )
-    from_ini = (session.controls.setting(each, "LibrarySearchPath").split() for each in _SECTIONS)
+    fresh = Target(library, top[2].lower(), (top[3] or "").lower(), {}, [])
+    if earlier and (earlier.unit, earlier.architecture) != (fresh.unit, fresh.architecture):
+        earlier = replace(fresh, searched=earlier.searched, searched_first=earlier.searched_first)
+    target = session.libraries.get(library).optimised(top[2]) or earlier or fresh
+    from_ini = (session.controls.setting(each, "LibrarySearchPath").split() for each in SECTIONS)
     listed = [name for names in from_ini for name in names if session.libraries.is_filled(name)]
     searched = [*options.all("Lf"), *target.searched, *options.all("L"), *listed]
     first = [*options.all("Lf"), *target.searched_first]
@@ -70,7 +72,7 @@ def _with_generics(target: Target, words: list[str]) -> Target:
 @command("vopt")
 def vopt(session: Session, words: list[str]) -> None:
     options = tool_options(session, words, "vopt", "msg_system")
-    target = _target(session, options, options.positional)
+    target = target_of(session, options, options.positional)
     home = session.build.home_of(target)
     if name := options.get("o"):
         output = session.libraries.get(options.get("work", "work"))
@@ -83,15 +85,17 @@ def vopt(session: Session, words: list[str]) -> None:
 def vsim(session: Session, words: list[str]) -> Result:
     if "-version" in words:
         return "hdl-gateway emulator of vsim"
-    options = tool_options(session, words, *_SECTIONS)
+    options = tool_options(session, words, *SECTIONS)
     has_design = options.positional or "do" not in options
-    if not has_design or _load(session, options, options.positional):
+    if not has_design or load(session, options, options.positional):
         for script in options.all("do"):
             do_text(session, script)
     return None
 
 
-def _load(session: Session, options: Options, tops: list[str]) -> bool:
+def load(
+    session: Session, options: Options, tops: list[str], earlier: Target | None = None
+) -> bool:
     """False if it failed, and `onElabError` lets the script go on."""
     if session.is_running:
         raise GatewayError("The body of a `when` cannot load a design.")
@@ -99,7 +103,7 @@ def _load(session: Session, options: Options, tops: list[str]) -> bool:
     controls = session.controls
     from_ini = controls.setting("vsim", "Resolution", "ns")
     _set_resolution(session, options.get("t", "default"), from_ini)
-    target = _target(session, options, tops)
+    target = target_of(session, options, tops, earlier)
     _open_logs(session, options)
     session.on_finish = finish_action(options.get("onfinish"))
     if radix := options.get("default_radix"):
@@ -142,36 +146,3 @@ def _open_logs(session: Session, options: Options) -> None:
         "error": options.get("errorfile", setting("vsim", "ErrorFile")),
     }
     transcript.report_to({level: session.paths.target(n) for level, n in names.items() if n})
-
-
-@command("qrun")
-def qrun(session: Session, words: list[str]) -> None:
-    words = expand_lists(session, words)
-    groups: list[list[str]] = []
-    while "-makelib" in words:
-        start = words.index("-makelib")
-        ends = (at for at in range(start, len(words)) if words[at] in ("-end", "-endlib"))
-        end = next(ends, len(words))
-        groups += filter(None, [words[start + 1 : end]])
-        del words[start : end + 1]
-    searched = [word for group in groups for word in ("-L", group[0])]
-    options = tool_options(session, [*words, *searched], "vcom", *_SECTIONS)
-    work = options.get("work", "work")
-    if "clean" in options:
-        vdel(session, ["-lib", work, "-all"])
-    if "simulate" not in options:
-        shared = [f"-{each}" for each in (*STANDARDS, "nopsl") if each in options]
-        shared += ["-modelsimini", str(path)] if (path := session.controls.ini_path) else []
-        for library, *group in groups:
-            compile_files(session, tool_options(session, [*shared, *group], "vcom"), library)
-        if options.positional:
-            compile_files(session, options, work)
-    if "compile" in options or "optimize" in options:
-        return
-    if "top" not in options and "clean" in options and not (groups or options.positional):
-        return
-    tops = options.all("top") or session.build.units(session.libraries.get(work))
-    is_interactive = "gui" in options or "visualizer" in options
-    if _load(session, options, tops):
-        for script in options.all("do") or ([] if is_interactive else ["run -all"]):
-            do_text(session, script)

@@ -1,0 +1,103 @@
+"""`qrun`: the steps of `vcom`, `vopt` and `vsim`, in one call or in several."""
+
+from dataclasses import replace
+
+from hdl_gateway.emulator.commands.compiling import compile_files
+from hdl_gateway.emulator.commands.libraries import vdel
+from hdl_gateway.emulator.commands.loading import SECTIONS, load, target_of
+from hdl_gateway.emulator.commands.scripting import do_text
+from hdl_gateway.emulator.commands.table import command
+from hdl_gateway.emulator.interpreter import UnwindError
+from hdl_gateway.emulator.libraries import Target
+from hdl_gateway.emulator.options import Options
+from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tool_options import STANDARDS, expand_lists, tool_options
+from hdl_gateway.errors import GatewayError
+
+_STEPS = ("compile", "optimize", "simulate")
+# Under this name, which no top level can have, a library keeps the options of the earlier steps.
+_EARLIER = "(qrun)"
+
+
+@command("qrun")
+def qrun(session: Session, words: list[str]) -> None:
+    words, groups = _without_libraries(expand_lists(session, words))
+    searched = [word for group in groups for word in ("-L", group[0])]
+    options = tool_options(session, [*words, *searched], "vcom", *SECTIONS)
+    steps = [step for step in _STEPS if step in options] or _STEPS
+    work = options.get("work", "work")
+    if "clean" in options:
+        vdel(session, ["-lib", work, "-all"])
+        if not ("top" in options or groups or options.positional):
+            return
+    library = session.libraries.get(work)
+    made_as = f"{options.get('outdir', 'qrun.out')} {options.get('snapshot', 'qrun_opt')}"
+    earlier = library.optimised(_EARLIER)
+    if has_compiled := bool(groups or options.positional) and steps != ["simulate"]:
+        _compile(session, options, groups, work)
+        earlier = None
+    elif earlier and earlier.made_as and earlier.made_as.split()[0] != made_as.split()[0]:
+        raise _other_build(earlier)
+    if steps == ["compile"] or (steps != ["simulate"] and "top" not in options and has_compiled):
+        earlier = Target(work, "", "", {}, options.all("L"), searched_first=options.all("Lf"))
+    tops = options.all("top") or _tops(session, work, earlier)
+    if steps == ["simulate"]:
+        if earlier and earlier.unit and earlier.made_as != made_as:
+            raise _other_build(earlier)
+    elif steps != ["compile"]:
+        # Optimising starts afresh, but for the libraries.
+        libraries = earlier and replace(earlier, unit="")
+        session.build.home_of(earlier := target_of(session, options, tops, libraries))
+    if earlier and steps != ["simulate"]:
+        library.create()
+        library.set_optimised(_EARLIER, replace(earlier, made_as=made_as))
+    if "simulate" in steps and load(session, options, tops, earlier):
+        _run_scripts(session, options)
+
+
+def _without_libraries(words: list[str]) -> tuple[list[str], list[list[str]]]:
+    """The other words, and those of each `-makelib`."""
+    groups: list[list[str]] = []
+    while "-makelib" in words:
+        start = words.index("-makelib")
+        ends = (at for at in range(start, len(words)) if words[at] in ("-end", "-endlib"))
+        end = next(ends, len(words))
+        groups += filter(None, [words[start + 1 : end]])
+        del words[start : end + 1]
+    return ["-L" if word == "-reflib" else word for word in words], groups
+
+
+def _compile(session: Session, options: Options, groups: list[list[str]], work: str) -> None:
+    shared = [f"-{each}" for each in (*STANDARDS, "nopsl") if each in options]
+    shared += ["-modelsimini", str(path)] if (path := session.controls.ini_path) else []
+    for library, *group in groups:
+        compile_files(session, tool_options(session, [*shared, *group], "vcom"), library)
+    if options.positional:
+        compile_files(session, options, work)
+
+
+def _tops(session: Session, work: str, earlier: Target | None) -> list[str]:
+    if not (earlier and earlier.unit):
+        return session.build.units(session.libraries.get(work))
+    return [earlier.unit + f"({earlier.architecture})" * bool(earlier.architecture)]
+
+
+def _other_build(earlier: Target) -> GatewayError:
+    return GatewayError(
+        f"The emulator keeps one build of qrun, and the last had the -outdir and -snapshot "
+        f"{earlier.made_as}. Give these, or compile again."
+    )
+
+
+def _run_scripts(session: Session, options: Options) -> None:
+    is_interactive = "gui" in options or "visualizer" in options
+    try:
+        for script in options.all("do") or ([] if is_interactive else ["run -all"]):
+            do_text(session, script)
+    except UnwindError:
+        if not session.is_batch or session.exit_code != 0:
+            raise
+        # qrun is a program of its own, so its `quit` does not end the script that called it.
+        session.exit_code, session.is_code_given = None, False
+        session.tcl.rearm()
+        session.unload()
