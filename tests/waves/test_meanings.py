@@ -4,7 +4,7 @@ import pytest
 
 from hdl_gateway.errors import GatewayError
 from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.waves.queries.measure import measure_signal
+from hdl_gateway.waves.queries.measure import measure_latency, measure_signal
 from tests.waves.recordings import intervals, opened, record, values, vcd
 
 WHOLE = {"from_time": None, "to_time": None, "radix": None}
@@ -73,6 +73,34 @@ def test_no_period_or_pulse_spans_an_unknown_stretch(open_text):
     reply = measure_signal(open_text(vcd(["wire 1 ! clk"], body)), signal="clk", **WHOLE)
     assert (reply["period"]["max"], reply["frequency_hz"], reply["duty"]) == ("10 ns", 1e8, 0.5)
     assert reply["high_pulse"]["min"] == reply["low_pulse"]["min"] == "5 ns"
+
+
+def test_a_latency_over_an_unknown_stretch_says_so(open_text):
+    body = "#0\n0!\n0?\n#5\n1!\n#12\nx!\nx?\n#27\n1!\n0?\n#35\n1?\n#40\n"
+    source = open_text(vcd(["wire 1 ! req", "wire 1 ? ack"], body))
+    reply = measure_latency(
+        source,
+        from_condition="req",
+        to_condition="ack",
+        pairing="next",
+        from_time=None,
+        to_time=None,
+    )
+    assert reply["unknown_from"]["first"] == {"req": "12 ns", "ack": "12 ns"}
+
+
+@pytest.mark.parametrize("condition", ["data = X", "data /= z", "state = done"])
+def test_a_word_that_may_be_a_signal_or_a_value_is_refused(open_text, condition):
+    declarations = [
+        "wire 2 ! data",
+        "wire 2 ? x",
+        "wire 2 % z",
+        "string 0 & state",
+        "string 0 * done",
+    ]
+    source = open_text(vcd(declarations, "#0\nb00 !\nb00 ?\nb00 %\nsidle &\nsidle *\n#9\n"))
+    with pytest.raises(GatewayError, match="both a signal and a value"):
+        intervals(source, condition)
 
 
 def test_quantities_in_text_are_compared_by_value_or_refused(open_text):

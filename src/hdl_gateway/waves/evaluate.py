@@ -24,7 +24,7 @@ from hdl_gateway.waves.condition import (
     leaves,
 )
 from hdl_gateway.waves.edges import edges, is_bit, levels, once_initialised
-from hdl_gateway.waves.history import OPEN_ENUMERATION, History
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History, logic_values
 from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.sampling import Clock, Sampler
 
@@ -125,14 +125,23 @@ def _is_literal(node: Comparison, histories: Histories) -> bool:
 
 
 def _refuse_two_meanings(word: Name, kind: ValueType) -> None:
-    """A bare letter may be a signal, or a character literal without its quotes."""
-    if word.may_be_literal and isinstance(kind, Enumeration):
-        letter = word.text.upper() if kind.logic_values else word.text
-        if f"'{letter}'" in kind.literals:
-            raise GatewayError(
-                f"{word.text} is both a signal and a value. Write '{letter}' for the value, or "
-                "give more of the signal's path."
-            )
+    """A bare word may be a signal, or a literal: a letter, bits, or one that never occurs."""
+    if not word.may_be_literal:
+        return
+    if letters := logic_values(kind):
+        bits = word.text.upper()
+        is_value = len(bits) in (1, kind.scalar_count) and not bits.strip(letters)
+        quoted = f"'{bits}'" if isinstance(kind, Enumeration) else f'"{bits[0]}…"'
+    elif isinstance(kind, Enumeration):
+        quoted = f'"{word.text}"' if kind.name == OPEN_ENUMERATION else f"'{word.text}'"
+        is_value = kind.name == OPEN_ENUMERATION or quoted in kind.literals
+    else:
+        return
+    if is_value:
+        raise GatewayError(
+            f"{word.text} is both a signal and a value. Write {quoted} for the value, or give more "
+            "of the signal's path."
+        )
 
 
 def _events(node: Node, functions: tuple[str, ...]) -> list[Call]:

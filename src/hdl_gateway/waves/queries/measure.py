@@ -107,7 +107,19 @@ def measure_latency(
         if len(times) and not clocks_of(condition, histories, sampler):
             reply |= source.span.doubt(int(times[-1]))
     reply |= sampler.as_reply(window.timebase)
+    if gaps := _gaps(histories, window):
+        note = "A start or an end may be hidden there, or be only the return of a value."
+        reply["unknown_from"] = {"first": gaps, "note": note}
     return {**reply, "range": window.as_reply(), **caveats(conditions, histories)}
+
+
+def _gaps(histories: dict[str, History], window: Window) -> dict[str, str]:
+    """When each signal first goes from a known value to an unknown one, as at a $dumpoff."""
+    losses = {
+        name: each.times[1:][each.unknown[1:] & ~each.unknown[:-1]]
+        for name, each in histories.items()
+    }
+    return {name: window.timebase.text(times[0]) for name, times in losses.items() if len(times)}
 
 
 def _answers(starts: Times, ends: Times, pairing: Pairing) -> Times:
