@@ -14,12 +14,12 @@ from pathlib import Path
 from benchmarks._cluster_stand_ins import SleepingExecutor, duration_of
 from benchmarks.harness import REPOSITORY, Row, seconds
 
-from hdl_gateway.jobs import ignore_progress
+from hdl_gateway.core.jobs import ignore_progress
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import TestResult
 from hdl_gateway.regression.run import RunRequest
 from hdl_gateway.toolchain import process
-from hdl_gateway.workspace import Workspace
 
 COMMAND = [sys.executable, "-P", "-m", "hdl_gateway"]
 REAL_TESTS = 100

@@ -20,8 +20,8 @@ from benchmarks.harness import (
     side_by_side,
 )
 
-from hdl_gateway.bundled import EXAMPLE
-from hdl_gateway.gateway.client import GatewayClient, over_http, over_stdio
+from hdl_gateway.core.bundled import EXAMPLE
+from hdl_gateway.server.client import GatewayClient, over_http, over_stdio
 from hdl_gateway.toolchain import process
 
 TOKEN = "benchmark"

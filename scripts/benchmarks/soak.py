@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 from benchmarks.harness import Row
 
-from hdl_gateway.bundled import EXAMPLE
-from hdl_gateway.gateway.client import GatewayClient, over_stdio
+from hdl_gateway.core.bundled import EXAMPLE
+from hdl_gateway.server.client import GatewayClient, over_stdio
 
 SIGNAL = "divider_tb.remainder"
 TEST = "math.tb_divider.test_signed"

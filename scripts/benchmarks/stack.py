@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.harness import REPOSITORY, Row, seconds
 
-from hdl_gateway.bundled import EXAMPLE
+from hdl_gateway.core.bundled import EXAMPLE
 from hdl_gateway.toolchain import process
 
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import REPOSITORY, Row, side_by_side
 
-from hdl_gateway.gateway.client import over_stdio
+from hdl_gateway.server.client import over_stdio
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

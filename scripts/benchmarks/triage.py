@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import REPOSITORY, Row, seconds
 
-from hdl_gateway.gateway.client import over_stdio
+from hdl_gateway.server.client import over_stdio
 
 TEST = "math.tb_divider.test_signed"
 FIRST_DIVISION = "divide(word(100), word(7), sign => '1');"

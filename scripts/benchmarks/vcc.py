@@ -21,8 +21,8 @@ from benchmarks.harness import (
     side_by_side,
 )
 
-from hdl_gateway.gateway.client import GatewayClient, over_http, over_stdio
 from hdl_gateway.hdl.time import NS, parse_time
+from hdl_gateway.server.client import GatewayClient, over_http, over_stdio
 
 CALLERS = 32
 SIGNAL = "divider_tb.remainder"

@@ -17,11 +17,11 @@ from pathlib import Path
 from benchmarks import _vunit_project
 from benchmarks.harness import REPOSITORY, Row, seconds
 
-from hdl_gateway.gateway.client import GatewayClient, over_stdio
+from hdl_gateway.core.workspace import STATE_FOLDER, Workspace
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.site import Site
+from hdl_gateway.server.client import GatewayClient, over_stdio
 from hdl_gateway.toolchain import process
-from hdl_gateway.workspace import STATE_FOLDER, Workspace
 
 BASELINE = "run.py"
 # Lets the gateway start its spare worker, which must not slow the other side down.

@@ -4,7 +4,7 @@ import atexit
 import json
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.ghdl.runtime.design import Design
 from hdl_gateway.ghdl.runtime.late_recording import Writer
 from hdl_gateway.ghdl.runtime.model import ROOT, Part

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import Index, Slice, format_path, parse_path, readings
 
 names = st.from_regex(r"[a-z][a-z0-9_]{0,5}|\\[A-Za-z ./]{1,5}\\", fullmatch=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.literals import literal_bits, literal_integer
 
 

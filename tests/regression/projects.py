@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from hdl_gateway.gateway.app import Gateway
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
 
 EXAMPLE = Path(__file__).parents[2] / "vhdl_example"
 PYTHONS = {

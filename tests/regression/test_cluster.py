@@ -15,7 +15,7 @@ from distributed import Security
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.regression.cluster import dispatch, executor
 from hdl_gateway.regression.cluster.batches import cut
 from hdl_gateway.regression.cluster.folders import Folders, copy_libraries

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from hdl_gateway.gateway.app import Gateway
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.containment import guard
 from hdl_gateway.regression.settings import VUnitSettings
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.server.app import Gateway
 from tests.regression.projects import bench, counts, globbing, until
 
 pytestmark = pytest.mark.anyio

@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from hdl_gateway.gateway.client import over_stdio
+from hdl_gateway.server.client import over_stdio
 from tests.regression.projects import EXAMPLE
 
 pytestmark = pytest.mark.anyio

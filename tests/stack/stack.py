@@ -11,7 +11,7 @@ from pathlib import Path
 
 import docker
 
-from hdl_gateway.gateway.client import over_http
+from hdl_gateway.server.client import over_http
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 

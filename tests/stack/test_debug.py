@@ -1,6 +1,6 @@
 import pytest
 
-from tests.triage.walk import red_to_pass
+from tests.debug.walk import red_to_pass
 
 pytestmark = pytest.mark.anyio
 

@@ -15,7 +15,7 @@ import yaml
 from junitparser import JUnitXml
 from mcp import Client, StdioServerParameters
 
-from hdl_gateway.gateway.client import GatewayClient, over_stdio
+from hdl_gateway.server.client import GatewayClient, over_stdio
 from tests.stack.stack import REPOSITORY
 
 pytestmark = [pytest.mark.anyio, pytest.mark.timeout(600)]

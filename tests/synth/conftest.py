@@ -1,7 +1,7 @@
 import pytest
 
-from hdl_gateway.gateway.app import Gateway
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
 from tests.synth.designs import Bench
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.gateway.app import Gateway
+from hdl_gateway.server.app import Gateway
 
 EXAMPLE = Path(__file__).parents[2] / "vhdl_example"
 IEEE = "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;"

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.client import over_stdio
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.server.client import over_stdio
 from hdl_gateway.synth.netlist import parse_dump
 from hdl_gateway.synth.numeric_fixes import with_numeric_fixes
 from hdl_gateway.synth.vhdl_text import code_of, reports_as_assertions

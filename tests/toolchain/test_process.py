@@ -3,9 +3,9 @@ import asyncio
 import psutil
 import pytest
 
-from hdl_gateway.errors import SetupError
+from hdl_gateway.core.errors import SetupError
+from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.toolchain import process
-from hdl_gateway.toolchain.ghdl import find_ghdl
 
 pytestmark = pytest.mark.anyio
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.vcc.tcl import command, quote, split_list
 from tests.vcc.interpreter import real_tcl
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
 from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Integer
 from hdl_gateway.waves.condition import parse_condition

@@ -11,8 +11,9 @@ import numpy as np
 import psutil
 import pytest
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.app import Gateway
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves import files as files_module
 from hdl_gateway.waves import store as store_module
 from hdl_gateway.waves import worker
@@ -21,7 +22,6 @@ from hdl_gateway.waves.files import Files
 from hdl_gateway.waves.identity import Identity
 from hdl_gateway.waves.messages import Question
 from hdl_gateway.waves.store import Store
-from hdl_gateway.workspace import Workspace
 from tests.waves.recordings import OPTIONS, intervals, opened, record, values, vcd
 
 pytestmark = pytest.mark.anyio

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.client import over_stdio
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import Index
 from hdl_gateway.hdl.types import STD_LOGIC, Array, Integer, Record
+from hdl_gateway.server.client import over_stdio
 from hdl_gateway.waves.signals import Signal, SignalIndex, whole
-from tests.sim.hosts import emulator
+from tests.live.hosts import emulator
 from tests.waves.recordings import DESIGNS
 
 COUNT = Integer("integer")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.waves.dumps.fst_chains import decompress
 from hdl_gateway.waves.queries.diff import diff
 from hdl_gateway.waves.queries.values import table

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import NS
 from hdl_gateway.waves import varints
 from hdl_gateway.waves.ghw import reader as reader_module

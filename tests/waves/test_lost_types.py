@@ -2,7 +2,7 @@
 
 import pytest
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.waves.queries.diff import diff
 from hdl_gateway.waves.queries.listing import list_signals
 from hdl_gateway.waves.queries.measure import measure_signal

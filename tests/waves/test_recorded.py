@@ -2,8 +2,8 @@
 
 import pytest
 
-from hdl_gateway.gateway.app import Gateway
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
 from tests.regression.projects import bench, globbing
 
 pytestmark = pytest.mark.anyio

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from hdl_gateway.gateway.client import over_stdio
-from tests.sim.hosts import emulator
+from hdl_gateway.server.client import over_stdio
+from tests.live.hosts import emulator
 from tests.waves.recordings import DESIGNS
 
 pytestmark = pytest.mark.anyio

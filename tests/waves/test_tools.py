@@ -5,7 +5,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from hdl_gateway.gateway.client import over_stdio
+from hdl_gateway.server.client import over_stdio
 from tests.waves.recordings import record, vcd
 
 pytestmark = pytest.mark.anyio

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.app import Gateway
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.workspace import Workspace
 from tests.waves.recordings import DESIGNS, intervals, opened, record, values, vcd
 
 WHOLE = {"signals": (), "from_time": None, "to_time": None, "radix": None}

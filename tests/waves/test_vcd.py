@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import NS
 from hdl_gateway.hdl.types import type_text

@@ -6,12 +6,12 @@ import struct
 import pytest
 from PIL import Image
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.app import Gateway
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, SEC
+from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves.queries.diff import diff
 from hdl_gateway.waves.queries.values import values_at
-from hdl_gateway.workspace import Workspace
 from tests.waves.recordings import intervals, opened, values, vcd
 
 WHOLE = {"from_time": None, "to_time": None, "radix": None}

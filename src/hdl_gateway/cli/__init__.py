@@ -9,7 +9,7 @@ from importlib import import_module
 from types import FrameType
 
 from hdl_gateway import __version__
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 
 COULD_NOT_RUN = 2
 

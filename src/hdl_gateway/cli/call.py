@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.app import Gateway
-from hdl_gateway.gateway.tools import Tool
-from hdl_gateway.gateway.toolsets import TOOLSETS
-from hdl_gateway.jobs import Reply
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
+from hdl_gateway.server.tools import Tool
+from hdl_gateway.server.toolsets import TOOLSETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import shlex
 import sys
 from typing import Any
 
-from hdl_gateway.config import GatewaySettings
-from hdl_gateway.gateway.token import load_token
+from hdl_gateway.core.settings import GatewaySettings
+from hdl_gateway.server.token import load_token
 
 NAME = "hdl-gateway"
 CLIENTS = {

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hdl_gateway.bundled import EXAMPLE
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.client import GatewayClient, over_stdio
-from hdl_gateway.jobs import Reply
+from hdl_gateway.core.bundled import EXAMPLE
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.server.client import GatewayClient, over_stdio
 
 REMAINDER = "divider_tb.remainder"
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hdl_gateway import __version__
-from hdl_gateway.config import GatewaySettings
-from hdl_gateway.errors import GatewayError, SetupError
-from hdl_gateway.gateway.app import Gateway
-from hdl_gateway.gateway.token import load_token, token_file
-from hdl_gateway.sim.settings import VccSettings
-from hdl_gateway.sim.targets import Targets
+from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.settings import GatewaySettings
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.ghdl.installation import find_ghdl
+from hdl_gateway.live.settings import VccSettings
+from hdl_gateway.live.targets import Targets
+from hdl_gateway.server.app import Gateway
+from hdl_gateway.server.token import load_token, token_file
 from hdl_gateway.synth.schematic import find_dot
-from hdl_gateway.toolchain.ghdl import find_ghdl
 from hdl_gateway.toolchain.yosys import find_yosys
 from hdl_gateway.vcc.client import Connection
-from hdl_gateway.workspace import Workspace
 
 _HOST_TIMEOUT_S = 5
 _MIN_TOKEN_LENGTH = 16

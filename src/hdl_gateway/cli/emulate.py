@@ -2,8 +2,8 @@ import argparse
 import json
 from pathlib import Path
 
-from hdl_gateway.errors import SetupError
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.errors import SetupError
+from hdl_gateway.core.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

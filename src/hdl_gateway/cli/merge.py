@@ -5,9 +5,9 @@ from pathlib import Path
 
 from hdl_gateway.cli.reports import ReportFiles
 from hdl_gateway.cli.test import exit_status, print_report
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.merging import merge, read_shards
-from hdl_gateway.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

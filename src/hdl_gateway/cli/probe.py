@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from hdl_gateway.errors import GatewayError, SetupError
-from hdl_gateway.sim.probe import Finding, probe
-from hdl_gateway.sim.settings import VccSettings
-from hdl_gateway.sim.targets import Targets
-from hdl_gateway.sim.transcript import Recording, Replay, Transcript
+from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.live.probe import Finding, probe
+from hdl_gateway.live.settings import VccSettings
+from hdl_gateway.live.targets import Targets
+from hdl_gateway.live.transcript import Recording, Replay, Transcript
 from hdl_gateway.vcc.client import Connection, Event
-from hdl_gateway.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,10 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression import junit
 from hdl_gateway.regression.project import Project
 from hdl_gateway.regression.results import Report
-from hdl_gateway.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ReportFiles:
         if self.junit:
             junit.write_report(report, self.junit, self.workspace)
         if self.html:
-            from hdl_gateway.triage.page import write_page
+            from hdl_gateway.debug.page import write_page
 
             await write_page(report, self.html, self.workspace, project)
 
@@ -44,6 +44,6 @@ class ReportFiles:
 
     def _write_message_page(self, message: str) -> None:
         if self.html:
-            from hdl_gateway.triage.page import write_error_page
+            from hdl_gateway.debug.page import write_error_page
 
             write_error_page(message, self.html)

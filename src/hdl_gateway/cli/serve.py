@@ -3,9 +3,9 @@ import asyncio
 import os
 from pathlib import Path
 
-from hdl_gateway.errors import SetupError
-from hdl_gateway.gateway.toolsets import TOOLSETS
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.errors import SetupError
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.toolsets import TOOLSETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def _toolsets(text: str) -> list[str]:
 def _serve_from_image(toolsets: list[str]) -> int:
     from docker.errors import DockerException
 
-    from hdl_gateway.config import GatewaySettings
+    from hdl_gateway.core.settings import GatewaySettings
     from hdl_gateway.toolchain import docker
 
     settings, workspace = GatewaySettings.load(), Path.cwd()
@@ -54,15 +54,15 @@ def _serve_from_image(toolsets: list[str]) -> int:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.docker:
         return _serve_from_image(arguments.toolsets)
-    from hdl_gateway.gateway.app import Gateway
+    from hdl_gateway.server.app import Gateway
 
     gateway = Gateway(Workspace(Path.cwd()), arguments.toolsets)
     if arguments.http:
-        from hdl_gateway.gateway.http import serve_http
+        from hdl_gateway.server.http import serve_http
 
         asyncio.run(serve_http(gateway, arguments.host, arguments.port))
     else:
-        from hdl_gateway.gateway.server import serve_stdio
+        from hdl_gateway.server.server import serve_stdio
 
         asyncio.run(serve_stdio(gateway))
     return 0

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.gateway.app import Gateway
-from hdl_gateway.gateway.toolsets.synth import Family
-from hdl_gateway.jobs import Reply
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
+from hdl_gateway.server.toolsets.synth import Family
 
 # Each option's name, and the reply's field that it limits.
 _LIMITS = {

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from hdl_gateway.cli.reports import ReportFiles
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.jobs import OnProgress, Progress
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import OnProgress, Progress
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression import junit
 from hdl_gateway.regression.disk import blaming_full_disk, require_room
 from hdl_gateway.regression.project import Project
@@ -17,7 +18,6 @@ from hdl_gateway.regression.run import RunRequest
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.shard_file import PATTERN, ShardFile, default_name
 from hdl_gateway.regression.shards import Shard, Split
-from hdl_gateway.workspace import Workspace
 
 PASSED, FAILED = 0, 1
 _SUMMARIES = {

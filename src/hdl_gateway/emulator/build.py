@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import count, groupby
 from pathlib import Path
 
+from hdl_gateway.core.errors import GatewayError, did_you_mean
 from hdl_gateway.emulator.libraries import Libraries, Library, Target
 from hdl_gateway.emulator.simulation import killed_by
 from hdl_gateway.emulator.sources import (
@@ -25,9 +26,8 @@ from hdl_gateway.emulator.sources import (
     types_with_escaped_literals,
     without_psl,
 )
-from hdl_gateway.errors import GatewayError, did_you_mean
+from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
-from hdl_gateway.toolchain.ghdl import find_ghdl
 from hdl_gateway.toolchain.process import child_options
 
 ANALYSIS_TIMEOUT_S = 600

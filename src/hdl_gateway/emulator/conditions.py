@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.design import bounded_part
 from hdl_gateway.emulator.hierarchy import Found, Hierarchy
 from hdl_gateway.emulator.values import Style, parse_value
 from hdl_gateway.emulator.wire import Condition
-from hdl_gateway.errors import GatewayError, excerpt
 
 if TYPE_CHECKING:
     from lark import Lark

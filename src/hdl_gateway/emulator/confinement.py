@@ -7,8 +7,8 @@ plain Tcl: an empty path names nothing, and nor does one that leads through a mi
 import os
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.workspace import Workspace
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.workspace import Workspace
 
 
 class Confinement:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.ini import Ini, library_folders, read_ini
 from hdl_gateway.emulator.interpreter import Interpreter
 from hdl_gateway.emulator.reference import DEFAULT_SETTINGS, SETTINGS
 from hdl_gateway.emulator.values import Style, parse_radix
-from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.time import UNITS, parse_time
 
 MAX_ITERATIONS = 2**31 - 1

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.hierarchy import Found, Hierarchy
 from hdl_gateway.emulator.simulation import Simulation
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime.model import Part, Scalars
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import ValueType

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.design import Design
 from hdl_gateway.emulator.hierarchy import Found, Node
 from hdl_gateway.emulator.libraries import Target
 from hdl_gateway.emulator.sources import Default, units_with_generic
 from hdl_gateway.emulator.values import Style, parse_value
-from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType
 from hdl_gateway.waves.values import is_string
 

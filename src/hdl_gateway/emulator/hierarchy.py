@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.interpreter import CatchableError
 from hdl_gateway.emulator.sources import unescape_identifier
-from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, Part
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Record, ValueType, select

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
-from hdl_gateway.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, SetupError
 
 OK, ERROR, RETURN = 0, 1, 2
 _UNWIND = 7

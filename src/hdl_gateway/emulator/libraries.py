@@ -16,9 +16,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.emulator.sources import Source
-from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.workspace import Workspace, unlinked
 
 STORE = "hdl-gateway-1"
 _IDENTIFIER = re.compile(r"[a-z](_?[a-z0-9])*")

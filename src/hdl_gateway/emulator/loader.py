@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.build import IS_PORT_MISMATCH, Build
 from hdl_gateway.emulator.design import Design, Recording
 from hdl_gateway.emulator.generics import missing_defaults, quantity
@@ -13,7 +14,6 @@ from hdl_gateway.emulator.simulation import Launch, Simulation, SimulatorGoneErr
 from hdl_gateway.emulator.sources import Adjustments, Default
 from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
 from hdl_gateway.emulator.wire import RECORDING_VARIABLE
-from hdl_gateway.errors import GatewayError, excerpt
 
 _UNBOUND = re.compile(r'(?m)^(.*):\d+:\d+:.*instance ".*" of component "(.+)" is not bound')
 _MISSING_LIBRARY = (

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path, PureWindowsPath
 
+from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.emulator.interpreter import CatchableError
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
 
 
 def find_file(session: Session, name: str) -> Path:

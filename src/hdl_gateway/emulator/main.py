@@ -14,15 +14,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.emulator import commands
 from hdl_gateway.emulator.commands.scripting import do_text
 from hdl_gateway.emulator.interpreter import UnwindError
 from hdl_gateway.emulator.server import Server
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.simulation import Launch
-from hdl_gateway.errors import GatewayError, SetupError
 from hdl_gateway.vcc.protocol import Kind
-from hdl_gateway.workspace import Workspace, unlinked
 
 
 @dataclass(frozen=True)

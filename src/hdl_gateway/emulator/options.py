@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 
 # Not `-5` or `----`, which are values.
 _OPTION = re.compile(r"--?[A-Za-z]|-(?:64|32|87|93|20[0-9][0-9])$")

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.transcript import Transcript
-from hdl_gateway.errors import GatewayError, excerpt
 
 
 class Outputs:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from hdl_gateway.emulator.hierarchy import Found
 from hdl_gateway.hdl.logic import LOGIC_VALUES
-from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.hdl.types import Array, Enumeration, Record
+from hdl_gateway.vhdl.source import bare_code
 
 _RESOLVED = "std_logic|std_logic_vector|signed|unsigned|sfixed|ufixed"
 _UNRESOLVED = r"std_ulogic|std_ulogic_vector|(?:u_|unresolved_)\w+"

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.interpreter import OK, RETURN, CatchableError, Interpreter, UnwindError
 from hdl_gateway.emulator.skipping import LEFT_RUNNING, Skip, is_afterthought, is_plain_quit
 from hdl_gateway.emulator.transcript import Transcript
-from hdl_gateway.errors import GatewayError, excerpt
 
 MAX_NESTING = 32
 MAX_SCRIPT_BYTES = 16 * 2**20

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import cast
 
+from hdl_gateway.core.peers import is_another_user
 from hdl_gateway.emulator.commands.table import COMMANDS
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.peers import is_another_user
 from hdl_gateway.vcc.protocol import (
     EVENTS,
     MAX_BODY_BYTES,

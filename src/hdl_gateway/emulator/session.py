@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.emulator.build import Build
 from hdl_gateway.emulator.conditions import parse_condition
 from hdl_gateway.emulator.confinement import Confinement
@@ -20,10 +22,8 @@ from hdl_gateway.emulator.simulation import Launch, SimulatorGoneError
 from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.emulator.values import Style
 from hdl_gateway.emulator.wire import HORIZON, PauseReason
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import UNITS, format_time, parse_time
-from hdl_gateway.workspace import Workspace
 
 _STATUSES = {"stopped": "break user_stop", "reported": "break simulation_stop unknown"}
 

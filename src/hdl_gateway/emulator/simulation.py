@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.wire import (
     CHANNEL_VARIABLE,
     FIRST_DELTA_LIMIT,
@@ -21,7 +22,6 @@ from hdl_gateway.emulator.wire import (
     PauseReason,
     SharedPage,
 )
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime.bridge import bridge
 from hdl_gateway.toolchain.process import child_options, kill_tree
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hdl_gateway.hdl.source import NOT_CODE, bare_code, blank
+from hdl_gateway.vhdl.source import NOT_CODE, bare_code, blank
 
 # Questa comes with these, or gets them from a vendor's tool.
 VENDOR_LIBRARIES = {

@@ -4,12 +4,12 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.lookup import find_file
 from hdl_gateway.emulator.options import Options, join_units
 from hdl_gateway.emulator.reference import OPTIONS
 from hdl_gateway.emulator.scripts import MAX_NESTING, read_script
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError, excerpt
 
 STANDARDS = ("87", "93", "2002", "2008", "2019")
 GENERIC = re.compile(r"-(?P<kind>[gG])(?P<name>[^=]+)=(?P<value>.*)", re.DOTALL)

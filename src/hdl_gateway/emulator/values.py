@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.emulator.interpreter import Result
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.ghdl.runtime.model import Scalars
 from hdl_gateway.hdl.literals import literal_bits, literal_integer
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, format_bits, from_number, to_number

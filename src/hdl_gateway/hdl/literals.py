@@ -2,7 +2,7 @@
 
 import re
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number, to_number
 
 _BASES: dict[Radix, int] = {

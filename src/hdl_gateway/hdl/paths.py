@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 
 MAX_PATH_LENGTH = 4096
 

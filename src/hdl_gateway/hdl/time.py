@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 
 FS = 1
 PS = 10**3

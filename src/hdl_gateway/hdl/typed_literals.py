@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.hdl.literals import literal_bits, literal_integer
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number
 from hdl_gateway.hdl.time import parse_signed_time

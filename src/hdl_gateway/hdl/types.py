@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from hdl_gateway.errors import GatewayError, did_you_mean
+from hdl_gateway.core.errors import GatewayError, did_you_mean
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, Slice, Step
 from hdl_gateway.hdl.time import UNITS

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, SetupError
 
 _LEAST_FREE_BYTES = 64 * 1024
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from hdl_gateway.errors import SetupError
+from hdl_gateway.core.errors import SetupError
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.inputs import context_of
 from hdl_gateway.regression.locating import locate

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import Report, parse_diagnostics, parse_report
 from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.results import Failure, FailureKind

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hdl_gateway.core.workspace import unlinked
 from hdl_gateway.regression.inputs import Inputs, Observation, context_of, is_removed, rewritten
 from hdl_gateway.regression.model import Model
 from hdl_gateway.regression.results import TestInputs, TestResult
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.worker.observing import CONTENT, LINK, LISTING, MISSING, WRITABLE
-from hdl_gateway.workspace import unlinked
 
 _SPARE_SETS = 500
 _SET_NAME = re.compile(r"[0-9a-f]{32}(\.\d+)?")

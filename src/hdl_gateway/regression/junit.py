@@ -6,10 +6,10 @@ from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.regression.logs import read_end
 from hdl_gateway.regression.results import Report, TestResult
-from hdl_gateway.workspace import Workspace
 
 _LOG_BYTES = {"passed": 4_000, "failed": 64_000, "skipped": 4_000}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")

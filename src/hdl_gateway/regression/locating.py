@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.regression.model import Model, SourceFile, TestCase
 from hdl_gateway.regression.results import Failure
+from hdl_gateway.vhdl.source import bare_code
 
 # GHDL adds architectures and generate indices, and its back ends differ in the separator.
 _STEP = re.compile(r"[/.](\w+)(?:@\w+)?(?:\([^)]*\))?")

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.results import Failure, Report, TestResult
 from hdl_gateway.regression.shard_file import PATTERN, ShardFile, ShardTest
 from hdl_gateway.regression.shard_setup import Setup, differences
 from hdl_gateway.regression.shards import UNSTABLE_NAMES
-from hdl_gateway.workspace import Workspace
 
 
 def read_shards(paths: Iterable[Path]) -> dict[Path, ShardFile]:

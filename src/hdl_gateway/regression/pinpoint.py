@@ -13,9 +13,8 @@ from contextlib import suppress
 from itertools import dropwhile, groupby
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
-from hdl_gateway.hdl.source import bare_code
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
 from hdl_gateway.regression.containment import copy_overlay, guard
 from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
@@ -24,6 +23,7 @@ from hdl_gateway.regression.model import Model, SourceFile
 from hdl_gateway.regression.results import Launch, TestResult
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.toolchain import process
+from hdl_gateway.vhdl.source import bare_code
 
 _CHECKS = (
     "true|false|failed|equal|match|relation|implication|stable|next|sequence|not_unknown|"

@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.jobs import OnProgress, Progress, ignore_progress
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import OnProgress, Progress, ignore_progress
+from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.regression import selection
 from hdl_gateway.regression.disk import blaming_full_disk
 from hdl_gateway.regression.executor import Choice, Chooser, Executor, LocalExecutor
@@ -36,7 +37,6 @@ from hdl_gateway.regression.session import (
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import RunRecord, Store, locked, replace_file, try_lock
-from hdl_gateway.workspace import Workspace, claim, prune
 
 MAX_SIDE_RUNS_KEPT = 16
 

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.jobs import Reply
 from hdl_gateway.regression import logs
 from hdl_gateway.regression.model import Model, SourceFile
 from hdl_gateway.regression.results import Report, TestResult
-from hdl_gateway.workspace import Workspace
 
 MAX_LIST_BYTES = 14_000
 MAX_LOG_BYTES = 23_000

@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.jobs import OnProgress, Progress
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.regression import selection
 from hdl_gateway.regression.disk import require_room
 from hdl_gateway.regression.executor import (

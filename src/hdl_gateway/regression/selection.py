@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import translate
 
-from hdl_gateway.errors import GatewayError, excerpt, near_names
+from hdl_gateway.core.errors import GatewayError, excerpt, near_names
 from hdl_gateway.regression.model import Model, TestCase
 from hdl_gateway.regression.results import TestResult
 

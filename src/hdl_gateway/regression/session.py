@@ -12,7 +12,8 @@ from typing import Any, Literal
 
 from platformdirs import user_cache_path
 
-from hdl_gateway.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.core.workspace import unlinked
 from hdl_gateway.ghdl.runtime.bridge import recorder
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
 from hdl_gateway.regression.freshness import sets_folder
@@ -23,7 +24,6 @@ from hdl_gateway.regression.selection import warnings_of
 from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.worker.channel import MARK
 from hdl_gateway.toolchain import process
-from hdl_gateway.workspace import unlinked
 
 MAX_DIAGNOSTICS = 30
 WORKER = Path(__file__).with_name("worker") / "__main__.py"

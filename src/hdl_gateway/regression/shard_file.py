@@ -6,13 +6,13 @@ from typing import Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.logs import read_end
 from hdl_gateway.regression.results import Failure, Report, Status, TestResult
 from hdl_gateway.regression.shard_setup import Setup
 from hdl_gateway.regression.shards import MAX_SHARDS, Shard, Split
 from hdl_gateway.regression.store import replace_file
-from hdl_gateway.workspace import Workspace
 
 SHARD_FORMAT = 1
 PATTERN = "hdl-gateway-shard-*.json"

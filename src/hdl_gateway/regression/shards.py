@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.hdl.source import NOT_CODE
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.regression.locating import read_source
 from hdl_gateway.regression.model import Model, SourceFile, TestCase
 from hdl_gateway.regression.project import Project
@@ -17,6 +16,7 @@ from hdl_gateway.regression.shard_setup import Setup, Surveyor
 from hdl_gateway.regression.simulators import simulator_version
 from hdl_gateway.regression.store import locked
 from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.vhdl.source import NOT_CODE
 
 MAX_SHARDS = 10_000
 _COMMON_SEED = "0" * 16

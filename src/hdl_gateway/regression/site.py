@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from hdl_gateway.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.settings import VUnitSettings
 from hdl_gateway.regression.worker.observing import digest
-from hdl_gateway.workspace import Workspace
 
 _SCRIPT_NAMES = ("run.py", "simulate.py")
 _VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"

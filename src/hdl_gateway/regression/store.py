@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.regression.inputs import Inputs
 from hdl_gateway.regression.results import (
     REPORT_FORMAT,
@@ -20,7 +21,6 @@ from hdl_gateway.regression.results import (
     WaveformFormat,
 )
 from hdl_gateway.regression.worker.observing import digest, stamp
-from hdl_gateway.workspace import claim, prune
 
 MIN_RECORDINGS_KEPT = 64
 _LOCK_POLL_S = 0.02

@@ -8,8 +8,8 @@ from shutil import copyfile
 from tempfile import TemporaryDirectory
 
 from hdl_gateway import __version__
-from hdl_gateway.jobs import Reply
-from hdl_gateway.workspace import Workspace, claim, prune
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.workspace import Workspace, claim, prune
 
 # Raise it when a change alters any reply.
 FORMAT = 1

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from hdl_gateway.errors import excerpt
+from hdl_gateway.core.errors import excerpt
+from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.diagnostics import Diagnostic
-from hdl_gateway.jobs import Reply
 from hdl_gateway.synth.design import Design
 from hdl_gateway.synth.loops import MUXES, find_loops
 from hdl_gateway.synth.netlist import (

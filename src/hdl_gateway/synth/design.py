@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from hdl_gateway.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.synth.vhdl_text import Outline, outline
-from hdl_gateway.workspace import Workspace
 
 MAX_SOURCE_BYTES = 32 * 2**20
 _NAME = r"[a-zA-Z][a-zA-Z0-9_]*"

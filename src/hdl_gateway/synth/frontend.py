@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
 from hdl_gateway.synth import numeric_fixes
 from hdl_gateway.synth.design import Design, Source
 from hdl_gateway.synth.netlist import Module, parse_dump
 from hdl_gateway.synth.scratch import Scratch
 from hdl_gateway.synth.vhdl_text import has_matching_case, reports_as_assertions, sensitivity_at
-from hdl_gateway.toolchain.ghdl import find_ghdl
 from hdl_gateway.toolchain.process import Completed
 
 MAX_NETLIST_BYTES = 512 * 2**20

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.types import Enumeration, Integer
 from hdl_gateway.synth.declarations import Part, Scopes, Types
 from hdl_gateway.synth.loops import find_loops

@@ -4,8 +4,8 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from hdl_gateway.errors import GatewayError, excerpt
-from hdl_gateway.jobs import Reply
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.jobs import Reply
 from hdl_gateway.synth.counterexample import CYCLE_NS, Trace
 from hdl_gateway.synth.declarations import Scopes, Types
 from hdl_gateway.synth.design import Design

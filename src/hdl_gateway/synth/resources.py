@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from hdl_gateway.jobs import Reply
+from hdl_gateway.core.jobs import Reply
 from hdl_gateway.synth.families import CARRY_INPUT, COUNTS, mapping_commands, role_of
 from hdl_gateway.synth.netlist import REGISTERS, WIRING, Module, Name
 from hdl_gateway.synth.scratch import Scratch, YosysError

@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError, SetupError, did_you_mean, excerpt
+from hdl_gateway.core.errors import GatewayError, SetupError, did_you_mean, excerpt
+from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.paths import format_path, parse_path
-from hdl_gateway.jobs import Reply
 from hdl_gateway.synth.declarations import Scopes
 from hdl_gateway.synth.netlist import (
     CONCATS,

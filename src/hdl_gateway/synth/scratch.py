@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.synth.settings import SynthSettings
 from hdl_gateway.toolchain import process
 from hdl_gateway.toolchain.yosys import find_yosys

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 from pydantic_settings import SettingsConfigDict
 
-from hdl_gateway.config import Settings
+from hdl_gateway.core.settings import Settings
 
 
 class SynthSettings(Settings):

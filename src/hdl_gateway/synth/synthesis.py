@@ -8,8 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from hdl_gateway.errors import GatewayError
-from hdl_gateway.jobs import OnProgress, Progress, Reply, ignore_progress
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import OnProgress, Progress, Reply, ignore_progress
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.synth import check, proof, resources, schematic
 from hdl_gateway.synth.cache import Entry
 from hdl_gateway.synth.declarations import Scopes
@@ -18,9 +20,7 @@ from hdl_gateway.synth.frontend import MATCHING_CASE, Frontend
 from hdl_gateway.synth.netlist import Module, flatten
 from hdl_gateway.synth.scratch import Scratch
 from hdl_gateway.synth.settings import SynthSettings
-from hdl_gateway.toolchain.ghdl import find_ghdl
 from hdl_gateway.toolchain.yosys import find_yosys
-from hdl_gateway.workspace import Workspace
 
 MAX_INSTANCES = 60
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from hdl_gateway.hdl.source import NOT_CODE, bare_code
+from hdl_gateway.vhdl.source import NOT_CODE, bare_code
 
 _PSL_COMMENT = re.compile(r"^([ \t]*)--([ \t]*)psl\b((?:.*\n[ \t]*--)*)", re.MULTILINE | re.I)
 _UNIT = re.compile(

@@ -16,8 +16,8 @@ from docker.errors import DockerException, ImageNotFound
 from docker.types import Mount
 from docker.utils.socket import STDOUT, frames_iter
 
-from hdl_gateway import bundled
-from hdl_gateway.errors import SetupError
+from hdl_gateway.core import bundled
+from hdl_gateway.core.errors import SetupError
 
 # Debian's, then the one that scripts/base-image makes where there is no registry.
 BASE_IMAGES = ("debian:13-slim", "hdl-gateway-base:13")

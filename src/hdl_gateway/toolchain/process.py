@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from hdl_gateway.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, SetupError
 
 MAX_OUTPUT_BYTES = 8 * 2**20
 _PR_SET_PDEATHSIG = 1

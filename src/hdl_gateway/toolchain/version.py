@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from hdl_gateway.errors import SetupError, excerpt
+from hdl_gateway.core.errors import SetupError, excerpt
 from hdl_gateway.toolchain.process import child_options
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from time import monotonic
 from typing import Self, cast
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.vcc.protocol import Decoder, Frame, Kind, ProtocolError, encode
 
 # The kernel notices a peer that vanished within about 20 s, even if the host answers nothing

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 
 HEADER_BYTES = 10
 MAX_BODY_BYTES = 64 * 2**20

@@ -2,7 +2,7 @@
 
 import re
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 
 _BARE = re.compile(r"[\w./:@+()'=-]+", re.ASCII)
 _BREAKS_BRACES = re.compile(r"[{}\\\x00-\x1f]")

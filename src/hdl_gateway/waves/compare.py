@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
 from hdl_gateway.hdl.typed_literals import (
     Bits,

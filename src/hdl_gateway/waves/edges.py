@@ -1,6 +1,6 @@
 """The levels and edges of a bit."""
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import Enumeration, type_text
 from hdl_gateway.waves.history import EVENT, History, Mask, Times

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.typed_literals import literal_position
 from hdl_gateway.hdl.types import Enumeration, ValueType
 from hdl_gateway.waves import compare

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.dumps.fst import FstFile, is_fst
 from hdl_gateway.waves.dumps.vcd import VcdFile

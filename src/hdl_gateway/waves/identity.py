@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 
 _CLOCK_TICK_NS = 20 * 10**6
 _COARSE_CLOCK_TICK_NS = 2 * 10**9

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.toolchain import process
 from hdl_gateway.waves.live import LiveSource
 from hdl_gateway.waves.messages import LENGTH, Failure, LiveCall, Question, Reply, encode

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase, translate
 from functools import cached_property
 from itertools import islice
 
-from hdl_gateway.errors import GatewayError, excerpt, near_names
+from hdl_gateway.core.errors import GatewayError, excerpt, near_names
 from hdl_gateway.hdl.paths import SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Array, Record, ValueType, select
 from hdl_gateway.waves.fields import PartMatcher

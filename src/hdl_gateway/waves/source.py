@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.waves.history import Budget, Deltas, History

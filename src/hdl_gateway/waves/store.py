@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdl_gateway import __version__
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.workspace import STATE_FOLDER, Workspace
 from hdl_gateway.waves.identity import Identity
-from hdl_gateway.workspace import STATE_FOLDER, Workspace
 
 MAX_BYTES = 2**30
 

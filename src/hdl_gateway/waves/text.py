@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
 from hdl_gateway.hdl.time import parse_signed_time

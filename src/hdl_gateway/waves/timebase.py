@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME, format_time
 
 

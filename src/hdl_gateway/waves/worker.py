@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.ghdl.runtime.model import UNKNOWN_BOUNDS
 from hdl_gateway.waves.condition import parse_condition
 from hdl_gateway.waves.files import Files, FileSource
@@ -25,7 +26,6 @@ from hdl_gateway.waves.queries.values import table, values_at
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 from hdl_gateway.waves.source import Source, Span
 from hdl_gateway.waves.store import Store
-from hdl_gateway.workspace import Workspace
 
 _ALL: list[Callable[..., Reply]] = [
     diff, find, list_signals, measure_latency, measure_signal, plot, table, values_at,

@@ -9,6 +9,7 @@ import ctypes
 import os
 from functools import partial
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.agent.forces import Forces
 from hdl_gateway.emulator.agent.reports import ReportHook
 from hdl_gateway.emulator.agent.watches import Watch
@@ -21,7 +22,6 @@ from hdl_gateway.emulator.wire import (
     PauseReason,
     SharedPage,
 )
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime import memory, vpi
 from hdl_gateway.ghdl.runtime.design import Design
 from hdl_gateway.ghdl.runtime.late_recording import Writer

@@ -5,9 +5,9 @@ import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.agent.resolution import resolve
 from hdl_gateway.emulator.wire import ForceKind, ForceRequest
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.ghdl.runtime import vpi
 from hdl_gateway.ghdl.runtime.design import Design
 from hdl_gateway.ghdl.runtime.model import Part, Scalars

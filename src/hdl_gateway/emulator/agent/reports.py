@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable
 from ctypes import c_size_t, c_ssize_t, c_uint64, c_void_p
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.ghdl.runtime import memory, vpi
 from hdl_gateway.hdl.diagnostics import SEVERITIES
 

@@ -5,6 +5,7 @@ import re
 import shutil
 from functools import partial
 
+from hdl_gateway.core.errors import did_you_mean, excerpt
 from hdl_gateway.emulator.commands import (  # noqa: F401 - importing them fills the table
     compiling,
     display,
@@ -24,7 +25,6 @@ from hdl_gateway.emulator.commands.table import COMMANDS, EXTENSIONS, Command
 from hdl_gateway.emulator.interpreter import CatchableError, Result, UnwindError
 from hdl_gateway.emulator.reference import MISSING_COMMANDS
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import did_you_mean, excerpt
 
 _SUBSCRIPT = re.compile(r"-?\d+(:-?\d+)?")
 # No error of these is the script's to catch, as the design would not be the one that it means.

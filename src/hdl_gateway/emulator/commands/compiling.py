@@ -7,6 +7,7 @@ import re
 import time
 from pathlib import Path
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.build import CompileError
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.lookup import find_file
@@ -14,7 +15,6 @@ from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.sources import Source, without_psl
 from hdl_gateway.emulator.tool_options import STANDARDS, tool_options, with_environment
-from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
 
 MAX_SOURCE_BYTES = 64 * 2**20

@@ -1,10 +1,10 @@
 """Commands that only change what a window shows. They succeed, and do nothing."""
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command
 from hdl_gateway.emulator.hierarchy import Found
 from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError, excerpt
 
 # The options of `add wave` and `wave add` that take a value.
 _VALUED = (

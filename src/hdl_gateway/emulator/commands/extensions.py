@@ -4,10 +4,10 @@ import json
 from base64 import b64encode
 from dataclasses import asdict
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.hierarchy import Found
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import ValueType, to_json
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import cast
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.running import moment
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.design import bounded_part
@@ -13,7 +14,6 @@ from hdl_gateway.emulator.resolvedness import is_resolved
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.values import parse_value
 from hdl_gateway.emulator.wire import ForceKind, ForceRequest
-from hdl_gateway.errors import GatewayError
 
 _USAGE = "force [-freeze|-drive|-deposit] [-repeat P] [-cancel T] SIGNAL VALUE [TIME] [, ...]"
 # A value such as `-XX1` or `-LH0` looks like an option.

@@ -1,11 +1,11 @@
 """Making, naming and deleting libraries."""
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tool_options import read_settings
-from hdl_gateway.errors import GatewayError, excerpt
 
 
 def _options(session: Session, words: list[str], flags: str, valued: str = "") -> Options:

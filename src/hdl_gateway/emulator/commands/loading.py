@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.scripting import do_text, finish_action
 from hdl_gateway.emulator.commands.table import command
 from hdl_gateway.emulator.interpreter import Result
@@ -10,7 +11,6 @@ from hdl_gateway.emulator.libraries import Target
 from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tool_options import GENERIC, tool_options
-from hdl_gateway.errors import GatewayError, excerpt
 from hdl_gateway.hdl.time import FS, PS, parse_time
 
 _TOP = re.compile(r"(?:([^.()]+)\.)?(\w+)(?:\((\w+)\))?")

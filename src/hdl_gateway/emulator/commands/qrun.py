@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.compiling import compile_files
 from hdl_gateway.emulator.commands.libraries import vdel
 from hdl_gateway.emulator.commands.loading import SECTIONS, load, target_of
@@ -12,7 +13,6 @@ from hdl_gateway.emulator.libraries import Target
 from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tool_options import STANDARDS, expand_lists, tool_options
-from hdl_gateway.errors import GatewayError
 
 _STEPS = ("compile", "optimize", "simulate")
 # Under this name, which no top level can have, a library keeps the options of the earlier steps.

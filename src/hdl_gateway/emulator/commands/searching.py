@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.conditions import parse_condition
 from hdl_gateway.emulator.design import as_row
@@ -13,7 +14,6 @@ from hdl_gateway.emulator.options import Options, join_units
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.values import parse_value
 from hdl_gateway.emulator.wire import Condition
-from hdl_gateway.errors import GatewayError
 from hdl_gateway.waves.history import History, Mask, Times, merge_times
 
 _USAGE = (

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.errors import GatewayError
 
 Command = Callable[[Session, list[str]], Result]
 _C = TypeVar("_C", bound=Command)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.ghdl.runtime import rti, scopes
 from hdl_gateway.ghdl.runtime.frames import UnknownBoundsError
 from hdl_gateway.ghdl.runtime.memory import byte, pointer

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from hdl_gateway.errors import SetupError
+from hdl_gateway.core.errors import SetupError
 
 
 def require_dask() -> None:

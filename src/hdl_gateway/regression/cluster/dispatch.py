@@ -9,7 +9,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 from distributed.comm.addressing import get_address_host_port
 
-from hdl_gateway.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.regression.cluster import guard
 from hdl_gateway.regression.cluster.order import Order
 from hdl_gateway.regression.cluster.task import TOPIC, Batch, Note, Outcome, folder_name, run_batch

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from hdl_gateway.core.workspace import unlinked
 from hdl_gateway.regression.store import try_lock
-from hdl_gateway.workspace import unlinked
 
 _LOGS = "test_output"
 

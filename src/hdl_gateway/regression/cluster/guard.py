@@ -14,8 +14,8 @@ from typing import Any
 from distributed.comm.registry import backends
 from distributed.comm.tcp import TCPBackend, TCPConnector, TCPListener
 
-from hdl_gateway.errors import SetupError
-from hdl_gateway.peers import is_another_user
+from hdl_gateway.core.errors import SetupError
+from hdl_gateway.core.peers import is_another_user
 
 _ACCEPT_POLL_S = 0.002
 _WAY_OUT = "To share a cluster between users, or on another system than Linux, use TLS."

@@ -10,7 +10,7 @@ import dask.config
 from distributed import Scheduler, Worker
 from distributed.comm.addressing import get_address_host_port
 
-from hdl_gateway.errors import SetupError, excerpt
+from hdl_gateway.core.errors import SetupError, excerpt
 from hdl_gateway.regression.cluster import guard
 
 _SCHEDULER_WAIT_S = 60

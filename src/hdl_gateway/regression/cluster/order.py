@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hdl_gateway import __version__
-from hdl_gateway.errors import excerpt
+from hdl_gateway.core.errors import excerpt
+from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.regression.cluster.folders import Folders, copy_libraries, free_slot
 from hdl_gateway.regression.executor import Choice, Event, LocalExecutor, Started
 from hdl_gateway.regression.model import Model, TestCase
@@ -18,7 +19,6 @@ from hdl_gateway.regression.site import Site
 from hdl_gateway.regression.store import locked
 from hdl_gateway.regression.variables import is_of_the_run
 from hdl_gateway.regression.worker.observing import digest
-from hdl_gateway.workspace import Workspace, unlinked
 
 
 @dataclass(frozen=True)

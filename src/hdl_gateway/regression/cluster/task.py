@@ -10,7 +10,7 @@ from distributed import Worker, get_worker
 from pydantic import BaseModel, ValidationError
 
 from hdl_gateway import __version__
-from hdl_gateway.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, SetupError
 from hdl_gateway.regression.cluster.order import Order, Wanted
 from hdl_gateway.regression.executor import Started
 from hdl_gateway.regression.results import TestResult

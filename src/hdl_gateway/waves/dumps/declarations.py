@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice, Step, parse_path
 from hdl_gateway.hdl.types import (
     NUMERIC_VECTORS,

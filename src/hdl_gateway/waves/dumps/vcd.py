@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.waves.dumps.declarations import Declarations, ScopeKind, Variable, decode, unescape
 from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, Changes, Dump, unknown_values

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from hdl_gateway.errors import excerpt
+from hdl_gateway.core.errors import excerpt
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.dumps.dump import EXTENDED_VCD, counts, logic_positions
 from hdl_gateway.waves.history import Mask

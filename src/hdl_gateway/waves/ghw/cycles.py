@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.ghw.header import FLOAT, POSITION, SIGNED, Header, read_value
 from hdl_gateway.waves.varints import Cursor, Numbers, ending_at

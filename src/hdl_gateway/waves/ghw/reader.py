@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import ValueType
 from hdl_gateway.waves.ghw.cycles import Changes, Decoder

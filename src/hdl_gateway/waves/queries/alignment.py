@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.waves.history import History
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Source, Span

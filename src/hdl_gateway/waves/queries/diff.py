@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
 from hdl_gateway.hdl.types import (

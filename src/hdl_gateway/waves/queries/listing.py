@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from hdl_gateway.errors import excerpt
+from hdl_gateway.core.errors import excerpt
 from hdl_gateway.hdl.types import Array, Enumeration, Record, type_text
 from hdl_gateway.waves.history import POSITIONS
 from hdl_gateway.waves.messages import Reply

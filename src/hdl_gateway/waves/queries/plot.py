@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hdl_gateway.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Record

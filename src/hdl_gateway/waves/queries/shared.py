@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from hdl_gateway.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import Enumeration

@@ -1,0 +1,119 @@
+"""A VUnit test as a live target."""
+
+import asyncio
+import json
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
+from hdl_gateway.core.workspace import claim, prune
+from hdl_gateway.debug.evidence import is_edited
+from hdl_gateway.debug.replay import plain_command, resolution_of
+from hdl_gateway.hdl.time import PS, format_time, parse_time
+from hdl_gateway.live import running
+from hdl_gateway.live.targets import Targets
+from hdl_gateway.regression.containment import copy_overlay, guard
+from hdl_gateway.regression.locating import read_source
+from hdl_gateway.regression.pinpoint import copy_output
+from hdl_gateway.regression.project import Project
+from hdl_gateway.regression.replies import failure_of
+from hdl_gateway.regression.results import TestResult
+from hdl_gateway.regression.selection import one_of
+
+MAX_FOLDERS_KEPT = 32
+_OUTPUT_PATH = re.compile(r"(?<=output path : )(?:[^,]|,,)*")
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Reads the verdict as VUnit does, from the file in which the testbench notes its progress."""
+
+    name: str
+    results: Path
+    has_post_check: bool
+
+    def __call__(self, status: str) -> Reply:
+        if not status.startswith(("break simulation_stop", "error")):
+            return {"test_verdict": "unfinished"}
+        *earlier, last = read_source(self.results).splitlines() or [""]
+        is_done = last == "test_suite_done" and "{$" in status
+        # In a shared simulation, a test has passed once the next one starts.
+        is_over = last.startswith("test_start:") and any(
+            self.name.endswith("." + line.removeprefix("test_start:")) for line in earlier
+        )
+        if not (is_done or is_over):
+            return {"test_verdict": "failed"}
+        return {"test_verdict": "passed_before_post_check" if self.has_post_check else "passed"}
+
+
+async def debug_test(
+    project: Project,
+    targets: Targets,
+    test_name: str,
+    stop_at: str | None,
+    progress: OnProgress = ignore_progress,
+) -> Reply:
+    time = None if stop_at is None else parse_time(stop_at)
+    results = await asyncio.to_thread(project.store().results)
+    model = await project.model_aside(
+        results[test_name].script_seed if test_name in results else None
+    )
+    name = one_of(model.by_name, test_name)
+    reply: Reply = {"name": name}
+    if (result := results.get(name)) and result.failure:
+        await project.pinpoint(result)
+        reply["failure"] = failure_of(result, project.workspace)
+        del reply["failure"]["name"]
+    if time is None:
+        time, note = await _just_before_failure(project, result)
+        reply |= {"note": note} if note else {}
+
+    folder = project.workspace.state_dir("debug") / secrets.token_hex(4)
+    design = await _prepare(project, name, folder, progress)
+    simulator = await targets.start_private("--design", str(design))
+    try:
+        simulator.verdict = Judge(
+            name, folder / "output" / "vunit_results", model.by_name[name].has_post_check
+        )
+        outcome = await running.run(simulator, f"@{format_time(time)}", None, progress)
+    except BaseException:
+        await targets.drop(simulator.name)
+        raise
+    del outcome["result"]
+    if outcome["test_verdict"] != "unfinished":
+        reply["note"] = f"The test ended before {format_time(time)}. vcc_restart starts it again."
+    return {"target": simulator.name, **outcome, **reply, **simulator.link.take_news()}
+
+
+async def _just_before_failure(project: Project, result: TestResult | None) -> tuple[int, str]:
+    if not (result and result.failure):
+        return 0, "This test has no failure on record, so it waits at its start."
+    if result.failure.time is None:
+        return 0, "The failure's time is not known, so the test waits at its start."
+    note = "The sources have changed since the failure, whose time may no longer hold."
+    return max(result.failure.time - PS, 0), note if await is_edited(project, result) else ""
+
+
+async def _prepare(project: Project, name: str, folder: Path, progress: OnProgress) -> Path:
+    """The project soon prunes what it prepares, so the session gets a copy of its own."""
+    launch = await project.launch(name, progress)
+    if (resolution := resolution_of(launch)) != "fs":
+        raise GatewayError(
+            f"{name} runs with --time-resolution={resolution}, and a live session counts only in "
+            f"fs. Take that option out of run.py, or give the wave_ tools test:{name}."
+        )
+    prune(folder.parent, MAX_FOLDERS_KEPT - 1)
+    claim(folder)
+    command = plain_command(launch)
+    if not (found := next(filter(None, map(_OUTPUT_PATH.search, command)), None)):
+        raise GatewayError(f"VUnit gave {name} no output path, so its verdict could not be told.")
+    output = Path(found[0].replace(",,", ",").replace("::", ":"))
+    command = await copy_output(command, output, folder / "output")
+    free = [folder, project.workspace.state_dir("emulator")]
+    command[:0] = guard(project.settings, copy_overlay(launch, folder), free)
+    design = folder / "design.json"
+    design.write_text(json.dumps({"command": command, "cwd": str(launch.cwd), "env": launch.env}))
+    return design

@@ -1,0 +1,84 @@
+"""Calling a tool by name: the one path that MCP and the command line share."""
+
+import logging
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Self
+
+from pydantic_core import to_json
+
+from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.core.jobs import Reply, SendProgress, ignore_progress
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.services import Services
+from hdl_gateway.server.tools import Call, Tool, Toolset
+from hdl_gateway.server.toolsets import TOOLSETS
+
+# Tools page and cut their own replies well below this; it is the last line of defence.
+MAX_REPLY_BYTES = 64 * 1024
+
+_log = logging.getLogger(__name__)
+
+
+class Gateway:
+    def __init__(self, workspace: Workspace, toolsets: Sequence[str] = TOOLSETS) -> None:
+        self.services = Services(workspace)
+        # Explaining and debugging a test come with the tools that run it.
+        extras = ("debug", "job") if "vunit" in toolsets else ("job",)
+        self.toolsets: dict[str, Toolset] = {
+            name: import_module(f"hdl_gateway.server.toolsets.{name}").toolset
+            for name in (*toolsets, *extras)
+        }
+        self.tools = {tool.name: tool for each in self.toolsets.values() for tool in each.tools}
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(toolset.instructions for toolset in self.toolsets.values())
+
+    def warm_up(self) -> None:
+        """Uses the pause before a client's first call."""
+        if "wave" in self.toolsets:
+            self.services.waves.warm_up()
+
+    def tool(self, name: str) -> Tool:
+        if name not in self.tools:
+            hint = did_you_mean(name, self.tools)
+            raise GatewayError(f"There is no tool {excerpt(name)!r}.{hint}")
+        return self.tools[name]
+
+    async def call(
+        self, name: str, arguments: dict[str, Any], send_progress: SendProgress | None = None
+    ) -> Reply:
+        """Never raises: a failure is a reply with `ok` false."""
+        try:
+            reply = {"ok": True, **await self._run(self.tool(name), arguments, send_progress)}
+        except GatewayError as error:
+            reply = {"ok": False, "error": excerpt(str(error), 8000), **error.fields}
+        except OSError as error:
+            reply = {"ok": False, "error": excerpt(str(error), 1000)}
+        except Exception as error:
+            _log.exception("%s failed", name)
+            cause = excerpt(repr(error), 1000)
+            reply = {"ok": False, "error": f"A fault in hdl-gateway; please report it: {cause}"}
+        if (size := len(to_json(reply))) > MAX_REPLY_BYTES:
+            return {
+                "ok": False,
+                "error": f"{name} ran, but its reply of {size} bytes is over the limit of "
+                f"{MAX_REPLY_BYTES}. Ask for less at a time.",
+            }
+        return reply
+
+    async def _run(self, tool: Tool, given: dict[str, Any], send: SendProgress | None) -> Reply:
+        arguments = tool.validate(given)
+        if not tool.is_job:
+            return await tool.handler(Call(self.services, ignore_progress, send), **arguments)
+        wait_s = arguments.pop("wait_s")
+        return await self.services.jobs.run(
+            lambda progress: tool.handler(Call(self.services, progress), **arguments), wait_s, send
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.services.aclose()

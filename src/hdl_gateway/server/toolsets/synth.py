@@ -1,0 +1,100 @@
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.server.tools import Call, Effect, Toolset
+
+if TYPE_CHECKING:
+    from hdl_gateway.synth.design import Request
+
+toolset = Toolset(
+    "synth_ tools tell whether VHDL is hardware, with GHDL and Yosys. Their top is a design, not "
+    "a testbench. Run synth_check first. Only the verdict 'proved' is a proof."
+)
+
+Top = Annotated[str, Field(description="entity, library.entity or entity(architecture)")]
+Files = Annotated[
+    list[str] | None,
+    Field(description="Paths or globs, any order; LIBRARY=path. Default: the VUnit project's"),
+]
+Generics = Annotated[
+    dict[str, bool | int | float | str] | None, Field(description="The top's, by name")
+]
+Standard = Annotated[
+    Literal["93", "2002", "2008", "2019"] | None, Field(description="Default: project's, or 2008")
+]
+Family = Literal["generic", "ice40", "ecp5", "xilinx"]
+
+
+# All four execute: they may run the project's run.py, and elaborating VHDL can write files.
+@toolset.tool(Effect.EXECUTES, job=True)
+async def synth_check(
+    call: Call, top: Top, files: Files = None, generics: Generics = None, standard: Standard = None
+) -> Reply:
+    """Find latches, combinational loops, multiple or missing drivers, unbound components and
+    unsynthesisable code, each with its file and line."""
+    request = await _request(call, top, files, generics, standard)
+    return await call.services.synthesis.check(request, call.progress)
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def synth_resources(
+    call: Call,
+    top: Top,
+    files: Files = None,
+    generics: Generics = None,
+    standard: Standard = None,
+    family: Annotated[Family, Field(description="The FPGA family")] = "generic",
+    keep_hierarchy: Annotated[
+        bool, Field(description="Map each instance alone: exact shares, larger total")
+    ] = False,
+) -> Reply:
+    """Estimate LUTs, flip-flops, RAMs, DSPs and logic depth, in total and by instance."""
+    request = await _request(call, top, files, generics, standard)
+    return await call.services.synthesis.resources(request, family, keep_hierarchy, call.progress)
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def synth_prove(
+    call: Call,
+    top: Top,
+    files: Files = None,
+    generics: Generics = None,
+    standard: Standard = None,
+    depth: Annotated[int, Field(ge=1, le=1000, description="Clock cycles to search")] = 20,
+) -> Reply:
+    """Prove PSL and VHDL assertions under their assumptions, on one clock. The verdict is proved,
+    holds_to_depth or failed; a failure's counterexample is a source for the wave_ tools."""
+    request = await _request(call, top, files, generics, standard)
+    return await call.services.synthesis.prove(request, depth, call.progress)
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def synth_schematic(
+    call: Call,
+    top: Top,
+    files: Files = None,
+    generics: Generics = None,
+    standard: Standard = None,
+    instance: Annotated[str, Field(description="A level below the top, such as cpu.alu")] = "",
+) -> Reply:
+    """Draw one level of the design: ports, registers, instances and, if few, gates."""
+    request = await _request(call, top, files, generics, standard)
+    return await call.services.synthesis.schematic(request, instance, call.progress)
+
+
+async def _request(
+    call: Call, top: Top, files: Files, generics: Generics, standard: Standard
+) -> "Request":
+    from hdl_gateway.synth.design import Request
+
+    if files:
+        return Request(top, files=files, generics=generics or {}, standard=standard)
+    try:
+        every = await call.services.project.source_files()
+    except GatewayError as error:
+        raise type(error)(f"{error} Or name the sources with `files`.", **error.fields) from None
+    project = [file for file in every if not file.is_builtin]
+    return Request(top, project=project, generics=generics or {}, standard=standard)

@@ -1,0 +1,221 @@
+import asyncio
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from pydantic import Field
+from pydantic_core import to_json
+
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.server.tools import Call, Effect, Toolset
+
+toolset = Toolset(
+    "The vunit_ tools go through the project's own run.py. vunit_run_tests compiles first, and its "
+    'reply gives each failure\'s cause, time and line. Only the verdict "passed" is a pass. After '
+    'an edit, only="affected" is the quick check; run everything before you call it done.'
+)
+
+Patterns = Annotated[
+    list[str] | None,
+    Field(max_length=10_000, description="Such as lib.tb_fifo.*; default: all"),
+]
+TestName = Annotated[str, Field(description="As vunit_list_tests gives it")]
+Offset = Annotated[int, Field(ge=0, description="A reply's next_offset")]
+Format = Literal["ghw", "vcd", "fst"]
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_status(call: Call) -> Reply:
+    """The VUnit project's settings, versions and simulator, and what is wrong with them."""
+    from hdl_gateway.regression.simulators import simulator_version
+
+    project = call.services.project
+    site, relative = project.site(), project.workspace.relative
+    reply: Reply = {
+        "project_dir": relative(site.folder),
+        "run_script": relative(site.script),
+        "python": relative(site.python),
+        "output_dir": relative(site.build_folder()),
+        "timeout": site.settings.timeout,
+        "extra_args": site.arguments,
+    }
+    try:
+        model = await project.model()
+    except GatewayError as error:
+        raise GatewayError(str(error), **reply, **error.fields) from None
+    return reply | {
+        "python_version": model.python_version,
+        "vunit_version": model.vunit_version,
+        "simulator": model.simulator,
+        "simulator_folder": model.simulator_folder,
+        "simulator_version": await simulator_version(model),
+        "speed_ups": model.is_accelerated,
+        "tests": len(model.tests),
+    }
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_list_tests(call: Call, test_patterns: Patterns = None, offset: Offset = 0) -> Reply:
+    """List the VUnit tests by name."""
+    from hdl_gateway.regression import replies, selection
+
+    model = await call.services.project.model()
+    names = [test.name for test in selection.select(model, test_patterns or ())]
+    warnings = selection.warnings_of(model)
+    return {
+        "total": len(names),
+        **replies.page("tests", names, offset),
+        **({"warnings": warnings} if warnings else {}),
+    }
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_list_files(call: Call, offset: Offset = 0) -> Reply:
+    """List the project's source files in compile order, by library."""
+    from hdl_gateway.regression import replies
+
+    files = await call.services.project.source_files()
+    return replies.files_of(files, call.services.workspace, offset)
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_test_dependencies(call: Call, test_name: TestName, offset: Offset = 0) -> Reply:
+    """List the source files that one test needs, in compile order, by library."""
+    from hdl_gateway.regression import replies, selection
+
+    model = await call.services.project.model()
+    test = model.by_name[selection.one_of(model.by_name, test_name)]
+    files = replies.files_of(model.files_of(test), call.services.workspace, offset)
+    return {"test_name": test.name, **files}
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_export_json(call: Call) -> Reply:
+    """Write files, tests and attributes in VUnit's JSON format; inline too if short."""
+    from hdl_gateway.regression import replies
+    from hdl_gateway.regression.store import replace_file
+
+    project = call.services.project
+    model = await project.model()
+    path = project.site().state / "export.json"
+    replace_file(path, to_json(replies.export_of(model), indent=2).decode())
+    builtins = sum(file.is_builtin for file in model.files)
+    inline = replies.inline_export(model, project.workspace)
+    return {
+        "path": project.workspace.relative(path),
+        "total_files": len(model.files) - builtins,
+        "builtin_files": builtins,
+        "total_tests": len(model.tests),
+        **({"export": inline} if inline else {}),
+    }
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_compile(
+    call: Call,
+    elaborate: Annotated[bool, Field(description="Also elaborate every test")] = False,
+) -> Reply:
+    """Compile what has changed. Errors and warnings come as file, line, column and message."""
+    from hdl_gateway.regression.session import MAX_DIAGNOSTICS
+
+    project = call.services.project
+    done = await project.compile(call.progress)
+    return {
+        "compiled_files": done.count,
+        "diagnostics": [asdict(each) for each in done.diagnostics[:MAX_DIAGNOSTICS]],
+        "total_diagnostics": len(done.diagnostics),
+        **({"warnings": done.warnings} if done.warnings else {}),
+        **({"elaborated_tests": await project.elaborate(call.progress)} if elaborate else {}),
+    }
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_run_tests(
+    call: Call,
+    test_patterns: Patterns = None,
+    only: Annotated[
+        Literal["failed", "affected"] | None,
+        Field(description="Those that last failed; or also those that an edit can reach"),
+    ] = None,
+    seed: Annotated[str | None, Field(description="A failure's seed, to repeat it")] = None,
+    num_threads: Annotated[
+        int | None, Field(ge=1, le=1024, description="Default: all cores")
+    ] = None,
+    timeout: Annotated[float | None, Field(gt=0, description="Seconds for the run")] = None,
+    test_timeout: Annotated[float | None, Field(gt=0, description="Seconds for a test")] = None,
+    fail_fast: Annotated[bool, Field(description="Stop at the first failure")] = False,
+    clean: Annotated[bool, Field(description="Compile from nothing")] = False,
+    verbose: Annotated[bool, Field(description="Add the end of VUnit's output")] = False,
+    with_attributes: Annotated[list[str] | None, Field(description="Must have all")] = None,
+    without_attributes: Annotated[list[str] | None, Field(description="Must have none")] = None,
+    waveform_format: Annotated[Format | None, Field(description="Record every test")] = None,
+    output_dir: Annotated[str | None, Field(description="Where to put our output folder")] = None,
+) -> Reply:
+    """Compile and run VUnit tests. Gives a verdict, counts, and each failure's kind, message,
+    simulation time and source line."""
+    from hdl_gateway.regression import replies
+    from hdl_gateway.regression.run import RunRequest
+
+    request = RunRequest(
+        patterns=test_patterns or (),
+        with_attributes=with_attributes or (),
+        without_attributes=without_attributes or (),
+        only=only,
+        seed=seed,
+        threads=num_threads,
+        timeout_s=timeout,
+        test_timeout_s=test_timeout,
+        fail_fast=fail_fast,
+        clean=clean,
+        verbose=verbose,
+        waveform_format=waveform_format,
+        output_dir=output_dir,
+    )
+    report = await call.services.project.run(request, call.progress)
+    reply = replies.summary(report, call.services.workspace)
+    if "next_offset" in reply:
+        reply["note"] = "vunit_get_report with only_failing and this offset gives more failures."
+    return reply
+
+
+@toolset.tool(Effect.READS)
+async def vunit_get_report(
+    call: Call,
+    only_failing: Annotated[bool, Field(description="Leave out the list of all tests")] = False,
+    slowest: Annotated[int, Field(ge=0, description="Also list this many slowest tests")] = 0,
+    offset: Offset = 0,
+) -> Reply:
+    """The last run's results, without running. "stale" says that inputs have changed since."""
+    from hdl_gateway.regression import replies
+
+    report = await call.services.project.report()
+    return replies.full_report(report, call.services.workspace, only_failing, slowest, offset)
+
+
+@toolset.tool(Effect.READS)
+async def vunit_get_test_log(
+    call: Call,
+    test_name: TestName,
+    lines: Annotated[int, Field(ge=1, description="How many, from the end")] = 100,
+) -> Reply:
+    """The end of a test's log from when it last ran; 24 KB at most."""
+    from hdl_gateway.regression import replies
+
+    result = await call.services.project.result(test_name)
+    return await asyncio.to_thread(replies.log_of, result, lines, call.services.workspace)
+
+
+@toolset.tool(Effect.EXECUTES, job=True)
+async def vunit_get_test_waveform(
+    call: Call,
+    test_name: TestName,
+    waveform_format: Annotated[Format | None, Field(description="Default: any, else ghw")] = None,
+) -> Reply:
+    """The path of a test's waveform, and its failure's time. Records it with the same seed if
+    need be, leaving the report alone."""
+    from hdl_gateway.regression import replies
+
+    project = call.services.project
+    recorded = await project.record(test_name, waveform_format, call.progress)
+    latest = project.store().results().get(recorded.name)
+    return replies.waveform_of(recorded, latest, project.workspace)

@@ -1,0 +1,1 @@
+"""VHDL as text: its source, its syntax, and edits that keep its lines."""
