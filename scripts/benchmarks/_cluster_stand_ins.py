@@ -6,10 +6,10 @@ from collections.abc import AsyncGenerator, Mapping
 
 from hdl_gateway.regression.cluster.executor import ClusterExecutor
 from hdl_gateway.regression.cluster.order import Order, Wanted
-from hdl_gateway.regression.executor import Event, Started
-from hdl_gateway.regression.model import Model
-from hdl_gateway.regression.results import TestResult
-from hdl_gateway.regression.session import Options
+from hdl_gateway.regression.project.model import Model
+from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.run.executor import Event, Started
+from hdl_gateway.regression.run.session import Options
 
 
 def duration_of(name: str) -> float:

@@ -16,9 +16,9 @@ from benchmarks.harness import REPOSITORY, Row, seconds
 
 from hdl_gateway.core.jobs import ignore_progress
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.results import TestResult
-from hdl_gateway.regression.run import RunRequest
+from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.run.runner import RunRequest
+from hdl_gateway.regression.service import Project
 from hdl_gateway.toolchain import process
 
 COMMAND = [sys.executable, "-P", "-m", "hdl_gateway"]

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from benchmarks.harness import Row, side_by_side
 
-from hdl_gateway.live.discovery import CfgFile
+from hdl_gateway.live.link.discovery import CfgFile
 from hdl_gateway.toolchain import process
 from hdl_gateway.vcc.client import Connection
 

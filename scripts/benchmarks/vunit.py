@@ -18,8 +18,8 @@ from benchmarks import _vunit_project
 from benchmarks.harness import REPOSITORY, Row, seconds
 
 from hdl_gateway.core.workspace import STATE_FOLDER, Workspace
-from hdl_gateway.regression.settings import VUnitSettings
-from hdl_gateway.regression.site import Site
+from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.server.client import GatewayClient, over_stdio
 from hdl_gateway.toolchain import process
 

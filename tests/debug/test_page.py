@@ -8,7 +8,7 @@ import pytest
 
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug.page import write_error_page, write_page
-from hdl_gateway.regression import results
+from hdl_gateway.regression.report import results
 from tests.regression.projects import bench, globbing
 
 MARKUP = "</pre><script>alert(1)</script><img src=x onerror='a'>&amp;{{ 7 * 7 }}"

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from hdl_gateway.emulator.agent.resolution import resolve
+from hdl_gateway.emulator.engine.agent.resolution import resolve
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from tests.emulator.harness import IEEE, RefusedError, plain_ghdl
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import NS
-from hdl_gateway.waves.ghw.reader import GhwReader
+from hdl_gateway.waves.formats.ghw.reader import GhwReader
 from tests.emulator.harness import IEEE, RefusedError, emulator_in, plain_ghdl
 
 # Every way in which GHDL schedules: timeouts, inertial and transport delays, resolution,

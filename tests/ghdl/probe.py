@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.ghdl.runtime.design import Design
 from hdl_gateway.ghdl.runtime.late_recording import Writer
 from hdl_gateway.ghdl.runtime.model import ROOT, Part
+from hdl_gateway.ghdl.runtime.objects import Design
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import to_json
 

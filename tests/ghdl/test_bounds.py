@@ -14,7 +14,7 @@ from hdl_gateway.ghdl.runtime.bridge import bridge
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import format_path, parse_path
 from hdl_gateway.hdl.types import from_json, select
-from hdl_gateway.waves.ghw.reader import GhwReader
+from hdl_gateway.waves.formats.ghw.reader import GhwReader
 
 HERE = Path(__file__).parent
 UNKNOWN = {

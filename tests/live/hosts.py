@@ -8,7 +8,7 @@ import tkinter
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.live.discovery import CfgFile
+from hdl_gateway.live.link.discovery import CfgFile
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
 from hdl_gateway.server.app import Gateway

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from hdl_gateway.core.errors import GatewayError, SetupError
-from hdl_gateway.live.discovery import CfgFile, parse_targets
+from hdl_gateway.live.link.discovery import CfgFile, parse_targets
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.vcc.client import Endpoint
 from tests.live.hosts import stand_in, tools_in

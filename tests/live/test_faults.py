@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from hdl_gateway.hdl.time import NS
-from hdl_gateway.live.hosts import FixedHost
-from hdl_gateway.live.link import Link, LinkError
-from hdl_gateway.live.replies import parse_simtime
+from hdl_gateway.live.link.connection import Link, LinkError
+from hdl_gateway.live.link.hosts import FixedHost
+from hdl_gateway.live.questa.replies import parse_simtime
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.signals import examine
 from hdl_gateway.live.simulator import Simulator

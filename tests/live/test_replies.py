@@ -11,9 +11,9 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.logic import format_bits
 from hdl_gateway.hdl.time import NS
-from hdl_gateway.live.names import host_path
-from hdl_gateway.live.replies import bare_value, parse_simtime
-from hdl_gateway.live.timing import find_ticks
+from hdl_gateway.live.questa.names import host_path
+from hdl_gateway.live.questa.replies import bare_value, parse_simtime
+from hdl_gateway.live.questa.timing import find_ticks
 from tests.live.hosts import stand_in, tools_in
 
 pytestmark = pytest.mark.anyio

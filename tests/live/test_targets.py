@@ -5,7 +5,8 @@ import asyncio
 import psutil
 import pytest
 
-from hdl_gateway.live import hosts, targets
+from hdl_gateway.live import targets
+from hdl_gateway.live.link import hosts
 from hdl_gateway.server.client import over_stdio
 from tests.live.design import write_design
 from tests.live.hosts import stand_in, tools_in

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.regression.containment import guard
-from hdl_gateway.regression.settings import VUnitSettings
+from hdl_gateway.regression.project.settings import VUnitSettings
+from hdl_gateway.regression.run.containment import guard
 from hdl_gateway.server.app import Gateway
 from tests.regression.projects import bench, counts, globbing, until
 

@@ -3,10 +3,10 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.regression.failures import Ending, read_failure
-from hdl_gateway.regression.logs import tail
-from hdl_gateway.regression.pinpoint import mark_checks
-from hdl_gateway.regression.selection import matching
+from hdl_gateway.regression.project.selection import matching
+from hdl_gateway.regression.report.failures import Ending, read_failure
+from hdl_gateway.regression.report.logs import tail
+from hdl_gateway.regression.run.pinpoint import mark_checks
 
 VHDL = st.lists(
     st.sampled_from(

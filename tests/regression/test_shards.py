@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdl_gateway.cli import main
-from hdl_gateway.regression.shards import Shard
+from hdl_gateway.regression.shards.split import Shard
 from tests.regression.clusters import verdicts_in
 from tests.regression.projects import PYTHONS, Sandbox, bench, globbing, script
 

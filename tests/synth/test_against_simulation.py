@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from hdl_gateway.synth.netlist import parse_dump
-from hdl_gateway.synth.verilog import design_verilog, ghdl_prints_it_right
+from hdl_gateway.synth.netlist.gates import parse_dump
+from hdl_gateway.synth.netlist.verilog import design_verilog, ghdl_prints_it_right
 from tests.synth.designs import IEEE, entity
 
 pytestmark = pytest.mark.anyio

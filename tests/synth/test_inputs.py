@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.server.client import over_stdio
-from hdl_gateway.synth.netlist import parse_dump
-from hdl_gateway.synth.numeric_fixes import with_numeric_fixes
-from hdl_gateway.synth.vhdl_text import code_of, reports_as_assertions
+from hdl_gateway.synth.netlist.gates import parse_dump
+from hdl_gateway.synth.netlist.numeric_fixes import with_numeric_fixes
+from hdl_gateway.vhdl.text import code_of, reports_as_assertions
 from tests.synth.designs import COUNTER, EXAMPLE, WIRE, entity, line_of
 
 pytestmark = pytest.mark.anyio

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, parse_time
-from hdl_gateway.waves.files import Files
+from hdl_gateway.waves.pool.files import Files
+from hdl_gateway.waves.pool.store import Store
 from hdl_gateway.waves.queries.find import find
 from hdl_gateway.waves.queries.values import values_at
-from hdl_gateway.waves.store import Store
 
 DESIGNS = Path(__file__).with_name("designs")
 OPTIONS = {".ghw": "--wave", ".fst": "--fst", ".vcd": "--vcd"}

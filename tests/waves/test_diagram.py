@@ -2,8 +2,8 @@ import numpy as np
 from PIL import ImageColor
 
 from hdl_gateway.hdl.types import STD_LOGIC, Integer
-from hdl_gateway.waves import diagram
 from hdl_gateway.waves.history import History
+from hdl_gateway.waves.pictures import diagram
 from hdl_gateway.waves.text import history_from_text
 
 END = 10**9

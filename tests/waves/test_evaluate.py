@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
 from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Integer
-from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.evaluate import evaluate
+from hdl_gateway.waves.conditions.evaluate import evaluate
+from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.queries.measure import _answers
 from hdl_gateway.waves.text import history_from_text
 

@@ -14,14 +14,14 @@ import pytest
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.server.app import Gateway
-from hdl_gateway.waves import files as files_module
-from hdl_gateway.waves import store as store_module
-from hdl_gateway.waves import worker
-from hdl_gateway.waves.dumps.vcd import VcdFile
-from hdl_gateway.waves.files import Files
-from hdl_gateway.waves.identity import Identity
-from hdl_gateway.waves.messages import Question
-from hdl_gateway.waves.store import Store
+from hdl_gateway.waves.formats.dumps.vcd import VcdFile
+from hdl_gateway.waves.pool import files as files_module
+from hdl_gateway.waves.pool import store as store_module
+from hdl_gateway.waves.pool import worker
+from hdl_gateway.waves.pool.files import Files
+from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.messages import Question
+from hdl_gateway.waves.pool.store import Store
 from tests.waves.recordings import OPTIONS, intervals, opened, record, values, vcd
 
 pytestmark = pytest.mark.anyio
@@ -199,8 +199,8 @@ def test_a_history_over_the_limit_is_refused_but_a_moment_of_it_is_read(tmp_path
     budget = files_module.Budget
     with (
         patch.object(files_module, "Budget", lambda *_: budget(20_000)),
-        patch("hdl_gateway.waves.dumps.vcd.PIECE_BYTES", 10_000),
-        patch("hdl_gateway.waves.dumps.fst_chains._RECORDS_PER_PASS", 100),
+        patch("hdl_gateway.waves.formats.dumps.vcd.PIECE_BYTES", 10_000),
+        patch("hdl_gateway.waves.formats.dumps.fst_chains._RECORDS_PER_PASS", 100),
         opened(path) as source,
     ):
         with pytest.raises(GatewayError, match="Ask for fewer signals"):
@@ -218,7 +218,7 @@ def test_the_cache_makes_room_only_among_its_own_files(tmp_path):
     for each in (*kept, cache / like_ours):
         each.write_bytes(bytes(500))
     (cache / "tmp_link").symlink_to(elsewhere)
-    with patch("hdl_gateway.waves.store.MAX_BYTES", 100), closing(Store(workspace)) as store:
+    with patch("hdl_gateway.waves.pool.store.MAX_BYTES", 100), closing(Store(workspace)) as store:
         store.save(Identity.of(path), "v", [np.arange(2)])
     assert all(each.exists() for each in kept)
     assert not (cache / like_ours).exists()

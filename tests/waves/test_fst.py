@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.waves.dumps.fst_chains import decompress
+from hdl_gateway.waves.formats.dumps.fst_chains import decompress
 from hdl_gateway.waves.queries.diff import diff
 from hdl_gateway.waves.queries.values import table
 from tests.waves.recordings import opened, record, values

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import NS
-from hdl_gateway.waves import varints
-from hdl_gateway.waves.ghw import reader as reader_module
-from hdl_gateway.waves.ghw.reader import GhwReader
+from hdl_gateway.waves.formats import varints
+from hdl_gateway.waves.formats.ghw import reader as reader_module
+from hdl_gateway.waves.formats.ghw.reader import GhwReader
 from hdl_gateway.waves.signals import SignalIndex
 from tests.waves.recordings import intervals, opened, record, values
 

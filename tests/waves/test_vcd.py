@@ -48,7 +48,10 @@ def test_any_layout_reads_back_in_pieces_of_any_size(tmp_path_factory, dump, pie
     text, expected = dump
     path = tmp_path_factory.getbasetemp() / "layout.vcd"
     path.write_bytes(text.encode())
-    with patch("hdl_gateway.waves.dumps.vcd.PIECE_BYTES", piece_bytes), opened(path) as source:
+    with (
+        patch("hdl_gateway.waves.formats.dumps.vcd.PIECE_BYTES", piece_bytes),
+        opened(path) as source,
+    ):
         assert (source.span.end, source.span.partial) == (max(expected), "")
         for time, bits in expected.items():
             assert values(source, f"{time} fs", "*", radix="binary") == bits

@@ -17,7 +17,7 @@ from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.server.token import load_token, token_file
-from hdl_gateway.synth.schematic import find_dot
+from hdl_gateway.synth.estimate.schematic import find_dot
 from hdl_gateway.toolchain.yosys import find_yosys
 from hdl_gateway.vcc.client import Connection
 

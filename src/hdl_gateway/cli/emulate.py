@@ -47,8 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from hdl_gateway.emulator.engine.process import Launch
     from hdl_gateway.emulator.main import Start, run_batch, serve
-    from hdl_gateway.emulator.simulation import Launch
 
     design = None
     if arguments.design:

@@ -7,7 +7,7 @@ from hdl_gateway.cli.reports import ReportFiles
 from hdl_gateway.cli.test import exit_status, print_report
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.regression.merging import merge, read_shards
+from hdl_gateway.regression.shards.merging import merge, read_shards
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

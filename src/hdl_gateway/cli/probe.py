@@ -7,10 +7,10 @@ from pydantic import ValidationError
 
 from hdl_gateway.core.errors import GatewayError, SetupError
 from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.live.link.transcript import Recording, Replay, Transcript
 from hdl_gateway.live.probe import Finding, probe
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
-from hdl_gateway.live.transcript import Recording, Replay, Transcript
 from hdl_gateway.vcc.client import Connection, Event
 
 

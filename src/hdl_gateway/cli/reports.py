@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.regression import junit
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.results import Report
+from hdl_gateway.regression.report import junit
+from hdl_gateway.regression.report.results import Report
+from hdl_gateway.regression.service import Project
 
 
 @dataclass(frozen=True)

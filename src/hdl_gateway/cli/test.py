@@ -10,14 +10,14 @@ from hdl_gateway.cli.reports import ReportFiles
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.regression import junit
-from hdl_gateway.regression.disk import blaming_full_disk, require_room
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.results import Report
-from hdl_gateway.regression.run import RunRequest
-from hdl_gateway.regression.settings import VUnitSettings
-from hdl_gateway.regression.shard_file import PATTERN, ShardFile, default_name
-from hdl_gateway.regression.shards import Shard, Split
+from hdl_gateway.regression.project.settings import VUnitSettings
+from hdl_gateway.regression.report import junit
+from hdl_gateway.regression.report.results import Report
+from hdl_gateway.regression.run.disk import blaming_full_disk, require_room
+from hdl_gateway.regression.run.runner import RunRequest
+from hdl_gateway.regression.service import Project
+from hdl_gateway.regression.shards.result_file import PATTERN, ShardFile, default_name
+from hdl_gateway.regression.shards.split import Shard, Split
 
 PASSED, FAILED = 0, 1
 _SUMMARIES = {

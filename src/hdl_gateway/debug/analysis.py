@@ -18,9 +18,9 @@ from hdl_gateway.debug.suspects import FINDING, STATEMENT, Suspect, Suspects
 from hdl_gateway.debug.table import Table, cell
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.regression.model import TestCase
-from hdl_gateway.regression.replies import fitting
-from hdl_gateway.regression.results import Failure
+from hdl_gateway.regression.project.model import TestCase
+from hdl_gateway.regression.report.replies import fitting
+from hdl_gateway.regression.report.results import Failure
 from hdl_gateway.waves.signals import Selection, SignalIndex
 
 MAX_SIGNALS = 24

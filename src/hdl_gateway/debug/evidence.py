@@ -11,11 +11,11 @@ from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.debug import replay
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.regression.freshness import Freshness
-from hdl_gateway.regression.pinpoint import copy_output
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.results import Failure, Launch, TestResult
-from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.regression.project.freshness import Freshness
+from hdl_gateway.regression.report.results import Failure, Launch, TestResult
+from hdl_gateway.regression.run.pinpoint import copy_output
+from hdl_gateway.regression.service import Project
+from hdl_gateway.regression.worker.fingerprints import digest
 from hdl_gateway.toolchain.process import ProcessTimeoutError
 
 MAX_RECORDINGS_KEPT = 16

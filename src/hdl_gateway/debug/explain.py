@@ -13,11 +13,11 @@ from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.debug.evidence import Evidence, gather
 from hdl_gateway.debug.sources import Sources, lines_around
 from hdl_gateway.hdl.time import parse_time
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.replies import failure_of, fitting
-from hdl_gateway.regression.results import TestResult
-from hdl_gateway.regression.selection import matching
-from hdl_gateway.regression.session import CompileError
+from hdl_gateway.regression.project.selection import matching
+from hdl_gateway.regression.report.replies import failure_of, fitting
+from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.run.session import CompileError
+from hdl_gateway.regression.service import Project
 from hdl_gateway.waves.service import MAX_PICTURES, Waves
 
 MAX_REPLY_BYTES = 5950

@@ -15,13 +15,13 @@ from hdl_gateway.debug.replay import plain_command, resolution_of
 from hdl_gateway.hdl.time import PS, format_time, parse_time
 from hdl_gateway.live import running
 from hdl_gateway.live.targets import Targets
-from hdl_gateway.regression.containment import copy_overlay, guard
-from hdl_gateway.regression.locating import read_source
-from hdl_gateway.regression.pinpoint import copy_output
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.replies import failure_of
-from hdl_gateway.regression.results import TestResult
-from hdl_gateway.regression.selection import one_of
+from hdl_gateway.regression.project.selection import one_of
+from hdl_gateway.regression.report.locating import read_source
+from hdl_gateway.regression.report.replies import failure_of
+from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.run.containment import copy_overlay, guard
+from hdl_gateway.regression.run.pinpoint import copy_output
+from hdl_gateway.regression.service import Project
 
 MAX_FOLDERS_KEPT = 32
 _OUTPUT_PATH = re.compile(r"(?<=output path : )(?:[^,]|,,)*")

@@ -14,9 +14,9 @@ from jinja2 import Environment
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug.explain import describe, explain
-from hdl_gateway.regression.logs import read_end
-from hdl_gateway.regression.project import Project
-from hdl_gateway.regression.results import Report, TestResult
+from hdl_gateway.regression.report.logs import read_end
+from hdl_gateway.regression.report.results import Report, TestResult
+from hdl_gateway.regression.service import Project
 from hdl_gateway.waves.service import Waves
 
 # Each explanation runs its test again, and a broken build can fail thousands.

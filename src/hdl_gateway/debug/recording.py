@@ -12,13 +12,13 @@ from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.time import MAX_TIME, NS
 from hdl_gateway.hdl.types import Array, ValueType
-from hdl_gateway.waves.ghw.cycles import Changes
-from hdl_gateway.waves.ghw.header import GhwSignal
-from hdl_gateway.waves.ghw.reader import GhwReader
+from hdl_gateway.waves.formats.ghw.cycles import Changes
+from hdl_gateway.waves.formats.ghw.header import GhwSignal
+from hdl_gateway.waves.formats.ghw.reader import GhwReader
+from hdl_gateway.waves.formats.varints import Numbers
 from hdl_gateway.waves.history import Budget, Deltas, History, Mask, logic_values, merge_times
 from hdl_gateway.waves.signals import Selection, Signal, whole
 from hdl_gateway.waves.values import is_string
-from hdl_gateway.waves.varints import Numbers
 
 ELEMENTS_SHOWN = 2
 MAX_PARTS_SHOWN = 4
@@ -138,8 +138,8 @@ class _Dump(Recording):
 
     def __init__(self, path: Path, workspace: Workspace) -> None:
         # Seldom needed, and slow to import.
-        from hdl_gateway.waves.files import Files
-        from hdl_gateway.waves.store import Store
+        from hdl_gateway.waves.pool.files import Files
+        from hdl_gateway.waves.pool.store import Store
 
         self._files = Files(Store(workspace))
         self._source = self._files.open(path)

@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory, mkdtemp
 from hdl_gateway.ghdl.runtime.bridge import recording
 from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_report
 from hdl_gateway.hdl.time import MAX_TIME, UNITS, parse_time
-from hdl_gateway.regression.containment import copy_overlay, guard
-from hdl_gateway.regression.failures import LOG_WINDOW_BYTES, Ending, read_failure
-from hdl_gateway.regression.results import Failure, Launch
-from hdl_gateway.regression.settings import VUnitSettings
+from hdl_gateway.regression.project.settings import VUnitSettings
+from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES, Ending, read_failure
+from hdl_gateway.regression.report.results import Failure, Launch
+from hdl_gateway.regression.run.containment import copy_overlay, guard
 from hdl_gateway.regression.worker.tracing.supervisor import REFUSED
 from hdl_gateway.toolchain import process
 

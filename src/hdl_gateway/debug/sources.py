@@ -7,8 +7,8 @@ from pathlib import Path
 from textwrap import dedent
 
 from hdl_gateway.debug.statements import Unit, skim
-from hdl_gateway.regression.locating import read_source
-from hdl_gateway.regression.model import SourceFile
+from hdl_gateway.regression.project.model import SourceFile
+from hdl_gateway.regression.report.locating import read_source
 
 LINES_BEFORE, LINES_AFTER = 6, 3
 _MAX_COLUMNS = 120

@@ -12,8 +12,8 @@ from hdl_gateway.debug.recording import Recording
 from hdl_gateway.debug.statements import Statement
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path
 from hdl_gateway.hdl.types import Enumeration
-from hdl_gateway.regression.model import TestCase
-from hdl_gateway.regression.results import Failure
+from hdl_gateway.regression.project.model import TestCase
+from hdl_gateway.regression.report.results import Failure
 from hdl_gateway.waves.signals import Selection, whole
 
 MAX_FOLLOWED = 300

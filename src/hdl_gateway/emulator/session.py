@@ -7,21 +7,21 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.emulator.build import Build
-from hdl_gateway.emulator.conditions import parse_condition
-from hdl_gateway.emulator.confinement import Confinement
-from hdl_gateway.emulator.controls import Controls
-from hdl_gateway.emulator.design import Design, Recording
-from hdl_gateway.emulator.interpreter import CatchableError, Interpreter, UnwindError
-from hdl_gateway.emulator.libraries import Libraries, Target
-from hdl_gateway.emulator.loader import Loader
-from hdl_gateway.emulator.outputs import Outputs
-from hdl_gateway.emulator.scripts import Scripts
+from hdl_gateway.emulator.compile.build import Build
+from hdl_gateway.emulator.compile.libraries import Libraries, Target
+from hdl_gateway.emulator.engine.loaded import Design, Recording
+from hdl_gateway.emulator.engine.loader import Loader
+from hdl_gateway.emulator.engine.process import Launch, SimulatorGoneError
+from hdl_gateway.emulator.engine.wire import HORIZON, PauseReason
 from hdl_gateway.emulator.settings import EmulatorSettings
-from hdl_gateway.emulator.simulation import Launch, SimulatorGoneError
+from hdl_gateway.emulator.tcl.conditions import parse_condition
+from hdl_gateway.emulator.tcl.confinement import Confinement
+from hdl_gateway.emulator.tcl.controls import Controls
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Interpreter, UnwindError
+from hdl_gateway.emulator.tcl.outputs import Outputs
+from hdl_gateway.emulator.tcl.scripts import Scripts
+from hdl_gateway.emulator.tcl.values import Style
 from hdl_gateway.emulator.transcript import Transcript
-from hdl_gateway.emulator.values import Style
-from hdl_gateway.emulator.wire import HORIZON, PauseReason
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import UNITS, format_time, parse_time
 

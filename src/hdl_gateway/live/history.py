@@ -11,10 +11,10 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.paths import SignalPath, format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Physical
-from hdl_gateway.live import design
-from hdl_gateway.live.replies import bare_value, items_of, parse_stamp, unexpected
+from hdl_gateway.live import catalogue
+from hdl_gateway.live.questa.replies import bare_value, items_of, parse_stamp, unexpected
+from hdl_gateway.live.questa.timing import InconsistentCountsError, find_ticks
 from hdl_gateway.live.simulator import Simulator
-from hdl_gateway.live.timing import InconsistentCountsError, find_ticks
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import split_list
 from hdl_gateway.waves.history import Budget, History, logic_values, storage
@@ -52,25 +52,27 @@ class LiveWaves:
 
     async def signals(self) -> Sequence[Signal]:
         await self._simulator.idle()
-        return list((await design.signal_index(self._simulator)).by_path.values())
+        return list((await catalogue.signal_index(self._simulator)).by_path.values())
 
     async def described(self, signals: Sequence[Signal], pattern: str) -> Sequence[Signal]:
         await self._simulator.idle()
-        return await design.described(self._simulator, signals, pattern)
+        return await catalogue.described(self._simulator, signals, pattern)
 
     async def history(self, path: SignalPath, start: int, end: int) -> History:
         await self._simulator.idle()
-        probe = await design.locate(self._simulator, format_path(path))
+        probe = await catalogue.locate(self._simulator, format_path(path))
         return await read_history(self._simulator, probe, start, end)
 
 
-async def read_history(simulator: Simulator, probe: design.Probe, start: int, end: int) -> History:
+async def read_history(
+    simulator: Simulator, probe: catalogue.Probe, start: int, end: int
+) -> History:
     trace = await read_trace(simulator, probe, start, end)
     times = await trace.times_of(trace.history.times.tolist())
     return History.of(trace.history.type, np.array(times, np.int64), trace.history.values)
 
 
-async def read_trace(simulator: Simulator, probe: design.Probe, start: int, end: int) -> Trace:
+async def read_trace(simulator: Simulator, probe: catalogue.Probe, start: int, end: int) -> Trace:
     """The value at `start`, and each change up to and including `end`."""
     if await simulator.link.has_extensions():
         return Trace(await _from_extension(simulator, probe, start, end), _as_they_are)
@@ -95,7 +97,7 @@ async def read_trace(simulator: Simulator, probe: design.Probe, start: int, end:
     return Trace(history, times_of)
 
 
-def parse_changes(probe: design.Probe, changes: list[tuple[int, str]]) -> History:
+def parse_changes(probe: catalogue.Probe, changes: list[tuple[int, str]]) -> History:
     if probe.radix == "decimal":
         changes = [(time, bare_value(text, "decimal")) for time, text in changes]
     return history_from_text(changes, probe.type)
@@ -108,7 +110,7 @@ async def _as_they_are(times: list[int]) -> list[int]:
 @dataclass(frozen=True)
 class _Scan:
     simulator: Simulator
-    probe: design.Probe
+    probe: catalogue.Probe
     tick: int
     first: int
     last: int
@@ -196,7 +198,7 @@ class _Scan:
 
 
 async def _from_extension(
-    simulator: Simulator, probe: design.Probe, start: int, end: int
+    simulator: Simulator, probe: catalogue.Probe, start: int, end: int
 ) -> History:
     kind = probe.type
     assert kind

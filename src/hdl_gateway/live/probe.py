@@ -11,16 +11,16 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import type_text
-from hdl_gateway.live import design, signals
-from hdl_gateway.live.describe import parse_description
-from hdl_gateway.live.hosts import FixedHost
-from hdl_gateway.live.link import Link
-from hdl_gateway.live.names import host_path
-from hdl_gateway.live.replies import is_running, stop_reason, unexpected
+from hdl_gateway.live import catalogue, signals
+from hdl_gateway.live.link.connection import Link
+from hdl_gateway.live.link.hosts import FixedHost
+from hdl_gateway.live.link.transcript import Conversation
+from hdl_gateway.live.questa.describe import parse_description
+from hdl_gateway.live.questa.names import host_path
+from hdl_gateway.live.questa.replies import is_running, stop_reason, unexpected
 from hdl_gateway.live.scan import scan
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.simulator import Simulator
-from hdl_gateway.live.transcript import Conversation
 from hdl_gateway.vcc.client import CommandError, Endpoint
 from hdl_gateway.vcc.protocol import EVENTS
 from hdl_gateway.vcc.tcl import command, split_list
@@ -145,7 +145,7 @@ class _Checks:
     async def find(self) -> str:
         """find signals lists the design"""
         await self._need_design()
-        if not (names := await design.all_names(self._simulator)):
+        if not (names := await catalogue.all_names(self._simulator)):
             raise unexpected("find signals", "")
         # A clock has the most changes to check times against.
         clocks = (name for name in names if "clk" in name.lower() or "clock" in name.lower())
@@ -233,7 +233,7 @@ class _Checks:
 
     async def force(self) -> str:
         """force -freeze holds, and noforce is taken"""
-        found = await design.locate(self._simulator, self._path)
+        found = await catalogue.locate(self._simulator, self._path)
         before = await self._binary()
         if before.strip("01"):
             raise _UntriedError(f"{found.path} is {before}: choose a known bit or vector")

@@ -10,10 +10,10 @@ from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.core.jobs import OnProgress, Progress, Reply, ignore_progress
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, format_time
-from hdl_gateway.live import design
-from hdl_gateway.live.link import LinkError
-from hdl_gateway.live.messages import Messages, take_diagnostics
-from hdl_gateway.live.replies import is_running, stop_reason
+from hdl_gateway.live import catalogue
+from hdl_gateway.live.link.connection import LinkError
+from hdl_gateway.live.questa.messages import Messages, take_diagnostics
+from hdl_gateway.live.questa.replies import is_running, stop_reason
 from hdl_gateway.live.signals import delay_until
 from hdl_gateway.live.simulator import POLL_S, Simulator
 from hdl_gateway.vcc.client import CommandError
@@ -39,7 +39,7 @@ async def run(
     # A stop also ends the runs that are still waiting for their turn.
     stop_requests = simulator.stop_requests
     async with simulator.turn():
-        await design.require_design(simulator)
+        await catalogue.require_design(simulator)
         is_endless = (time or "").strip().lower() in ("-all", "all") or (until and not time)
         duration = await delay_until(simulator, time) if time and not is_endless else None
         start = await link.now()
@@ -126,7 +126,7 @@ async def load(
                 diagnostics=diagnostics,
             )
         outcome = await _outcome(simulator, messages)
-        top = None if outcome["status"] == "nodesign" else await design.top_name(simulator)
+        top = None if outcome["status"] == "nodesign" else await catalogue.top_name(simulator)
         return {"top": top, **outcome, "diagnostics": diagnostics}
 
 

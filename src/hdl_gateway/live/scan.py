@@ -8,14 +8,14 @@ from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import MAX_TIME, format_time, parse_time
 from hdl_gateway.hdl.typed_literals import Bits, Number, read_literal
 from hdl_gateway.hdl.types import ValueType, binary_point, signedness
-from hdl_gateway.live import design
+from hdl_gateway.live import catalogue
 from hdl_gateway.live.history import read_trace
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
-from hdl_gateway.waves.condition import Comparison, Condition, Literal, Name
-from hdl_gateway.waves.evaluate import evaluate
+from hdl_gateway.waves.conditions.evaluate import evaluate
+from hdl_gateway.waves.conditions.grammar import Comparison, Condition, Literal, Name
+from hdl_gateway.waves.conditions.intervals import Intervals
 from hdl_gateway.waves.history import History, logic_values
-from hdl_gateway.waves.intervals import Intervals
 from hdl_gateway.waves.values import format_value
 
 _VALUES_BUDGET = 6000
@@ -36,7 +36,7 @@ async def scan(
     if start > end:
         raise GatewayError(f"from_time {from_time} is after to_time {to_time}.")
     await simulator.idle()
-    probe = await design.locate(simulator, signal)
+    probe = await catalogue.locate(simulator, signal)
     end = min(end, await simulator.require_reached(start))
     trace = await read_trace(simulator, probe, start, end)
     history = trace.history

@@ -10,9 +10,9 @@ from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time, parse_time
 from hdl_gateway.hdl.typed_literals import Number, Positions, bits_of, read_literal
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, Record, type_text
-from hdl_gateway.live import design
-from hdl_gateway.live.names import has_wildcard, host_path
-from hdl_gateway.live.replies import is_bare, typed_value, unexpected
+from hdl_gateway.live import catalogue
+from hdl_gateway.live.questa.names import has_wildcard, host_path
+from hdl_gateway.live.questa.replies import is_bare, typed_value, unexpected
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
 
@@ -26,8 +26,8 @@ async def examine(simulator: Simulator, signal: str, time: str | None, radix: Ra
     when = None if time is None else parse_time(time)
     await simulator.idle()
     options = [] if when is None else ["-time", await _past(simulator, signal, when)]
-    path, reply = await design.examine(simulator, signal, *options, "-radix", radix)
-    kind = None if is_bare(reply) else await design.declared_type(simulator, path)
+    path, reply = await catalogue.examine(simulator, signal, *options, "-radix", radix)
+    kind = None if is_bare(reply) else await catalogue.declared_type(simulator, path)
     value = typed_value(reply, radix, kind)
     if not value and not reply.strip() and (not kind or kind.scalar_count):
         raise unexpected(f"examine {path}", reply)
@@ -43,7 +43,7 @@ async def force(
     simulator: Simulator, signal: str, value: str, time: str | None, kind: ForceKind
 ) -> Reply:
     async with simulator.turn():
-        probe = await design.locate(simulator, signal)
+        probe = await catalogue.locate(simulator, signal)
         words = ["force", f"-{kind}", probe.path, host_literal(probe, value)]
         if time is not None:
             words.append(format_time(await delay_until(simulator, time)))
@@ -52,7 +52,7 @@ async def force(
 
 async def release(simulator: Simulator, signal: str) -> Reply:
     async with simulator.turn():
-        probe = await design.locate(simulator, signal)
+        probe = await catalogue.locate(simulator, signal)
         return await _apply(simulator, command("noforce", probe.path))
 
 
@@ -62,11 +62,11 @@ async def add_waves(simulator: Simulator, patterns: list[str]) -> Reply:
         paths: list[str] = []
         for pattern in patterns:
             if not has_wildcard(pattern):
-                paths.append((await design.examine(simulator, pattern, "-radix", "binary"))[0])
-            elif found := await design.find(simulator, host_path(pattern)):
+                paths.append((await catalogue.examine(simulator, pattern, "-radix", "binary"))[0])
+            elif found := await catalogue.find(simulator, host_path(pattern)):
                 paths += map(host_path, found)
             else:
-                raise await design.nothing_matches(simulator, pattern)
+                raise await catalogue.nothing_matches(simulator, pattern)
         paths = list(dict.fromkeys(paths))
         link = simulator.link
         result = await link.change(command("wave", "add", *paths), link.timeout_s)
@@ -84,7 +84,7 @@ async def delay_until(simulator: Simulator, time: str) -> int:
     return delay
 
 
-def host_literal(probe: design.Probe, value: str) -> str:
+def host_literal(probe: catalogue.Probe, value: str) -> str:
     """A value with its base spelled out, since a host reads bare digits in its session's radix."""
     kind = probe.type
     if isinstance(kind, Array | Enumeration) and kind.logic_values:
@@ -106,7 +106,7 @@ async def _past(simulator: Simulator, signal: str, time: int) -> str:
     """A host may round a time between two ticks up, to values that were not yet in force."""
     await simulator.require_reached(time)
     if time % await simulator.resolution():
-        path, _ = await design.examine(simulator, signal, "-radix", "binary")
+        path, _ = await catalogue.examine(simulator, signal, "-radix", "binary")
         time -= time % await simulator.grain(path)
     return format_time(time)
 

@@ -11,8 +11,8 @@ from typing import Any
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.time import FS, UNITS, format_time
-from hdl_gateway.live.link import Ask, Link, LinkError
-from hdl_gateway.live.replies import is_running, parse_simtime, unexpected, unwrap
+from hdl_gateway.live.link.connection import Ask, Link, LinkError
+from hdl_gateway.live.questa.replies import is_running, parse_simtime, unexpected, unwrap
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import command, split_list
 

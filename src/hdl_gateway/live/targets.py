@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.live.discovery import EMULATOR, parse_targets
-from hdl_gateway.live.hosts import FixedHost, Host, LocalVisualizer, PrivateEmulator
-from hdl_gateway.live.link import Link
+from hdl_gateway.live.link.connection import Link
+from hdl_gateway.live.link.discovery import EMULATOR, parse_targets
+from hdl_gateway.live.link.hosts import FixedHost, Host, LocalVisualizer, PrivateEmulator
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import Endpoint
 
 if TYPE_CHECKING:
-    from hdl_gateway.waves.live import LiveSource
+    from hdl_gateway.waves.pool.live import LiveSource
 
 LOCAL = "local"
 MAX_PRIVATE = 4

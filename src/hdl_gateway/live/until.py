@@ -14,13 +14,14 @@ from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.typed_literals import bits_of, read_literal
 from hdl_gateway.hdl.types import Array, Enumeration, Integer
-from hdl_gateway.live import design
-from hdl_gateway.live.describe import UNKNOWN_BOUNDS
+from hdl_gateway.live import catalogue
 from hdl_gateway.live.history import parse_changes, read_history
+from hdl_gateway.live.questa.describe import UNKNOWN_BOUNDS
 from hdl_gateway.live.signals import host_literal
 from hdl_gateway.live.simulator import Simulator
-from hdl_gateway.waves.compare import type_of
-from hdl_gateway.waves.condition import (
+from hdl_gateway.waves.conditions.compare import type_of
+from hdl_gateway.waves.conditions.evaluate import evaluate, other_signals
+from hdl_gateway.waves.conditions.grammar import (
     EVENTS,
     And,
     Call,
@@ -31,9 +32,8 @@ from hdl_gateway.waves.condition import (
     leaves,
     parse_condition,
 )
-from hdl_gateway.waves.evaluate import evaluate, other_signals
+from hdl_gateway.waves.conditions.sampling import NO_DELTAS, Clock, Sampler, unordered_marks
 from hdl_gateway.waves.history import History, logic_values, merge_times
-from hdl_gateway.waves.sampling import NO_DELTAS, Clock, Sampler, unordered_marks
 from hdl_gateway.waves.signals import NoSuchSignalError
 from hdl_gateway.waves.timebase import FEMTOSECONDS
 
@@ -47,7 +47,7 @@ class Until:
         self._simulator = simulator
         self._condition = condition
         self._tick: int | None = None
-        self._probes: dict[str, design.Probe] = {}
+        self._probes: dict[str, catalogue.Probe] = {}
         self._histories: dict[str, History] = {}
         self._start = self._now = 0
         # For each signal, the first edge that was looked at and at whose very time it changed.
@@ -58,12 +58,12 @@ class Until:
     async def prepare(cls, simulator: Simulator, text: str, now: int) -> Self:
         until = cls(simulator, parse_condition(text))
         for name in until._condition.signals:
-            until._probes[name] = await design.locate(simulator, name)
+            until._probes[name] = await catalogue.locate(simulator, name)
         until._start = now
         await until._sample(now, with_edges=False)
         for word in other_signals(until._condition, until._histories):
             with suppress(NoSuchSignalError):
-                until._probes[word] = await design.locate(simulator, word)
+                until._probes[word] = await catalogue.locate(simulator, word)
         return until
 
     async def holds(self, now: int, *, with_edges: bool) -> bool:

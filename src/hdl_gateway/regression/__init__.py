@@ -1,1 +1,1 @@
-"""VUnit, through the project's own run script. `project.Project` is the way in."""
+"""VUnit, through the project's own run script. `service.Project` is the way in."""

@@ -9,8 +9,8 @@ from hdl_gateway.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from hdl_gateway.live.targets import Targets
-    from hdl_gateway.regression.project import Project
-    from hdl_gateway.synth.synthesis import Synthesis
+    from hdl_gateway.regression.service import Project
+    from hdl_gateway.synth.service import Synthesis
     from hdl_gateway.waves.service import Waves
 
 
@@ -35,7 +35,7 @@ class Services:
 
     @cached_property
     def project(self) -> "Project":
-        from hdl_gateway.regression.project import Project
+        from hdl_gateway.regression.service import Project
 
         return self._own(Project(self.workspace))
 
@@ -47,7 +47,7 @@ class Services:
 
     @cached_property
     def synthesis(self) -> "Synthesis":
-        from hdl_gateway.synth.synthesis import Synthesis
+        from hdl_gateway.synth.service import Synthesis
 
         return self._own(Synthesis(self.workspace))
 

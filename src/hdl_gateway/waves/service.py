@@ -10,10 +10,10 @@ from typing import Any, Literal
 from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.waves.identity import Identity
-from hdl_gateway.waves.live import LiveSource
-from hdl_gateway.waves.messages import Question, Reply
-from hdl_gateway.waves.readers import Readers
+from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.live import LiveSource
+from hdl_gateway.waves.pool.messages import Question, Reply
+from hdl_gateway.waves.pool.readers import Readers
 
 # A path is trusted: one that a user typed goes through `Waves.file` first.
 WaveSource = Path | LiveSource

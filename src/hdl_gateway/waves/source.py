@@ -8,7 +8,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.waves.history import Budget, Deltas, History
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
 

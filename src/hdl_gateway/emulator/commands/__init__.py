@@ -22,9 +22,9 @@ from hdl_gateway.emulator.commands import (  # noqa: F401 - importing them fills
     shell,
 )
 from hdl_gateway.emulator.commands.table import COMMANDS, EXTENSIONS, Command
-from hdl_gateway.emulator.interpreter import CatchableError, Result, UnwindError
-from hdl_gateway.emulator.reference import MISSING_COMMANDS
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result, UnwindError
+from hdl_gateway.emulator.tcl.reference import MISSING_COMMANDS
 
 _SUBSCRIPT = re.compile(r"-?\d+(:-?\d+)?")
 # No error of these is the script's to catch, as the design would not be the one that it means.

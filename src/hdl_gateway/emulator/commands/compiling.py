@@ -8,13 +8,13 @@ import time
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.emulator.build import CompileError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.lookup import find_file
-from hdl_gateway.emulator.options import Options
+from hdl_gateway.emulator.compile.build import CompileError
+from hdl_gateway.emulator.compile.sources import Source, without_psl
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.sources import Source, without_psl
-from hdl_gateway.emulator.tool_options import STANDARDS, tool_options, with_environment
+from hdl_gateway.emulator.tcl.lookup import find_file
+from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.tool_options import STANDARDS, tool_options, with_environment
 from hdl_gateway.hdl.diagnostics import parse_diagnostics
 
 MAX_SOURCE_BYTES = 64 * 2**20

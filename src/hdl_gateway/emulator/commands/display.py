@@ -2,9 +2,9 @@
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.interpreter import Result
+from hdl_gateway.emulator.engine.hierarchy import Found
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tcl.interpreter import Result
 
 # The options of `add wave` and `wave add` that take a value.
 _VALUED = (

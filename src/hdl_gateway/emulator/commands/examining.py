@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.interpreter import CatchableError, Result
-from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.engine.hierarchy import Found
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.values import RADIXES, Style, describe, parse_radix, show
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
+from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.values import RADIXES, Style, describe, parse_radix, show
 from hdl_gateway.hdl.paths import format_path
 
 MAX_CHANGES = 1_000_000

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import Found
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import ValueType, to_json

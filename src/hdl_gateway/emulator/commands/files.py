@@ -5,10 +5,10 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.interpreter import CatchableError, Result
-from hdl_gateway.emulator.lookup import find_file
-from hdl_gateway.emulator.scripts import read_script
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
+from hdl_gateway.emulator.tcl.lookup import find_file
+from hdl_gateway.emulator.tcl.scripts import read_script
 
 # The subcommands of `file`: those that a safe interpreter has, those that work on text, those that
 # only look at a path, those that change one when given a value, and the rest.

@@ -7,13 +7,13 @@ from typing import cast
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.running import moment
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.design import bounded_part
-from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.options import Options, join_units
-from hdl_gateway.emulator.resolvedness import is_resolved
+from hdl_gateway.emulator.engine.force_kind import is_resolved
+from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.loaded import bounded_part
+from hdl_gateway.emulator.engine.wire import ForceKind, ForceRequest
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.values import parse_value
-from hdl_gateway.emulator.wire import ForceKind, ForceRequest
+from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.values import parse_value
 
 _USAGE = "force [-freeze|-drive|-deposit] [-repeat P] [-cancel T] SIGNAL VALUE [TIME] [, ...]"
 # A value such as `-XX1` or `-LH0` looks like an option.

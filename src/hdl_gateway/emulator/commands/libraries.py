@@ -2,10 +2,10 @@
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.interpreter import Result
-from hdl_gateway.emulator.options import Options
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.tool_options import read_settings
+from hdl_gateway.emulator.tcl.interpreter import Result
+from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.tool_options import read_settings
 
 
 def _options(session: Session, words: list[str], flags: str, valued: str = "") -> Options:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.scripting import do_text, finish_action
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.interpreter import Result
-from hdl_gateway.emulator.libraries import Target
-from hdl_gateway.emulator.options import Options
+from hdl_gateway.emulator.compile.libraries import Target
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.tool_options import GENERIC, tool_options
+from hdl_gateway.emulator.tcl.interpreter import Result
+from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.tool_options import GENERIC, tool_options
 from hdl_gateway.hdl.time import FS, PS, parse_time
 
 _TOP = re.compile(r"(?:([^.()]+)\.)?(\w+)(?:\((\w+)\))?")

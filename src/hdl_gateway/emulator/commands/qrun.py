@@ -8,11 +8,11 @@ from hdl_gateway.emulator.commands.libraries import vdel
 from hdl_gateway.emulator.commands.loading import SECTIONS, load, target_of
 from hdl_gateway.emulator.commands.scripting import do_text
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.interpreter import UnwindError
-from hdl_gateway.emulator.libraries import Target
-from hdl_gateway.emulator.options import Options
+from hdl_gateway.emulator.compile.libraries import Target
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.tool_options import STANDARDS, expand_lists, tool_options
+from hdl_gateway.emulator.tcl.interpreter import UnwindError
+from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.tool_options import STANDARDS, expand_lists, tool_options
 
 _STEPS = ("compile", "optimize", "simulate")
 # Under this name, which no top level can have, a library keeps the options of the earlier steps.

@@ -1,12 +1,12 @@
 """Moving through time, and breakpoints."""
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.emulator import breaks
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.interpreter import CatchableError, Result
-from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.engine.wire import HORIZON
 from hdl_gateway.emulator.session import Breakpoint, Session
-from hdl_gateway.emulator.wire import HORIZON
+from hdl_gateway.emulator.tcl import breaks
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
+from hdl_gateway.emulator.tcl.options import Options, join_units
 from hdl_gateway.hdl.paths import format_path
 
 MAX_BREAKPOINTS = 1000

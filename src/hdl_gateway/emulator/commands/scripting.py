@@ -5,11 +5,11 @@ from pathlib import Path
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.files import open_
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.interpreter import Result, UnwindError
-from hdl_gateway.emulator.lookup import find_file
-from hdl_gateway.emulator.options import Options
-from hdl_gateway.emulator.scripts import read_script
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tcl.interpreter import Result, UnwindError
+from hdl_gateway.emulator.tcl.lookup import find_file
+from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.scripts import read_script
 
 _SCRIPT_SUFFIXES = (".do", ".tcl", ".fdo", ".udo", ".tdo")
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.conditions import parse_condition
-from hdl_gateway.emulator.design import as_row
-from hdl_gateway.emulator.hierarchy import Found
-from hdl_gateway.emulator.interpreter import CatchableError, Result
-from hdl_gateway.emulator.options import Options, join_units
+from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.loaded import as_row
+from hdl_gateway.emulator.engine.wire import Condition
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.values import parse_value
-from hdl_gateway.emulator.wire import Condition
+from hdl_gateway.emulator.tcl.conditions import parse_condition
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
+from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.values import parse_value
 from hdl_gateway.waves.history import History, Mask, Times, merge_times
 
 _USAGE = (

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.interpreter import CatchableError, Result
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
 from hdl_gateway.toolchain.process import child_options
 
 # The options that are known to touch nothing but the paths beside them.

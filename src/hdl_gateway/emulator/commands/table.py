@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.emulator.interpreter import Result
 from hdl_gateway.emulator.session import Session
+from hdl_gateway.emulator.tcl.interpreter import Result
 
 Command = Callable[[Session, list[str]], Result]
 _C = TypeVar("_C", bound=Command)

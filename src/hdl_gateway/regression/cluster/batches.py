@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from hdl_gateway.regression.model import TestCase
+from hdl_gateway.regression.project.model import TestCase
 
 # Short enough to give work to workers that join later.
 LONGEST_BATCH_S = 120.0

@@ -15,12 +15,12 @@ from hdl_gateway.regression.cluster import require_dask
 from hdl_gateway.regression.cluster.batches import cut
 from hdl_gateway.regression.cluster.folders import Folders
 from hdl_gateway.regression.cluster.order import Order, Wanted, setup_of, sources_of, variables_of
-from hdl_gateway.regression.executor import Choice, Chooser, Event
-from hdl_gateway.regression.model import Model
-from hdl_gateway.regression.session import Options, console_of
-from hdl_gateway.regression.site import Site
-from hdl_gateway.regression.store import Store
-from hdl_gateway.regression.variables import for_hooks
+from hdl_gateway.regression.project.model import Model
+from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.variables import for_hooks
+from hdl_gateway.regression.run.executor import Choice, Chooser, Event
+from hdl_gateway.regression.run.session import Options, console_of
+from hdl_gateway.regression.run.store import Store
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from hdl_gateway import __version__
 from hdl_gateway.core.errors import excerpt
 from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.regression.cluster.folders import Folders, copy_libraries, free_slot
-from hdl_gateway.regression.executor import Choice, Event, LocalExecutor, Started
-from hdl_gateway.regression.model import Model, TestCase
-from hdl_gateway.regression.session import Options, ScriptError, Workers, console_of
-from hdl_gateway.regression.settings import VUnitSettings
-from hdl_gateway.regression.site import Site
-from hdl_gateway.regression.store import locked
-from hdl_gateway.regression.variables import is_of_the_run
-from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.regression.project.model import Model, TestCase
+from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.settings import VUnitSettings
+from hdl_gateway.regression.project.variables import is_of_the_run
+from hdl_gateway.regression.run.executor import Choice, Event, LocalExecutor, Started
+from hdl_gateway.regression.run.session import Options, ScriptError, Workers, console_of
+from hdl_gateway.regression.run.store import locked
+from hdl_gateway.regression.worker.fingerprints import digest
 
 
 @dataclass(frozen=True)

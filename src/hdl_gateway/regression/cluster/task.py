@@ -12,10 +12,10 @@ from pydantic import BaseModel, ValidationError
 from hdl_gateway import __version__
 from hdl_gateway.core.errors import GatewayError, SetupError
 from hdl_gateway.regression.cluster.order import Order, Wanted
-from hdl_gateway.regression.executor import Started
-from hdl_gateway.regression.results import TestResult
-from hdl_gateway.regression.session import ScriptError
-from hdl_gateway.regression.worker.observing import digest
+from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.run.executor import Started
+from hdl_gateway.regression.run.session import ScriptError
+from hdl_gateway.regression.worker.fingerprints import digest
 
 # One for all runs, as a scheduler never forgets a topic.
 TOPIC = "hdl-gateway"

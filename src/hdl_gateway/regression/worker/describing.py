@@ -12,8 +12,8 @@ from typing import Any
 import vunit
 from vunit.test.bench_list import TB_RE
 
-from .observing import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, name_of, observe
-from .watching import Watcher
+from .fingerprints import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, name_of, observe
+from .script_inputs import Watcher
 
 _BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
 _SIMULATOR_PROGRAMS = ("ghdl", "nvc", "vsim", "vcom", "irun")

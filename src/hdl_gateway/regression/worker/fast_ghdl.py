@@ -16,8 +16,8 @@ from vunit.sim_if import ghdl
 
 from .patching import around
 from .simulation import current, detach
+from .test_inputs import Tracker
 from .tracing.accesses import LINKING
-from .tracking import Tracker
 
 # Windows allows a command line 32767 characters.
 _LONGEST_COMMAND = 30_000

@@ -43,7 +43,7 @@ class VUnitFinder:
         """Imports VUnit and hides it again: the script may yet choose another one."""
         before = set(sys.modules)
         with suppress(Exception):
-            importlib.import_module(f"{__package__}.steering")
+            importlib.import_module(f"{__package__}.vunit_patches")
         for name in set(sys.modules) - before:
             path = getattr(sys.modules[name], "__file__", None)
             if name.partition(".")[0] == "vunit" or (path and not is_standard(path)):
@@ -76,7 +76,7 @@ class VUnitFinder:
     def _is_preloaded(self, origin: str) -> bool:
         # VUnit takes the name of GHDL's program from the environment as it is imported.
         return (
-            f"{__package__}.steering" in self._preloaded
+            f"{__package__}.vunit_patches" in self._preloaded
             and self._preloaded["vunit"].__file__ == origin
             and os.environ.get("GHDL") == self._environment.get("GHDL")
         )

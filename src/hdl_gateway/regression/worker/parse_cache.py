@@ -10,7 +10,7 @@ from typing import Any
 
 import vunit
 
-from .observing import digest
+from .fingerprints import digest
 
 _BUILTINS = f"({Path(vunit.__file__).resolve().parent}{os.sep}".encode()
 _MAX_SHARED_FILES = 8

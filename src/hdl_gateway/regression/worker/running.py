@@ -15,13 +15,13 @@ from vunit.test.report import TestReport
 from vunit.test.runner import TestRunner, TestScheduler
 from vunit.test.suites import TestRun
 
-from .chance import Chance
 from .channel import Channel
 from .patching import around
 from .recording import Recording
+from .seeding import Chance
 from .simulation import current
+from .test_inputs import Tracker
 from .tracing.accesses import HOOK, SIMULATION
-from .tracking import Tracker
 
 Original = Callable[..., Any]
 

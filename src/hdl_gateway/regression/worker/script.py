@@ -13,15 +13,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .chance import Chance
 from .channel import Channel, redirect
+from .fingerprints import CONTENT, stamp
 from .importing import VUnitFinder, shadowed_modules
 from .interrupting import shield_calls_from_handlers
-from .observing import CONTENT, stamp
+from .script_inputs import Watcher
+from .seeding import Chance
 from .starting import UNGUARDED
 from .tracing import seccomp
 from .tracing.supervisor import Supervision
-from .watching import Watcher
 
 
 def main(watcher: Watcher, supervision: Supervision, started_with: set[str]) -> None:
@@ -67,7 +67,7 @@ def main(watcher: Watcher, supervision: Supervision, started_with: set[str]) -> 
     chance = Chance(request["script_seed"])
 
     def steer() -> None:
-        from .steering import Steering
+        from .vunit_patches import Steering
 
         Steering(request, channel, watcher, chance, supervision, at_exit)
 

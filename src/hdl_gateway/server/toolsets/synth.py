@@ -7,7 +7,7 @@ from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
 
 if TYPE_CHECKING:
-    from hdl_gateway.synth.design import Request
+    from hdl_gateway.design.request import Request
 
 toolset = Toolset(
     "synth_ tools tell whether VHDL is hardware, with GHDL and Yosys. Their top is a design, not "
@@ -88,7 +88,7 @@ async def synth_schematic(
 async def _request(
     call: Call, top: Top, files: Files, generics: Generics, standard: Standard
 ) -> "Request":
-    from hdl_gateway.synth.design import Request
+    from hdl_gateway.design.request import Request
 
     if files:
         return Request(top, files=files, generics=generics or {}, standard=standard)

@@ -27,7 +27,7 @@ Format = Literal["ghw", "vcd", "fst"]
 @toolset.tool(Effect.EXECUTES, job=True)
 async def vunit_status(call: Call) -> Reply:
     """The VUnit project's settings, versions and simulator, and what is wrong with them."""
-    from hdl_gateway.regression.simulators import simulator_version
+    from hdl_gateway.regression.project.simulators import simulator_version
 
     project = call.services.project
     site, relative = project.site(), project.workspace.relative
@@ -57,7 +57,8 @@ async def vunit_status(call: Call) -> Reply:
 @toolset.tool(Effect.EXECUTES, job=True)
 async def vunit_list_tests(call: Call, test_patterns: Patterns = None, offset: Offset = 0) -> Reply:
     """List the VUnit tests by name."""
-    from hdl_gateway.regression import replies, selection
+    from hdl_gateway.regression.project import selection
+    from hdl_gateway.regression.report import replies
 
     model = await call.services.project.model()
     names = [test.name for test in selection.select(model, test_patterns or ())]
@@ -72,7 +73,7 @@ async def vunit_list_tests(call: Call, test_patterns: Patterns = None, offset: O
 @toolset.tool(Effect.EXECUTES, job=True)
 async def vunit_list_files(call: Call, offset: Offset = 0) -> Reply:
     """List the project's source files in compile order, by library."""
-    from hdl_gateway.regression import replies
+    from hdl_gateway.regression.report import replies
 
     files = await call.services.project.source_files()
     return replies.files_of(files, call.services.workspace, offset)
@@ -81,7 +82,8 @@ async def vunit_list_files(call: Call, offset: Offset = 0) -> Reply:
 @toolset.tool(Effect.EXECUTES, job=True)
 async def vunit_test_dependencies(call: Call, test_name: TestName, offset: Offset = 0) -> Reply:
     """List the source files that one test needs, in compile order, by library."""
-    from hdl_gateway.regression import replies, selection
+    from hdl_gateway.regression.project import selection
+    from hdl_gateway.regression.report import replies
 
     model = await call.services.project.model()
     test = model.by_name[selection.one_of(model.by_name, test_name)]
@@ -92,8 +94,8 @@ async def vunit_test_dependencies(call: Call, test_name: TestName, offset: Offse
 @toolset.tool(Effect.EXECUTES, job=True)
 async def vunit_export_json(call: Call) -> Reply:
     """Write files, tests and attributes in VUnit's JSON format; inline too if short."""
-    from hdl_gateway.regression import replies
-    from hdl_gateway.regression.store import replace_file
+    from hdl_gateway.regression.report import replies
+    from hdl_gateway.regression.run.store import replace_file
 
     project = call.services.project
     model = await project.model()
@@ -116,7 +118,7 @@ async def vunit_compile(
     elaborate: Annotated[bool, Field(description="Also elaborate every test")] = False,
 ) -> Reply:
     """Compile what has changed. Errors and warnings come as file, line, column and message."""
-    from hdl_gateway.regression.session import MAX_DIAGNOSTICS
+    from hdl_gateway.regression.run.session import MAX_DIAGNOSTICS
 
     project = call.services.project
     done = await project.compile(call.progress)
@@ -153,8 +155,8 @@ async def vunit_run_tests(
 ) -> Reply:
     """Compile and run VUnit tests. Gives a verdict, counts, and each failure's kind, message,
     simulation time and source line."""
-    from hdl_gateway.regression import replies
-    from hdl_gateway.regression.run import RunRequest
+    from hdl_gateway.regression.report import replies
+    from hdl_gateway.regression.run.runner import RunRequest
 
     request = RunRequest(
         patterns=test_patterns or (),
@@ -186,7 +188,7 @@ async def vunit_get_report(
     offset: Offset = 0,
 ) -> Reply:
     """The last run's results, without running. "stale" says that inputs have changed since."""
-    from hdl_gateway.regression import replies
+    from hdl_gateway.regression.report import replies
 
     report = await call.services.project.report()
     return replies.full_report(report, call.services.workspace, only_failing, slowest, offset)
@@ -199,7 +201,7 @@ async def vunit_get_test_log(
     lines: Annotated[int, Field(ge=1, description="How many, from the end")] = 100,
 ) -> Reply:
     """The end of a test's log from when it last ran; 24 KB at most."""
-    from hdl_gateway.regression import replies
+    from hdl_gateway.regression.report import replies
 
     result = await call.services.project.result(test_name)
     return await asyncio.to_thread(replies.log_of, result, lines, call.services.workspace)
@@ -213,7 +215,7 @@ async def vunit_get_test_waveform(
 ) -> Reply:
     """The path of a test's waveform, and its failure's time. Records it with the same seed if
     need be, leaving the report alone."""
-    from hdl_gateway.regression import replies
+    from hdl_gateway.regression.report import replies
 
     project = call.services.project
     recorded = await project.record(test_name, waveform_format, call.progress)

@@ -19,8 +19,8 @@ from hdl_gateway.hdl.types import (
     type_text,
 )
 from hdl_gateway.hdl.types import select as select_part
-from hdl_gateway.waves.compare import numbers, shared_codes
-from hdl_gateway.waves.edges import is_bit, levels
+from hdl_gateway.waves.conditions.compare import numbers, shared_codes
+from hdl_gateway.waves.conditions.edges import is_bit, levels
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     POSITIONS,
@@ -32,7 +32,7 @@ from hdl_gateway.waves.history import (
     merge_times,
     rows_differ,
 )
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.alignment import aligned_histories, common_span
 from hdl_gateway.waves.queries.shared import left_out, select, value_text
 from hdl_gateway.waves.signals import Selection, whole

@@ -1,8 +1,8 @@
 """When a condition holds."""
 
-from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.evaluate import clocks_of, evaluate
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
+from hdl_gateway.waves.conditions.grammar import parse_condition
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.shared import caveats, page, read_for, sampler_for
 from hdl_gateway.waves.source import Source
 

@@ -5,7 +5,7 @@ from itertools import islice
 from hdl_gateway.core.errors import excerpt
 from hdl_gateway.hdl.types import Array, Enumeration, Record, type_text
 from hdl_gateway.waves.history import POSITIONS
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.shared import left_out, page
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Source

@@ -7,10 +7,12 @@ import numpy as np
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import SEC
 from hdl_gateway.hdl.types import Enumeration, has_unknown_point, is_untyped
-from hdl_gateway.waves.compare import numbers
-from hdl_gateway.waves.condition import parse_condition
-from hdl_gateway.waves.edges import edges, is_bit, levels, once_initialised
-from hdl_gateway.waves.evaluate import clocks_of, evaluate
+from hdl_gateway.waves.conditions.compare import numbers
+from hdl_gateway.waves.conditions.edges import edges, is_bit, levels, once_initialised
+from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
+from hdl_gateway.waves.conditions.grammar import parse_condition
+from hdl_gateway.waves.conditions.intervals import Intervals
+from hdl_gateway.waves.conditions.sampling import Clock
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     History,
@@ -20,8 +22,7 @@ from hdl_gateway.waves.history import (
     logic_values,
     rows_differ,
 )
-from hdl_gateway.waves.intervals import Intervals
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.shared import (
     caveats,
     left_out,
@@ -30,7 +31,6 @@ from hdl_gateway.waves.queries.shared import (
     select,
     value_text,
 )
-from hdl_gateway.waves.sampling import Clock
 from hdl_gateway.waves.source import Source, Window, read_window
 from hdl_gateway.waves.timebase import Timebase
 

@@ -7,9 +7,9 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Record
-from hdl_gateway.waves.files import FileSource
-from hdl_gateway.waves.gtkwave import save_view
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.pictures.gtkwave import save_view
+from hdl_gateway.waves.pool.files import FileSource
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.shared import left_out, select
 from hdl_gateway.waves.signals import Selection
 from hdl_gateway.waves.source import Source
@@ -29,7 +29,7 @@ def plot(
     view: Path | None,
 ) -> Reply:
     # Pillow is loaded only for those who draw.
-    from hdl_gateway.waves.diagram import draw_diagram
+    from hdl_gateway.waves.pictures.diagram import draw_diagram
 
     chosen = list(select(source, signals, MAX_TRACES).values())
     fields = [field for selection in chosen for field in _fields(selection)]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.waves.condition import And, Call, Condition, Name, parse_condition
-from hdl_gateway.waves.evaluate import clocks_of, evaluate
+from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
+from hdl_gateway.waves.conditions.grammar import And, Call, Condition, Name, parse_condition
+from hdl_gateway.waves.conditions.intervals import Intervals
 from hdl_gateway.waves.history import merge_times
-from hdl_gateway.waves.intervals import Intervals
-from hdl_gateway.waves.messages import Reply
+from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.shared import (
     caveats,
     fitting,

@@ -11,7 +11,7 @@ import os
 import stat
 from typing import Any
 
-from ..observing import (
+from ..fingerprints import (
     CONTENT,
     LINK,
     LISTING,

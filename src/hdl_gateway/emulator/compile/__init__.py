@@ -1,0 +1,1 @@
+"""Libraries as scripts see them, and their analysis by GHDL."""

@@ -1,0 +1,191 @@
+"""Libraries as `vlib`, `vmap` and `vcom` leave them on disk, for this run and later ones.
+
+Our files lie in a subfolder, so a library that Questa made in the same place is never harmed.
+The subfolder's name holds the format's version.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.workspace import Workspace, unlinked
+from hdl_gateway.emulator.compile.sources import Source
+
+STORE = "hdl-gateway-1"
+_IDENTIFIER = re.compile(r"[a-z](_?[a-z0-9])*")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to elaborate. `vopt` keeps one under a name."""
+
+    library: str
+    unit: str
+    architecture: str
+    generics: dict[str, str]
+    searched: list[str]
+    # Of the generics, those given by the top's path, and those given with -G.
+    top_only: list[str] = field(default_factory=list)
+    overriding: list[str] = field(default_factory=list)
+    # Of `searched`, those of -Lf, whose entities win over any other.
+    searched_first: list[str] = field(default_factory=list)
+    # Of qrun, its -outdir and -snapshot.
+    made_as: str = ""
+
+
+def _write(path: Path, value: object) -> None:
+    draft = path.with_name(f"{path.name}.{os.getpid()}")
+    draft.write_text(json.dumps(value))
+    draft.replace(path)
+
+
+def _read(path: Path) -> Any:
+    """None for a file that is missing or cut short."""
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_text())
+    return None
+
+
+class Library:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @property
+    def store(self) -> Path:
+        return unlinked(self.folder / STORE)
+
+    def _entry(self, key: str, suffix: str) -> Path:
+        digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
+        return unlinked(self.store / f"{digest}.{suffix}")
+
+    def create(self) -> None:
+        if not self.store.is_dir():
+            self.store.mkdir(parents=True)
+            (self.store / ".gitignore").write_text("*\n")
+
+    def delete(self) -> None:
+        shutil.rmtree(self.store, ignore_errors=True)
+        self.sources.clear()
+        with suppress(OSError):
+            if self.folder != Path.cwd():
+                self.folder.rmdir()
+
+    def reload(self) -> bool:
+        """Returns whether its files were not the ones that it knew."""
+        if "sources" not in vars(self):
+            return False
+        known = {self._entry(origin, "source").name for origin in self.sources}
+        if known == {each.name for each in self.store.glob("*.source")}:
+            return False
+        del self.sources
+        return True
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        entries = filter(None, map(_read, self.store.glob("*.source")))
+        return {entry["origin"]: Source(**entry) for entry in entries}
+
+    def add(self, source: Source) -> None:
+        self.sources[source.origin] = source
+        _write(self._entry(source.origin, "source"), asdict(source))
+
+    def discard(self, source: Source) -> None:
+        del self.sources[source.origin]
+        self._entry(source.origin, "source").unlink(missing_ok=True)
+
+    def optimised(self, name: str) -> Target | None:
+        entry = _read(self._entry(name.lower(), "target"))
+        return Target(**entry) if entry else None
+
+    def set_optimised(self, name: str, target: Target) -> None:
+        _write(self._entry(name.lower(), "target"), asdict(target))
+
+
+class Libraries:
+    """A name is one that `vmap` gave in this folder, one of modelsim.ini, or a subfolder's."""
+
+    def __init__(self, workspace: Workspace, from_ini: Callable[[], dict[str, Path]]) -> None:
+        self._workspace = workspace
+        self._from_ini = from_ini
+        self._by_folder: dict[Path, Library] = {}
+        # By name, the modelsim.ini that `vmap` was last given, and the folder.
+        self.mapped_in: dict[str, tuple[Path | None, Library]] = {}
+        self._mappings: dict[Path, dict[str, str]] = {}
+
+    @property
+    def mapping(self) -> dict[str, str]:
+        """Names, and their folders relative to the workspace."""
+        root = self._workspace.root
+        inside = {n: path for n, path in self._from_ini().items() if path.is_relative_to(root)}
+        return {name: self._workspace.relative(path) for name, path in inside.items()} | self._given
+
+    @property
+    def _given(self) -> dict[str, str]:
+        if Path.cwd() not in self._mappings:
+            self._mappings[Path.cwd()] = _read(self._mapping_file) or {}
+        return self._mappings[Path.cwd()]
+
+    @property
+    def _mapping_file(self) -> Path:
+        key = hashlib.sha256(self._workspace.relative(Path.cwd()).encode(errors="replace"))
+        return self._workspace.state_dir("libraries") / f"{STORE}-{key.hexdigest()[:24]}.json"
+
+    def map(self, name: str, folder: str | None) -> None:
+        if not _IDENTIFIER.fullmatch(name.lower()):
+            raise GatewayError(f"{excerpt(name)!r} is not a VHDL library name.")
+        if folder is None:
+            self._given.pop(name.lower(), None)
+        else:
+            self._given[name.lower()] = self._workspace.relative(self.get(folder).folder)
+        _write(self._mapping_file, self._given)
+
+    def at(self, folder: str | Path) -> Library:
+        if not folder:
+            raise GatewayError("A library's name cannot be empty.")
+        real = self._workspace.resolve(folder, Path.cwd())
+        return self._by_folder.setdefault(real, Library(real))
+
+    def get(self, name: str) -> Library:
+        if mapped := self.mapping.get(name.lower()):
+            return self.at(self._workspace.root / mapped)
+        unmapped = (each for each in self._subfolders() if each.name.lower() == name.lower())
+        return self.at(next(unmapped, name))
+
+    def is_filled(self, name: str) -> bool:
+        """Scripts list vendor libraries whether or not they are there."""
+        try:
+            return bool(self.get(name).sources)
+        except GatewayError:
+            return False
+
+    def reload(self) -> bool:
+        """After a script has changed files itself. Returns whether a library was among them."""
+        return True in [library.reload() for library in self._by_folder.values()]
+
+    def _subfolders(self) -> list[Path]:
+        return sorted(store.parent for store in Path.cwd().glob(f"*/{STORE}"))
+
+    def names(self, also: Library) -> dict[Library, str]:
+        """Every library in reach, with the one name by which GHDL can know it."""
+        mapping = self.mapping
+        candidates = [(name, self.at(self._workspace.root / mapping[name])) for name in mapping]
+        for folder in self._subfolders():
+            if folder.name.lower() not in mapping:
+                candidates.append((folder.name.lower(), self.at(folder)))
+        # Within its own files a library is `work` anyway, so any other name is worth more.
+        candidates.sort(key=lambda candidate: candidate[0] == "work")
+        names: dict[Library, str] = {}
+        for name, library in candidates:
+            if _IDENTIFIER.fullmatch(name) and name not in ("std", "ieee"):
+                names.setdefault(library, name)
+        names.setdefault(also, "unmapped_library")
+        return names

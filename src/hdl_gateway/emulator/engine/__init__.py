@@ -1,0 +1,1 @@
+"""A design that runs in GHDL: its process, the agent in it, and its names and values."""

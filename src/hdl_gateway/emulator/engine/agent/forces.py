@@ -1,0 +1,180 @@
+"""Questa's three kinds of force, now or later, built on GHDL's one-scalar force and deposit."""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.emulator.engine.agent.resolution import resolve
+from hdl_gateway.emulator.engine.wire import ForceKind, ForceRequest
+from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime.model import Part, Scalars
+from hdl_gateway.ghdl.runtime.objects import Design
+from hdl_gateway.ghdl.runtime.signals import (
+    DRIVING_FORCED,
+    EFFECTIVE_FORCED,
+    NO_NET,
+    ONE_DRIVER_NET,
+    Signal,
+)
+
+
+@dataclass(eq=False)
+class _Force:
+    # By position in the forced part. A release takes its scalars out.
+    targets: dict[int, tuple[Signal, ForceKind]]
+    period: int | None = None
+    cancel_at: int | None = None
+
+    def forget(self, addresses: set[int]) -> None:
+        self.targets = {
+            position: target
+            for position, target in self.targets.items()
+            if target[0].address not in addresses
+        }
+
+
+class _Hold(NamedTuple):
+    signal: Signal
+    kind: ForceKind
+    value: int | float
+    owner: _Force
+
+
+class Forces:
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._order = itertools.count()
+        # Values of None cancel the force.
+        self._agenda: list[tuple[int, int, _Force, Scalars | None]] = []
+        self._repeating: list[_Force] = []
+        self._holds: dict[int, _Hold] = {}
+        # Drives that compete with the design's own drivers, and the value that each last gave.
+        self._contested: dict[int, int] = {}
+        # Scalars whose hold has changed, to be told to GHDL in the coming delta cycle.
+        self._changed: dict[int, Signal] = {}
+        self._detached: list[Signal] = []
+
+    @property
+    def needs_every_delta(self) -> bool:
+        return bool(self._contested or self._detached)
+
+    def next_time(self, now: int) -> int | None:
+        if self._changed:
+            return now
+        while self._agenda and not self._agenda[0][2].targets:
+            heapq.heappop(self._agenda)
+        return self._agenda[0][0] if self._agenda else None
+
+    def schedule(self, request: ForceRequest, now: int) -> None:
+        signals = self._design.signals(request.part)
+        are_logic = self._design.which_are_std_ulogic(request.part)
+        kinds = map(self._kind, signals, are_logic, itertools.repeat(request.kind))
+        force = _Force(
+            dict(enumerate(zip(signals, kinds, strict=True))), request.period, request.cancel_at
+        )
+        if request.period:
+            self._repeating.append(force)
+        elif self._repeating and request.values[0][0] == now:
+            self._forget(self._repeating, signals)
+        for time, scalars in request.values:
+            self._plan(time, force, scalars)
+        if request.cancel_at is not None:
+            heapq.heappush(self._agenda, (request.cancel_at, next(self._order), force, None))
+
+    @staticmethod
+    def _kind(signal: Signal, is_logic: bool, asked: ForceKind) -> ForceKind:
+        if asked != "drive":
+            return asked
+        # With no other driver, a drive is a freeze.
+        if not signal.is_driven:
+            return "freeze"
+        if not is_logic:
+            raise GatewayError(
+                "It has a driver already, and only std_logic can be given another. "
+                "Use -freeze or -deposit."
+            )
+        return asked
+
+    def _plan(self, time: int, force: _Force, scalars: Scalars) -> None:
+        if force.cancel_at is None or time < force.cancel_at:
+            heapq.heappush(self._agenda, (time, next(self._order), force, scalars))
+
+    def release(self, part: Part) -> None:
+        signals = self._design.signals(part)
+        self._forget([force for _, _, force, _ in self._agenda], signals)
+        for signal in signals:
+            self._let_go(signal)
+
+    def _forget(self, forces: list[_Force], signals: list[Signal]) -> None:
+        addresses = {signal.address for signal in signals}
+        for force in forces:
+            force.forget(addresses)
+        self._repeating = [force for force in self._repeating if force.targets]
+
+    def _let_go(self, signal: Signal) -> None:
+        if self._holds.pop(signal.address, None):
+            self._changed[signal.address] = signal
+
+    def before_update(self, now: int) -> None:
+        """Queues all that is due. Call it just before a delta cycle updates its signals."""
+        while self._agenda and self._agenda[0][0] <= now:
+            time, _, force, scalars = heapq.heappop(self._agenda)
+            for position, (signal, kind) in force.targets.items():
+                if scalars is not None:
+                    self._holds[signal.address] = _Hold(signal, kind, scalars[position], force)
+                    self._changed[signal.address] = signal
+                elif (hold := self._holds.get(signal.address)) and hold.owner is force:
+                    self._let_go(signal)
+            if scalars is not None and force.period and force.targets:
+                self._plan(time + force.period, force, scalars)
+        for signal in self._changed.values():
+            self._apply(signal, now)
+        self._changed.clear()
+
+    def _apply(self, signal: Signal, now: int) -> None:
+        signal.keep_transactions()
+        # GHDL would take the wake-up for the driver's next transaction, and apply that early.
+        if signal.net == ONE_DRIVER_NET and signal.has_transaction_after(now):
+            signal.net = NO_NET
+            self._detached.append(signal)
+        hold = self._holds.get(signal.address)
+        self._contested.pop(signal.address, None)
+        # Lifted by hand: GHDL's own release goes through the value from before the force, and
+        # that can look like a clock edge.
+        signal.driving = signal.unforced_driving()
+        signal.flags &= ~(DRIVING_FORCED | EFFECTIVE_FORCED)
+        if hold is None:
+            vpi.put(signal.address, vpi.RELEASE)
+            return
+        value = hold.value
+        if hold.kind == "drive":
+            value = self._contested[signal.address] = self._resolved(hold)
+        if hold.kind == "deposit":
+            del self._holds[signal.address]
+        operation = vpi.DEPOSIT if hold.kind == "deposit" else vpi.FORCE
+        if signal.drives_outwards:
+            vpi.put(signal.address, operation, signal.encode(value), driving=True)
+        # A driver on an inout port has its say outside, and reads back what is resolved there.
+        if not (hold.kind == "drive" and signal.drives_outwards and signal.actual):
+            vpi.put(signal.address, operation, signal.encode(value))
+
+    @staticmethod
+    def _resolved(hold: _Hold) -> int:
+        signal = hold.signal
+        if signal.has_sources:
+            return resolve(signal.unforced_driving() & 0xFF, int(hold.value))
+        actual = Signal.from_address(signal.actual)
+        if signal.drives_outwards:
+            return int(hold.value)
+        return resolve(actual.cell.value, int(hold.value))
+
+    def after_update(self) -> None:
+        for signal in self._detached:
+            signal.net = ONE_DRIVER_NET
+        self._detached.clear()
+        for address, given in self._contested.items():
+            hold = self._holds.get(address)
+            if hold and hold.signal.active and self._resolved(hold) != given:
+                self._changed[address] = hold.signal

@@ -1,0 +1,113 @@
+"""Whether a loaded design has the generics that were asked for, at every level.
+
+GHDL sets only the top's. Any other gets a new default in our copy of its source, which is what `-g`
+means in Questa: a value in a generic map wins. The elaborated design is the judge of each.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.emulator.compile.libraries import Target
+from hdl_gateway.emulator.compile.sources import Default, units_with_generic
+from hdl_gateway.emulator.engine.hierarchy import Found, Node
+from hdl_gateway.emulator.engine.loaded import Design
+from hdl_gateway.emulator.tcl.values import Style, parse_value
+from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType
+from hdl_gateway.waves.values import is_string
+
+_QUANTITY = re.compile(r"(-?[0-9][0-9_.]*(?:e[+-]?[0-9]+)?) *([a-z]*)", re.IGNORECASE | re.ASCII)
+_BITS = re.compile(r"[01UXZWLH-]+")
+_PLAIN = Style("symbolic")
+
+
+def missing_defaults(
+    design: Design,
+    target: Target,
+    made: tuple[Default, ...],
+    sources: list[str],
+    warn: Callable[[str], None],
+) -> list[Default]:
+    """The edits, beside those `made`, that the design needs. Raises where none can help."""
+    top, wanted = design.hierarchy.top, []
+    for name, text in target.generics.items():
+        units = {unit for source in sources for unit in units_with_generic(source, name)}
+        # Most generics are the top's alone, and a large design takes long to walk.
+        is_deep = name not in target.top_only and bool(units - {_entity(top)})
+        holders = list(_holders(top, name, is_deep=is_deep))
+        if name in target.top_only and _entity(top) in map(_entity, top.descendants()):
+            raise GatewayError(
+                f"{target.unit} has an instance of itself, so the emulator cannot set its {name} "
+                "at the top only."
+            )
+        if not holders:
+            warn(f"No instance has a generic {name}, so its value is not used.")
+        for scope, found in holders:
+            if _has_value(design, found, text):
+                continue
+            entity = _entity(scope)
+            is_binding = name in target.overriding or scope is top
+            is_made = any(each[:2] == (entity, name) for each in made)
+            if entity in units and not is_made and (literal := _literal(found.type, name, text)):
+                wanted.append(Default(entity, name, literal))
+            elif is_binding or not is_made or not _is_from_a_map(found, name, units, sources):
+                raise GatewayError(
+                    f"The emulator cannot set {found.name} to {excerpt(text)!r}: the value does "
+                    "not suit it, or a generic map gives it another. To set only the top level's, "
+                    f"write -g/{target.unit}/{name}=…"
+                )
+    return list(dict.fromkeys(wanted))
+
+
+def _is_from_a_map(found: Found, name: str, entities: set[str], sources: list[str]) -> bool:
+    """Whether nothing else can explain a value, as every default on the way to it was changed."""
+    components = {unit for text in sources for unit in units_with_generic(text, name, "component")}
+    return components <= entities and found.node.declaration.steps == found.node.steps
+
+
+def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, Found]]:
+    for scope in (top, *(top.descendants() if is_deep else ())):
+        if scope.declaration.kind == "instance":
+            node = scope.values.get((name,))
+            if node and node.declaration.kind == "generic":
+                yield scope, Found(node)
+
+
+def _entity(instance: Node) -> str:
+    return instance.declaration.unit.partition("(")[0].lower()
+
+
+def _has_value(design: Design, found: Found, text: str) -> bool:
+    with suppress(GatewayError):
+        given = f'"{text}"'.encode().decode("latin-1") if is_string(found.type) else text
+        return parse_value(found.type, given, _PLAIN) == design.value(found)
+    return False
+
+
+def _literal(kind: ValueType, generic: str, text: str) -> str | None:
+    """As VHDL source. Nothing else may get into the source this way."""
+    with suppress(GatewayError):
+        if is_string(kind) and text.isascii() and text.isprintable():
+            return '"' + text.replace('"', '""') + '"'
+        if isinstance(kind, Array) and (letters := kind.logic_values):
+            if _BITS.fullmatch(text):
+                return f'"{text}"'
+            return f'"{"".join(letters[int(each)] for each in parse_value(kind, text, _PLAIN))}"'
+        if isinstance(kind, Enumeration):
+            return kind.literals[int(parse_value(kind, text, _PLAIN)[0])]
+        if isinstance(kind, Integer):
+            return str(parse_value(kind, text, _PLAIN)[0])
+        if isinstance(kind, Real | Physical):
+            return quantity(generic, text)
+    return None
+
+
+def quantity(generic: str, value: str) -> str:
+    """A real or a time as VHDL source."""
+    if not (match := _QUANTITY.fullmatch(value.strip())):
+        raise GatewayError(f"GHDL cannot set the generic {generic} to {excerpt(value)!r}.")
+    number, unit = match.groups()
+    if unit or "." in number:
+        return f"{number} {unit}"
+    return re.sub(r"(?=[eE])|$", ".0", number, count=1)

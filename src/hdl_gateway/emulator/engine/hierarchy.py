@@ -1,0 +1,205 @@
+"""Names in the loaded design, looked up as Questa does."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+from itertools import islice
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.emulator.compile.sources import unescape_identifier
+from hdl_gateway.emulator.tcl.interpreter import CatchableError
+from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, Part
+from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
+from hdl_gateway.hdl.types import Record, ValueType, select
+from hdl_gateway.waves.signals import Signal, SignalIndex
+
+_MAX_NEAR_CANDIDATES = 20_000
+
+Declarations = Callable[[int, bool], list[Declaration]]
+
+
+class Node:
+    """A scope or an object. A scope's contents are fetched when first needed."""
+
+    def __init__(
+        self, declaration: Declaration, parent: "Node | None", fetch: Declarations
+    ) -> None:
+        self.declaration = declaration
+        self.parent = parent
+        self.steps: SignalPath = tuple(
+            unescape_identifier(step) if isinstance(step, str) else step
+            for step in declaration.steps
+        )
+        self.path: SignalPath = (*parent.path, *self.steps) if parent else ()
+        self._fetch = fetch
+
+    @property
+    def is_scope(self) -> bool:
+        return self.declaration.type is None
+
+    @property
+    def is_signal(self) -> bool:
+        return self.declaration.kind in SIGNAL_KINDS
+
+    @cached_property
+    def children(self) -> dict[SignalPath, "Node"]:
+        """Signals and scopes."""
+        return self._nodes(values=False)
+
+    @cached_property
+    def values(self) -> dict[SignalPath, "Node"]:
+        """Generics, constants and variables."""
+        return self._nodes(values=True)
+
+    def _nodes(self, *, values: bool) -> dict[SignalPath, "Node"]:
+        nodes: dict[SignalPath, Node] = {}
+        for declaration in self._fetch(self.declaration.id, values) if self.is_scope else ():
+            node = Node(declaration, self, self._fetch)
+            nodes.setdefault(node.steps, node)
+        return nodes
+
+    def descendants(self) -> Iterator["Node"]:
+        for child in self.children.values():
+            yield child
+            if child.declaration.kind != "process":
+                yield from child.descendants()
+
+
+@dataclass(frozen=True)
+class Found:
+    """A scope, an object, or a field, element or slice of one."""
+
+    node: Node
+    steps: SignalPath = ()
+    selected: ValueType | None = None
+    offset: int = 0
+
+    @property
+    def type(self) -> ValueType:
+        if kind := self.selected or self.node.declaration.type:
+            return kind
+        raise GatewayError(f"{self.name} is a scope, not a signal.")
+
+    @property
+    def part(self) -> Part:
+        return Part(self.node.declaration.id, self.offset, self.type.scalar_count)
+
+    @property
+    def name(self) -> str:
+        return format_path((*self.node.path, *self.steps))
+
+    def classic_name(self, separator: str) -> str:
+        """As Questa prints it: `/tb/dut/r.state`."""
+        inner = format_path(("_", *self.steps))[1:]
+        return separator + format_path(self.node.path, separator) + inner
+
+    def select(self, steps: SignalPath) -> "Found":
+        found = self
+        for step in steps:
+            kind, offset = select(found.type, step, found.name)
+            found = Found(self.node, (*found.steps, step), kind, found.offset + offset)
+        return found
+
+
+class Hierarchy:
+    def __init__(self, fetch: Declarations) -> None:
+        self.root = Node(Declaration(ROOT, (), "root"), None, fetch)
+        self.top = next(iter(self.root.children.values()))
+        self.scope = self.top
+        self._lookup = lru_cache(maxsize=4096)(self._look_up)
+
+    def signals(self) -> Iterator[Node]:
+        return (node for node in self.root.descendants() if node.is_signal)
+
+    def find(self, text: str) -> Found:
+        """The one thing with this name, or that this pattern matches."""
+        if not _has_wildcard(text):
+            return self._lookup(text, self.scope)
+        found = [each for each in self.match(text) if each.node.is_signal]
+        if len(found) > 1:
+            raise GatewayError(f"{excerpt(text)} matches {len(found)} signals, but must name one.")
+        if not found:
+            raise self.miss(text)
+        return found[0]
+
+    def match(self, text: str, *, recursive: bool = False) -> list[Found]:
+        """All that a pattern matches. A wildcard never matches the separator."""
+        for start, path in self._starts(text, self.scope):
+            if found := list(_expand(start, path, recursive=recursive)):
+                return found
+        return []
+
+    def miss(self, text: str) -> GatewayError:
+        known = islice(self.signals(), _MAX_NEAR_CANDIDATES)
+        near = SignalIndex(Signal(node.path, None) for node in known).near(text)
+        return CatchableError(f"No objects found matching {excerpt(text)!r}.{near}")
+
+    def _look_up(self, text: str, scope: Node) -> Found:
+        misfit = None
+        for start, path in self._starts(text, scope):
+            try:
+                if found := _descend(start, path):
+                    return found
+            except GatewayError as error:
+                misfit = misfit or error
+        raise misfit or self.miss(text)
+
+    def _starts(self, text: str, scope: Node) -> Iterator[tuple[Node, SignalPath]]:
+        """Where a name may begin, in order of preference."""
+        is_absolute = text.lstrip().lower().startswith(("/", ".", "sim:"))
+        for path in readings(parse_path(text)):
+            if is_absolute or (len(path) > 1 and path[:1] in self.root.children):
+                yield self.root, path
+            start: Node | None = self.top if is_absolute else scope
+            while start:
+                yield start, path
+                start = start.parent
+
+
+def _has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+def _descend(node: Node, path: SignalPath) -> Found | None:
+    while path and node.is_scope:
+        child = node.children.get(path[:2]) or node.children.get(path[:1])
+        if not (child := child or node.values.get(path[:1])):
+            return None
+        node, path = child, path[len(child.steps) :]
+    return Found(node).select(path)
+
+
+def _expand(scope: Node, path: SignalPath, *, recursive: bool) -> Iterator[Found]:
+    name, rest = str(path[0]), path[1:]
+    is_last = not any(isinstance(step, str) for step in rest)
+    for node in scope.descendants() if recursive and is_last else scope.children.values():
+        if not fnmatchcase(str(node.steps[0]), name):
+            continue
+        below = rest
+        if len(node.steps) > 1:
+            if rest[:1] in (node.steps[1:], (Index("*"),)):
+                below = rest[1:]
+            elif not name.endswith("*") or (rest and not isinstance(rest[0], str)):
+                continue
+        if not node.is_scope:
+            yield from _parts(Found(node), below)
+        elif not below:
+            yield Found(node)
+        elif isinstance(below[0], str):
+            yield from _expand(node, below, recursive=recursive)
+
+
+def _parts(found: Found, path: SignalPath) -> Iterator[Found]:
+    if not path:
+        yield found
+        return
+    steps = path[:1]
+    if isinstance(path[0], str) and isinstance(found.type, Record):
+        steps = tuple(name for name, _ in found.type.fields if fnmatchcase(name, path[0]))
+    for step in steps:
+        try:
+            part = found.select((step,))
+        except GatewayError:
+            continue
+        yield from _parts(part, path[1:])

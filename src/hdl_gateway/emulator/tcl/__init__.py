@@ -1,0 +1,1 @@
+"""Tcl and Questa's conventions for scripts: handlers, options, settings and paths."""

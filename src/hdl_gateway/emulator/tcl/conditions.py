@@ -1,0 +1,93 @@
+"""Questa's condition language, for `when` and `searchlog -expr`."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.emulator.engine.hierarchy import Found, Hierarchy
+from hdl_gateway.emulator.engine.loaded import bounded_part
+from hdl_gateway.emulator.engine.wire import Condition
+from hdl_gateway.emulator.tcl.values import Style, parse_value
+
+if TYPE_CHECKING:
+    from lark import Lark
+
+MAX_LENGTH = 65536
+MAX_NESTING = 32
+
+_GRAMMAR = r"""
+?any: all (("or"i | "||") all)*
+?all: term (("and"i | "&&") term)*
+?term: "(" any ")"
+     | NOW RELATION TIME -> now
+     | NAME RELATION VALUE -> comparison
+     | NAME ATTRIBUTE? -> event
+     | EDGE NAME ")" -> edge
+
+NOW.2: "$now"
+EDGE.2: /(rising|falling)_edge\s*\(/i
+ATTRIBUTE: /'(event|rising|falling)/i
+RELATION: /==|\/=|!=|<=|>=|=|<|>/
+TIME: /[{"]?@?[0-9][0-9_.]*(\s*(fs|ps|ns|us|ms|sec)\b)?[}"]?/i
+VALUE: /[a-z]?"[^"]*"|'.'|[^\s()&|]+(\s+(fs|ps|ns|us|ms|sec)\b)?/i
+NAME: /(sim:)?([\w.]|\/(?!=)|\\[^\\]*\\)([\w.]|\/(?!=)|\\[^\\]*\\|\([^()]*\)|\[[^\]]*\])*/i
+%ignore /\s+/
+"""
+_RELATIONS = {"=": "==", "/=": "!="}
+_LEVELS = {"rising": "1", "falling": "0"}
+
+
+@cache
+def _parser() -> "Lark":
+    from lark import Lark
+
+    return Lark(_GRAMMAR, start="any", parser="lalr")
+
+
+def parse_condition(
+    text: str,
+    hierarchy: Hierarchy,
+    parse_time: Callable[[str], int],
+    style: Style,
+    locate: Callable[[Found], Any] = bounded_part,
+) -> Condition:
+    """The tree that `wire.Condition` describes, with what `locate` gives for each signal."""
+    from lark import LarkError, Tree
+
+    def signal(name: str) -> Found:
+        if not (found := hierarchy.find(name)).node.is_signal:
+            raise GatewayError(f"{found.name} is not a signal, so it has no events.")
+        return found
+
+    def build(tree: Tree[Any], depth: int) -> Condition:
+        if depth > MAX_NESTING:
+            raise GatewayError(f"The condition is nested more than {MAX_NESTING} deep.")
+        if tree.data in ("any", "all"):
+            terms = (build(child, depth + 1) for child in tree.children)
+            return ("or" if tree.data == "any" else "and", *terms)
+        words = [str(child) for child in tree.children]
+        if tree.data == "now":
+            return ("now", _RELATIONS.get(words[1], words[1]), parse_time(words[2].strip('{"@}')))
+        if tree.data == "comparison":
+            found, relation = signal(words[0]), _RELATIONS.get(words[1], words[1])
+            if relation not in ("==", "!="):
+                raise GatewayError(f"Only $now can be compared with {relation}; use = or /=.")
+            return (relation, locate(found), parse_value(found.type, words[2], style))
+        name, edge = (words[1], words[0]) if tree.data == "edge" else (words[0], words[-1])
+        found = signal(name)
+        event = ("event", locate(found))
+        level = _LEVELS.get(edge.lower().lstrip("'").partition("_")[0]) if words[1:] else None
+        if level is None:
+            return event
+        return ("and", event, ("==", locate(found), parse_value(found.type, level, style)))
+
+    try:
+        if len(text) > MAX_LENGTH:
+            raise LarkError
+        return build(_parser().parse(text), 0)
+    except LarkError:
+        raise GatewayError(
+            f"{excerpt(text)!r} is not a condition. Write a signal's name, name'event, "
+            "name = literal or $now = time, joined by `and` and `or`."
+        ) from None

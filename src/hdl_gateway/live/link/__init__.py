@@ -1,0 +1,1 @@
+"""Finding a host, and a connection to it that survives a bad network."""

@@ -1,0 +1,1 @@
+"""Questa's own spellings of names, types, values and messages."""

@@ -1,0 +1,146 @@
+"""All that an answer of the run script rests on, and whether any of it has changed."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from itertools import chain
+from pathlib import Path
+
+from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.worker import fingerprints
+from hdl_gateway.regression.worker.fingerprints import (
+    CONTENT,
+    LINK,
+    LISTING,
+    MISSING,
+    MODULES,
+    PROGRAM,
+    WRITABLE,
+)
+
+SETTINGS = "(settings or environment)"
+_OF_EDITORS = (".swp", ".swx", "~", "#", ".DS_Store")
+_SOURCE_SUFFIXES = (".vhd", ".vhdl", ".vho", ".v", ".sv", ".vh", ".svh", ".py")
+
+
+@dataclass(slots=True)
+class Observation:
+    kind: str
+    path: str
+    stamp: str
+    content: str
+    # Of a listing: whether any name in it may matter, and not just those that a pattern matches.
+    is_whole: bool = False
+
+    def changed_content(self) -> str | None:
+        goes_by_stamp = self.kind not in (LINK, PROGRAM, WRITABLE)
+        if goes_by_stamp and fingerprints.stamp(self.path) == self.stamp:
+            return None
+        stamp = fingerprints.settled_stamp(self.path)
+        if (content := fingerprints.observe(self.kind, self.path)) != self.content:
+            return content
+        self.stamp = stamp
+        return None
+
+    def as_now(self) -> "Observation":
+        content = self.changed_content()
+        return self if content is None else replace(self, stamp="", content=content)
+
+    def differing(self, listing: str) -> list[Path]:
+        entries = set(listing.split("/")) ^ set(self.content.split("/"))
+        names = set(map(fingerprints.name_of, entries))
+        return [Path(os.path.normpath(self.path), name) for name in sorted(names) if name]
+
+
+@dataclass
+class Inputs:
+    paths: list[Observation]
+    # The environment variables that the script read.
+    variables: list[str]
+    # What else it used, which cannot be checked.
+    doubt: str
+    # With which it searched folders.
+    patterns: list[str] = field(default_factory=list)
+    context: str = ""
+    search_path: str = ""
+
+    def seal(self, site: Site) -> None:
+        self.context = site.context(self.variables)
+        self.search_path = _search_path()
+
+    def are_unchanged(self, site: Site, *, strictly: bool) -> bool:
+        """Whether the script would answer as it did. `strictly` counts excluded files too."""
+        return (
+            not self.doubt
+            and (self.context, self.search_path) == (site.context(self.variables), _search_path())
+            and not any(self._changes(site, strictly))
+        )
+
+    def edits(self, site: Site, *, strictly: bool = False) -> list[str]:
+        """The changes that a person would call changes to the project, as paths."""
+        found = [SETTINGS] if self.context != site.context(self.variables) else []
+        for seen, content in self._changes(site, strictly):
+            if seen.kind == LISTING and MISSING not in (content, seen.content):
+                paths = (path for path in seen.differing(content) if self._matters(path, seen))
+                found += map(str, paths)
+            elif seen.kind != MODULES:
+                found.append(seen.path)
+        return list(dict.fromkeys(map(os.path.normpath, found)))
+
+    def after_run(self, written: Collection[str] | None) -> "Inputs":
+        """Tests and hooks write data files, and that must not make their own report stale.
+        `written` is None if it is not known which they wrote."""
+
+        def is_output(path: str) -> bool:
+            if is_removed(path, written or ()):
+                return True
+            return not _is_source(path) and (written is None or os.path.realpath(path) in written)
+
+        paths, doubt = [], self.doubt
+        for seen in self.paths:
+            if (content := seen.changed_content()) is not None:
+                changed = seen.differing(content) if seen.kind == LISTING else [seen.path]
+                if is_removed(seen.path, written or ()) or all(map(is_output, map(str, changed))):
+                    doubt = doubt or (rewritten(seen) if seen.kind == CONTENT else "")
+                    seen = seen.as_now()
+            paths.append(seen)
+        return replace(self, paths=paths, doubt=doubt)
+
+    def _matters(self, path: Path, listing: Observation) -> bool:
+        """Whether a name that has come or gone could have been found by the listing."""
+        if path.name.startswith("hdl-gateway-") or path.name.endswith(_OF_EDITORS):
+            return False
+        patterns = [*self.patterns, *(f"*{suffix}" for suffix in _SOURCE_SUFFIXES)]
+        names = (each.name.lower() for each in chain([path], path.rglob("*")))
+        is_found = (fnmatch(name, pattern.lower()) for name in names for pattern in patterns)
+        return listing.is_whole or any(is_found)
+
+    def _changes(self, site: Site, strictly: bool) -> Iterator[tuple[Observation, str]]:
+        for seen in self.paths:
+            if (content := seen.changed_content()) is not None:
+                is_edit = seen.kind in (CONTENT, PROGRAM) and MISSING not in (content, seen.content)
+                if strictly or not (is_edit and site.is_excluded(seen.path)):
+                    yield seen, content
+
+
+def is_removed(path: str, written: Collection[str]) -> bool:
+    """By the run itself, as a script clears away what it has generated."""
+    return bool(written) and not os.path.lexists(path) and os.path.realpath(path) in written
+
+
+def rewritten(seen: Observation) -> str:
+    return f"the run changed {seen.path} after reading it"
+
+
+def context_of(site: Site, variables: Sequence[str]) -> str:
+    reads_path = "PATH" in variables or "*" in variables
+    return site.context(variables) + (_search_path() if reads_path else "")
+
+
+def _is_source(name: str) -> bool:
+    return name.lower().endswith(_SOURCE_SUFFIXES)
+
+
+def _search_path() -> str:
+    return fingerprints.digest(os.environ.get("PATH", ""))

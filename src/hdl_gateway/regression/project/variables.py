@@ -1,0 +1,31 @@
+"""Which environment variables belong to a run, and so must be alike on all its machines."""
+
+import os
+import re
+
+from hdl_gateway.regression.project.model import Model
+
+_OF_THE_MACHINE = re.compile(
+    r"\w*PATH|\w*HOME|USER\w*|LOGNAME|HOST\w*|DISPLAY|(OLD)?PWD|SHELL|SHLVL|_|TERM|TE?MP\w*"
+    r"|COLUMNS|LINES|LANG\w*|GHDL\w*|NVC\w*|VIRTUAL_ENV|\w*LICENSE\w*|_?PYTHON\w*|(?i:\w*_proxy)"
+    r"|(LC|LD|XDG|SSH|DBUS|CONDA|DASK|SLURM|LSB|LSF|PBS|SGE|KUBERNETES|LMOD|HDL_GATEWAY)_\w+"
+)
+_SECRET = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|JWT|KEYS?(_|$)", re.IGNORECASE)
+
+
+def is_of_the_run(name: str) -> bool:
+    return name.isidentifier() and not _OF_THE_MACHINE.fullmatch(name)
+
+
+def for_hooks(model: Model) -> dict[str, str | None] | None:
+    """What a hook or a testbench will read is not known beforehand, so this is all that it could.
+    A value is None if it looks like a secret. None if only the script reads any."""
+    if not any(test.has_pre_config or test.has_post_check for test in model.tests) and not (
+        model.has_post_run or any(map(model.doubt_about, model.tests))
+    ):
+        return None
+    return {
+        name: None if _SECRET.search(name) or re.search(r"://[^/\s]*@", value) else value
+        for name, value in os.environ.items()
+        if is_of_the_run(name)
+    }

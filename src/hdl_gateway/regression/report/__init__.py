@@ -1,0 +1,1 @@
+"""Results: why a test failed and where, as replies and as JUnit XML."""

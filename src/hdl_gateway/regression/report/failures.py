@@ -1,0 +1,194 @@
+"""Why a test failed, read from the end of its log."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.hdl.diagnostics import Report, parse_diagnostics, parse_report
+from hdl_gateway.hdl.time import parse_time
+from hdl_gateway.regression.report.results import Failure, FailureKind
+
+LOG_WINDOW_BYTES = 256 * 1024
+_MAX_MESSAGE = 1000
+
+# Questa starts each line with "# ".
+_ENTRY = re.compile(
+    r"(?:# )?(?:\(\s*\d+\))? *(?:(?P<time>[\d.,]+ [a-z]+) - (?P<logger>\S+) +- +)?"
+    r"(?P<level>ERROR|FAILURE) - (?P<text>.*)"
+)
+_LOCATION = re.compile(r" \((?P<file>[^()\n]+):(?P<line>\d+)\)$", re.MULTILINE)
+_GHDL_ERROR = re.compile(r".*?:error: ?(?P<text>.*)")
+_GHDL_PLACE = re.compile(r"(?P<text>.*) at (?P<file>.+?):(?P<line>\d+)(?::\d+)?$")
+_GHDL_AFTERMATH = re.compile(
+    r"(simulation|report|assertion|psl assertion) failed|error during elaboration"
+)
+_GHDL_END = re.compile(r"simulation (?:finished|stopped) @(?P<time>\d+[a-z]+)(?P<cause>.*)")
+_INSTANCE = re.compile(r"^(?: +instance:|in process) (\S+)", re.MULTILINE)
+_PYTHON_FRAME = re.compile(r'^  File "(?P<file>.+)", line (?P<line>\d+)', re.MULTILINE)
+_ALARM = re.compile(r"\b(error|failure|fatal)\b", re.IGNORECASE)
+_BUG_BANNER = "GHDL Bug occurred"
+_VUNIT_STOP = "Stop simulation on log level"
+_VUNIT_FINAL_CHECK = "Final log check failed"
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What the worker saw beside the log."""
+
+    exit_status: int | None = None
+    failed_hook: FailureKind | None = None
+
+
+def read_failure(log: str, ending: Ending) -> Failure:
+    """Its `file` is as the log names it, so perhaps a bare name, a copy, or one of VUnit's."""
+    lines = log.split("\n")
+    failure = (
+        _hook(log, lines, ending)
+        or _crash(lines, ending)
+        or _runtime_error(lines)
+        or _reported(lines)
+        or _ended(lines, ending)
+    )
+    failure.message = excerpt(failure.message.strip(), _MAX_MESSAGE)
+    if instances := _INSTANCE.findall(log):
+        failure.instance = instances[-1]
+    return failure
+
+
+def _hook(log: str, lines: Sequence[str], ending: Ending) -> Failure | None:
+    if not (hook := ending.failed_hook):
+        return None
+    last = next((line for line in reversed(lines) if line.strip()), "")
+    if frames := list(_PYTHON_FRAME.finditer(log)):
+        own = [frame for frame in frames if not re.search(r"[/\\]lib[/\\]|<", frame["file"], re.I)]
+        frame = (own or frames)[-1]
+        message = f"{hook} raised {last}"
+        return Failure(kind=hook, message=message, file=frame["file"], line=frame["line"])
+    is_own_line = last and not _GHDL_END.search(last) and not last.startswith("Seed for")
+    said = f" Its last words: {last}" if is_own_line else ""
+    return Failure(kind=hook, message=f"{hook} did not return True.{said}")
+
+
+def _crash(lines: Sequence[str], ending: Ending) -> Failure | None:
+    if any(_BUG_BANNER in line for line in lines):
+        raised = next((line for line in lines if line.startswith("raised ")), "see the log")
+        return Failure(kind="crash", message=f"Simulator crashed on a bug of its own: {raised}")
+    if (ending.exit_status or 0) < 0:
+        signal = -(ending.exit_status or 0)
+        return Failure(kind="crash", message=f"Simulator crashed: it was ended by signal {signal}.")
+    return None
+
+
+def _runtime_error(lines: Sequence[str]) -> Failure | None:
+    """An error that GHDL itself raised, as opposed to one that the design reported."""
+    errors = [
+        (line, match["text"])
+        for line in lines
+        if ":error:" in line and not _report(line) and (match := _GHDL_ERROR.match(line))
+    ]
+    causes = [(line, text) for line, text in errors if not _GHDL_AFTERMATH.match(text)]
+    if not causes or any(text in ("report failed", "assertion failed") for _, text in errors):
+        return None
+    is_running = any(text == "simulation failed" for _, text in errors)
+    _, text = causes[-1 if is_running else 0]
+    kind: FailureKind = "runtime_error" if is_running else "elaboration"
+    if "internal error" in text:
+        return Failure(kind="crash", message=f"Simulator crashed: {text}")
+    if re.search(r"bound|overflow|out of range", text):
+        kind = "bound"
+    if diagnostics := parse_diagnostics("\n".join(line for line, _ in causes)):
+        first = diagnostics[0]
+        message = "; ".join(text for _, text in causes[:3])
+        return Failure(kind=kind, message=message, file=Path(first.file), line=first.line)
+    if place := _GHDL_PLACE.match(text):
+        return Failure(kind=kind, message=place["text"], file=place["file"], line=place["line"])
+    return Failure(kind=kind, message=text)
+
+
+def _reported(lines: Sequence[str]) -> Failure | None:
+    reports = [(number, report) for number, line in enumerate(lines) if (report := _report(line))]
+    is_fatal = any(re.search(r":error: ?(psl )?(report|assertion) failed", line) for line in lines)
+    if not (reports and is_fatal):
+        entries = _entries(lines)
+        return entries[-1] if entries and not any(map(_GHDL_END.search, lines)) else None
+    number, report = reports[-1]
+    if _VUNIT_STOP in report.message or _VUNIT_FINAL_CHECK in report.message:
+        return _logged(lines[:number], report)
+    rest = next((i for i in range(number + 1, len(lines)) if ":error:" in lines[i]), number + 1)
+    message = "\n".join([report.message, *lines[number + 1 : rest]])
+    return Failure(
+        kind="assertion",
+        message=message,
+        time=report.time,
+        file=Path(report.file),
+        line=report.line,
+    )
+
+
+def _logged(lines: Sequence[str], stop: Report) -> Failure:
+    """The entry of VUnit's log behind a stop."""
+    entries = _entries(lines)
+    if not entries:
+        last = next((line for line in reversed(lines) if line.strip()), stop.message)
+        return Failure(kind="check", message=last, time=stop.time)
+    if _VUNIT_STOP in stop.message:
+        entries[-1].time = stop.time
+        return entries[-1]
+    # Errors were counted up to the end, and the first is the one to look at.
+    return entries[0]
+
+
+def _entries(lines: Sequence[str]) -> list[Failure]:
+    entries = []
+    for number, line in enumerate(lines):
+        if not (match := _ENTRY.match(line)):
+            continue
+        text = match["text"]
+        for further in lines[number + 1 : number + 20]:
+            if not further.startswith(" " * match.start("text")):
+                break
+            text += "\n" + further.strip()
+        failure = Failure(
+            kind="watchdog" if "Test runner timeout" in text else "check", message=text
+        )
+        if place := _LOCATION.search(text):
+            failure.message = text[: place.start()] + text[place.end() :]
+            failure.file, failure.line = Path(place["file"]), int(place["line"])
+        failure.time = _time((match["time"] or "").replace(",", "."))
+        entries.append(failure)
+    return entries
+
+
+def _ended(lines: Sequence[str], ending: Ending) -> Failure:
+    ends = [match for line in lines if (match := _GHDL_END.search(line))]
+    time = _time(ends[-1]["time"]) if ends else None
+    if ends and "--stop-delta" in ends[-1]["cause"]:
+        message = f"Signals kept changing with no time passing; stopped{ends[-1]['cause']}."
+        return Failure(kind="delta_loop", message=message, time=time)
+    if ends:
+        message = f"The simulation was stopped{ends[-1]['cause']} before test_runner_cleanup."
+        return Failure(kind="early_stop", message=message, time=time)
+    if ending.exit_status == 0:
+        message = "The simulation ran out of events before test_runner_cleanup."
+        return Failure(kind="early_stop", message=message)
+    said = [line for line in lines if _ALARM.search(line)][:1] or [line for line in lines if line][
+        -1:
+    ]
+    return Failure(kind="runtime_error", message="".join(said) or "The simulator said nothing.")
+
+
+def _time(text: str) -> int | None:
+    """A testbench can print anything, also what only looks like a time."""
+    try:
+        return parse_time(text)
+    except GatewayError:
+        return None
+
+
+def _report(line: str) -> Report | None:
+    try:
+        return parse_report(line)
+    except GatewayError:
+        return None

@@ -1,0 +1,1 @@
+"""Running tests through a worker, and keeping what came of them."""

@@ -1,0 +1,445 @@
+"""One run of tests, from a request to a stored report."""
+
+import asyncio
+import os
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.jobs import OnProgress, Progress
+from hdl_gateway.regression.project import selection
+from hdl_gateway.regression.project.freshness import Freshness
+from hdl_gateway.regression.project.model import Model, TestCase
+from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.selection import SelectionError
+from hdl_gateway.regression.report.locating import locate
+from hdl_gateway.regression.report.logs import MAX_RAW_CHARACTERS, raw_end, read_end
+from hdl_gateway.regression.report.results import (
+    Failure,
+    Report,
+    TestInputs,
+    TestResult,
+    WaveformFormat,
+)
+from hdl_gateway.regression.run.disk import require_room
+from hdl_gateway.regression.run.executor import (
+    Aftermath,
+    Choice,
+    Chooser,
+    Executor,
+    LocalExecutor,
+    Started,
+)
+from hdl_gateway.regression.run.pinpoint import pinpoint
+from hdl_gateway.regression.run.session import (
+    NotRerunError,
+    Options,
+    ScriptError,
+    console_of,
+    is_compiled,
+    new_seed,
+    written_by_tests,
+)
+from hdl_gateway.regression.run.store import RunRecord, Store
+
+PINPOINT_BUDGET_S = 20
+MAX_PINPOINTED = 50
+MAX_VANISHED_KEPT = 1000
+
+
+def all_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    patterns: Sequence[str] = ()
+    with_attributes: Sequence[str] = ()
+    without_attributes: Sequence[str] = ()
+    only: Literal["failed", "affected"] | None = None
+    seed: str | None = None
+    threads: int | None = None
+    timeout_s: float | None = None
+    test_timeout_s: float | None = None
+    fail_fast: bool = False
+    clean: bool = False
+    verbose: bool = False
+    waveform_format: WaveformFormat | None = None
+    output_dir: str | None = None
+    # A further filter on the tests that the patterns and attributes select.
+    narrow: Callable[[Model, list[TestCase]], list[TestCase]] | None = None
+    on_result: Callable[[TestResult], None] | None = None
+
+
+class Run:
+    """The caller holds the store's lock."""
+
+    def __init__(
+        self,
+        request: RunRequest,
+        site: Site,
+        store: Store,
+        build: Path,
+        executor: Executor,
+        progress: OnProgress,
+        on_model: Callable[[Model], object],
+    ) -> None:
+        self._request = request
+        self._site = site
+        self._store = store
+        self._build = build
+        self._executor = executor
+        self._progress = progress
+        self._on_model = on_model
+        self._seed = _valid_seed(request.seed)
+        self._history = store.results()
+        self._report = Report(run_id=secrets.token_hex(4), started=time.time())
+        self._record = RunRecord(report=self._report)
+        self._results: dict[str, TestResult] = {}
+        self._running: dict[str, TestResult] = {}
+        self._options = Options(
+            threads=request.threads or all_cores(),
+            test_timeout_s=request.test_timeout_s,
+            waveform_format=request.waveform_format,
+            verbose=request.verbose,
+            # Another machine's files and programs cannot be checked from here.
+            watches=isinstance(executor, LocalExecutor),
+        )
+        self._aftermath = executor.aftermath if isinstance(executor, LocalExecutor) else Aftermath()
+        # What the tests wrote outside their own folders. None if that is not known.
+        self._written: set[str] | None = set()
+        self._model: Model | None = None
+
+    async def perform(self, listed_seed: str | None) -> RunRecord:
+        """`listed_seed` is the script's seed behind the test names that were last listed."""
+        report, record = self._report, self._record
+        timeout_s = self._request.timeout_s or self._site.settings.timeout
+        try:
+            try:
+                async with asyncio.timeout(timeout_s):
+                    await self._rounds(listed_seed)
+                    await self._blame_recordings()
+            except TimeoutError:
+                self._time_out(timeout_s)
+            except ScriptError as error:
+                if not (self._results or self._running):
+                    raise
+                report.script_error, report.output = str(error), str(error.fields["output"])
+            else:
+                await self._pinpoint()
+        except SelectionError:
+            if record.selected:
+                self._conclude()
+            raise
+        except GatewayError as error:
+            record.error, record.error_fields = str(error), error.fields
+            self._conclude()
+            raise
+        except BaseException:
+            report.stopped = "The run was cancelled."
+            if record.selected:
+                self._conclude()
+            raise
+        if self._seed and self._results and not any(each.seed for each in self._results.values()):
+            report.warnings.append(
+                "The seed had no effect: this VUnit has none, and the run script draws no numbers."
+            )
+        if self._request.verbose:
+            report.output = raw_end(read_end(console_of(self._build), 4 * MAX_RAW_CHARACTERS))
+        self._conclude()
+        return record
+
+    async def _rounds(self, listed_seed: str | None) -> None:
+        """A round is one run of the script, with one seed for its own random choices."""
+        request, history = self._request, self._history
+        newest_first = sorted(history.values(), key=lambda result: -result.started)
+        unpassed = [result for result in newest_first if result.status != "passed"]
+        if self._seed:
+            same = [result.script_seed for result in newest_first if result.seed == self._seed]
+            await self._round(next(filter(None, same), self._seed))
+        elif request.only == "failed":
+            patterns, failed = request.patterns or ["*"], [result.name for result in unpassed]
+            asked = {name for pattern in patterns for name in selection.matching(failed, pattern)}
+            unpassed = [result for result in unpassed if result.name in asked]
+            for script_seed in dict.fromkeys(result.script_seed for result in unpassed):
+                names = {result.name for result in unpassed if result.script_seed == script_seed}
+                if not self._report.stopped:
+                    await self._round(script_seed, among=names)
+        elif request.only == "affected":
+            script_seed = next((each.script_seed for each in unpassed + newest_first), None)
+            await self._round(script_seed)
+            # A test that was left out may read what one that ran has written.
+            while self._written and not self._report.stopped and await self._has_reached_others():
+                assert self._model
+                count = len(self._results)
+                await self._round(self._model.script_seed)
+                if len(self._results) == count:
+                    break
+        else:
+            try:
+                await self._round(None)
+            except SelectionError:
+                # The script may draw its test names at random.
+                known = [history[name].script_seed for name in request.patterns if name in history]
+                if not (script_seed := next(filter(None, known), listed_seed)):
+                    raise
+                await self._round(script_seed)
+        if not (self._record.selected or self._report.unaffected or request.narrow):
+            raise SelectionError("None of these tests failed when it last ran, so none was run.")
+
+    async def _has_reached_others(self) -> bool:
+        assert self._model
+        holds = Freshness(self._model, self._site, self._written or ()).holds
+        left_out = (self._history[name] for name in self._report.unaffected)
+        return not await asyncio.to_thread(all, map(holds, left_out))
+
+    async def _round(self, script_seed: str | None, among: set[str] | None = None) -> None:
+        async def choose(model: Model) -> Choice:
+            self._model = model
+            try:
+                tests = await asyncio.to_thread(self._select, model, among)
+            finally:
+                # Once the worker has its answer, so that writing takes none of the run's time.
+                asyncio.get_running_loop().call_soon(_if_possible, self._on_model, model)
+            self._record.selected += [test.name for test in tests]
+            self._record.inputs = model.inputs
+            if tests:
+                self._tell("Compiling")
+                asyncio.get_running_loop().call_soon(
+                    _if_possible, self._store.save_run, self._record
+                )
+            # A source that no test needs may not compile.
+            must_compile = bool(self._report.unaffected and not self._results)
+            names = selection.longest_first(tests, self._history)
+            return Choice(names, self._seeds(tests), must_compile)
+
+        count = len(self._record.selected)
+        try:
+            options = replace(self._options, script_seed=script_seed or new_seed())
+            await self._execute(choose, options)
+        finally:
+            if self._written is not None and len(self._record.selected) > count:
+                written = written_by_tests(self._build) if self._options.watches else None
+                self._written = None if written is None else self._written | written
+
+    def _select(self, model: Model, among: set[str] | None) -> list[TestCase]:
+        request, history = self._request, self._history
+        tests = selection.select(
+            model, request.patterns, request.with_attributes, request.without_attributes
+        )
+        if request.narrow:
+            tests = request.narrow(model, tests)
+        passed = {name for name, result in history.items() if result.status == "passed"}
+        if request.only == "failed":
+            failed = history.keys() - passed if among is None else among
+            due = selection.with_suites((test for test in tests if test.name in failed), tests)
+            return [test for test in due if test.name not in self._results]
+        if request.only == "affected":
+            freshness = Freshness(model, self._site, self._written or ())
+            if not (self._results or self._ending_holds(model, freshness)):
+                return tests
+            tests = [test for test in tests if test.name not in self._results]
+            outdated = (
+                t for t in tests if t.name not in passed or not freshness.holds(history[t.name])
+            )
+            due = selection.with_suites(outdated, tests)
+            is_remote = not isinstance(self._executor, LocalExecutor)
+            if is_remote and not (due or self._results or is_compiled(model, self._build)):
+                # A cluster compiles only for a test.
+                due = selection.with_suites(tests[:1], tests)
+            names = {test.name for test in due}
+            self._report.unaffected = [test.name for test in tests if test.name not in names]
+            return due
+        return tests
+
+    def _ending_holds(self, model: Model, freshness: Freshness) -> bool:
+        """What the script does after its tests is done only if they run."""
+        ending = self._store.ending()
+        return freshness.are_unchanged(ending) if ending else not model.has_post_run
+
+    def _note_ending(self, model: Model) -> list[TestInputs]:
+        """Only a run of all tests can show that it is well again, or satisfy a `post_run`."""
+        if self._results:
+            ending = self._aftermath.ending or (
+                None if model.has_post_run else TestInputs(doubt="")
+            )
+            is_whole = model.by_name.keys() <= self._results.keys()
+            stored = self._store.ending()
+            is_by_part = stored == TestInputs(doubt="") or not (
+                model.has_post_run or (stored and stored.doubt)
+            )
+            if self._report.script_error or not ending:
+                self._store.save_ending(TestInputs(doubt="the run script did not end well"))
+            elif is_whole or is_by_part or ending.doubt:
+                self._store.save_ending(ending)
+            return [ending] if ending else []
+        return list(filter(None, [self._store.ending()]))
+
+    def _seeds(self, tests: Sequence[TestCase]) -> dict[str, str]:
+        if self._seed:
+            return {test.name: self._seed for test in tests}
+        if not self._request.only:
+            return {}
+        # With a new seed, a failure could go away and look fixed.
+        before = (self._history.get(test.name) for test in tests)
+        unpassed = {each.name: each.seed for each in before if each and each.status != "passed"}
+        by_suite = {test.suite: unpassed[test.name] for test in tests if test.name in unpassed}
+        return {test.name: seed for test in tests if (seed := by_suite.get(test.suite))}
+
+    async def _execute(self, choose: Chooser, options: Options) -> None:
+        async with aclosing(self._executor.execute(choose, options)) as events:
+            async for event in events:
+                if isinstance(event, Started):
+                    self._running[event.result.name] = event.result
+                    continue
+                self._running.pop(event.name, None)
+                self._add(event, options)
+                has_failed = event.failure and not self._is_suspect(event)
+                has_more = len(self._results) < len(self._record.selected)
+                if self._request.fail_fast and has_failed and has_more:
+                    self._report.stopped = f"fail_fast stopped the run at {event.name}."
+                    return
+
+    def _add(self, result: TestResult, options: Options) -> None:
+        result.run_id = self._report.run_id
+        if result.failure:
+            require_room(self._build)
+        if self._is_suspect(result) and options.waveform_format:
+            result.waveform = None
+        elif result.waveform and options.waveform_format:
+            self._store.keep_recording(result, options.waveform_format)
+        if (recorded := self._results.get(result.name)) and recorded.failure:
+            result.recording_error = blame(recorded, result)
+        self._results[result.name] = result
+        self._store.add(result)
+        self._tell(f"{result.status}: {result.name}")
+        if self._request.on_result:
+            self._request.on_result(result)
+
+    def _is_suspect(self, result: TestResult) -> bool:
+        return bool(self._request.waveform_format) and has_crashed(result)
+
+    async def _blame_recordings(self) -> None:
+        """Recording must not change a verdict, so a test that crashed with it runs without."""
+        crashed = [result for result in self._results.values() if self._is_suspect(result)]
+        for script_seed in {result.script_seed for result in crashed}:
+            group = [result for result in crashed if result.script_seed == script_seed]
+
+            async def choose(model: Model, group: list[TestResult] = group) -> Choice:
+                seeds = {model.by_name[each.name].suite: each.seed for each in group}
+                tests = [t for t in model.tests if t.suite in seeds and t.name in self._results]
+                by_name = {test.name: seed for test in tests if (seed := seeds[test.suite])}
+                return Choice([test.name for test in tests], by_name)
+
+            options = replace(
+                self._options, script_seed=script_seed or new_seed(), waveform_format=None
+            )
+            try:
+                # In the state folder, which the workers of a cluster can see too.
+                with TemporaryDirectory(dir=self._site.state) as overlay:
+                    await self._execute(choose, replace(options, overlay=Path(overlay)))
+            except NotRerunError as error:
+                for result in group:
+                    result.recording_error = f"Recording may have caused this crash. {error}"
+
+    async def _pinpoint(self) -> None:
+        failed = [each for each in self._results.values() if each.status == "failed"]
+        quick = [each for each in failed if each.seconds < PINPOINT_BUDGET_S][:MAX_PINPOINTED]
+        if self._model:
+            threads = min(self._options.threads, all_cores())
+            await pinpoint(
+                quick,
+                self._model,
+                self._site.settings,
+                threads=threads,
+                timeout_s=PINPOINT_BUDGET_S,
+            )
+
+    def _time_out(self, timeout_s: float) -> None:
+        stopped = f"The run was stopped after its timeout, {timeout_s:g} s."
+        if not (self._model and (self._results or self._running)):
+            raise GatewayError(f"{stopped} No test had started. Give it a longer timeout.")
+        self._report.stopped = stopped
+        for result in self._running.values():
+            failure = Failure(kind="timeout", message=f"{stopped} This test was still running.")
+            result.status = "failed"
+            result.failure = locate(failure, self._model.by_name[result.name], self._model)
+
+    def _conclude(self) -> None:
+        for result in self._running.values():
+            result.run_id, result.seconds = self._report.run_id, time.time() - result.started
+            self._results[result.name] = result
+        self._report.seconds = time.time() - self._report.started
+        self._record.is_finished = True
+        kept = self._worth_keeping({**self._history, **self._results})
+        if (model := self._model) and self._record.inputs:
+            self._report.warnings[:0] = selection.warnings_of(model, self._aftermath.warnings)
+            self._record.inputs = self._record.inputs.after_run(self._written)
+            freshness = Freshness(model, self._site)
+            left_out = [self._history[name] for name in self._report.unaffected]
+            used = [result.inputs for result in [*self._results.values(), *left_out]]
+            used += self._note_ending(model)
+            self._record.test_inputs = freshness.merged(used, self._written or ())
+            freshness.prune(
+                [*(each.inputs for each in kept), *filter(None, [self._store.ending()])]
+            )
+        self._store.keep_only(kept)
+        self._store.save_run(self._record)
+        self._store.prune_recordings(sum(bool(each.waveform) for each in self._results.values()))
+
+    def _worth_keeping(self, results: dict[str, TestResult]) -> list[TestResult]:
+        """Forgets tests that are gone, but for failures that their seed can bring back."""
+        if not self._model or self._record.error or not self._results:
+            return list(results.values())
+        gone = results.keys() - self._model.by_name.keys() - self._results.keys()
+        tried = (None, self._model.script_seed)
+        failed = [
+            results[n] for n in gone if results[n].failure and results[n].script_seed not in tried
+        ]
+        failed.sort(key=lambda result: -result.started)
+        gone -= {result.name for result in failed[:MAX_VANISHED_KEPT]}
+        kept = [result for name, result in results.items() if name not in gone]
+        for log in {results[name].log for name in gone} - {result.log for result in kept}:
+            if log and log.parent.resolve().parent == self._build / "test_output":
+                shutil.rmtree(log.parent, ignore_errors=True)
+        return kept
+
+    def _tell(self, message: str) -> None:
+        self._progress(Progress(len(self._results), len(self._record.selected), message))
+
+
+def _if_possible(save: Callable[[Any], object], what: object) -> None:
+    """If the disk is full, the end of the run will say so."""
+    with suppress(OSError):
+        save(what)
+
+
+def has_crashed(result: TestResult) -> bool:
+    return result.failure is not None and result.failure.may_be_a_crash
+
+
+def blame(recorded: TestResult, plain: TestResult) -> str | None:
+    if not recorded.failure or not has_crashed(recorded) or has_crashed(plain):
+        return None
+    return (
+        "Recording made the simulator crash, so this verdict is from a run without it. Another "
+        f"waveform_format may work. {recorded.failure.message}"
+    )
+
+
+def _valid_seed(seed: str | None) -> str | None:
+    if seed is None:
+        return None
+    if not re.fullmatch(r"[0-9a-fA-F]{1,16}", seed):
+        raise GatewayError(f"The seed {excerpt(seed)!r} is not 1 to 16 hexadecimal digits.")
+    return seed.lower().zfill(16)

@@ -1,0 +1,1 @@
+"""Splitting a run among the jobs of a CI matrix, and joining their results."""

@@ -1,0 +1,156 @@
+"""Splitting a run among the jobs of a CI matrix."""
+
+import asyncio
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.regression.project.model import Model, SourceFile, TestCase
+from hdl_gateway.regression.project.simulators import simulator_version
+from hdl_gateway.regression.report.locating import read_source
+from hdl_gateway.regression.run.session import Options, written_by_tests
+from hdl_gateway.regression.run.store import locked
+from hdl_gateway.regression.service import Project
+from hdl_gateway.regression.shards.setup import Setup, Surveyor
+from hdl_gateway.regression.worker.fingerprints import digest
+from hdl_gateway.vhdl.source import NOT_CODE
+
+MAX_SHARDS = 10_000
+_COMMON_SEED = "0" * 16
+_DIRECTIVES = ("psl", "pragma", "synthesis", "synopsys", "vunit")
+UNSTABLE_NAMES = (
+    "The run script names its tests differently on each call, so shards would lose tests. If it "
+    "draws from Python's `random`, give every shard the same --seed, such as the first 16 digits "
+    "of the commit. Names from the time, uuid or numpy have to be made repeatable in the script."
+)
+
+
+@dataclass(frozen=True)
+class Shard:
+    # From 1.
+    index: int
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
+            raise GatewayError(
+                f"The shard {excerpt(text)!r} is not I/N with I from 1 to N, such as 2/4. "
+                f"N is {MAX_SHARDS} at most."
+            )
+        return cls(int(match[1]), int(match[2]))
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+    def share(self, tests: list[TestCase]) -> list[TestCase]:
+        """Dealt out by name alone, since durations and file order differ between machines."""
+        suites = sorted({test.suite for test in tests})
+        own = set(suites[self.index - 1 :: self.count])
+        return [test for test in tests if test.suite in own]
+
+
+@dataclass
+class Split:
+    """Narrows a run to a shard, and notes what a merge needs to know of the whole."""
+
+    shard: Shard
+    seed: str | None
+    surveyor: Surveyor
+    # From calls of the run script: an earlier one, the run's, and any that all shards seed alike.
+    listed: Model
+    ran: Model
+    common: list[Model]
+    all_tests: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    async def of(
+        cls,
+        shard: Shard,
+        project: Project,
+        seed: str | None,
+        output_dir: str | None,
+        outputs: Collection[Path],
+    ) -> Self:
+        """`outputs` are the job's own result files."""
+        site = project.site()
+        surveyor = Surveyor(site, site.build_folder(output_dir), outputs)
+        listed, common = await project.model(), []
+        # Twice, to tell draws from `random`, which the seed repeats, from others.
+        for _ in range(2 if listed.script_seed else 0):
+            options = Options("describe", _COMMON_SEED)
+            async with (
+                locked(site.state / "listing.lock"),
+                asyncio.timeout(site.settings.timeout),
+                project.workers.session(site, site.state / "listing", options) as session,
+            ):
+                await session.finish()
+                common.append(session.model)
+        return cls(shard, seed, surveyor, listed, listed, common)
+
+    async def setup(self, project: Project) -> Setup:
+        """Once the shard has run."""
+        model, record = self.ran, project.store().last_run()
+        # Without the build and the back end, which differ between distributions.
+        version = re.search(r"\d+(\.\d+)+", await simulator_version(model) or "")
+        calls = self.common or [self.listed, model]
+        settings = self.surveyor.settings(
+            calls[-1],
+            calls,
+            {model.by_name[name].testbench for name in self.all_tests},
+            f"{model.simulator} {version and version[0]}",
+        )
+        inputs = [model.inputs, *filter(None, [record.test_inputs if record else None])]
+        written = written_by_tests(self.surveyor.build) or set()
+        files, read = await asyncio.to_thread(self.surveyor.files, inputs, model)
+        tree = await asyncio.to_thread(self.surveyor.tree, inputs, written)
+        variables, consulted = self.surveyor.variables(inputs, model)
+        return Setup(
+            settings=settings,
+            files=files,
+            read=read,
+            tree=tree,
+            variables=variables,
+            consulted=consulted,
+        )
+
+    def narrow(self, model: Model, tests: list[TestCase]) -> list[TestCase]:
+        # With a seed, names drawn from `random` may differ from those of another listing.
+        may_differ = self.seed and self.listed.script_seed
+        if not may_differ and (odd := {test.name for test in tests} - self.listed.by_name.keys()):
+            raise GatewayError(f"{UNSTABLE_NAMES} Only one of two calls had {excerpt(min(odd))}.")
+        self.ran = model
+        self.all_tests = sorted(test.name for test in tests)
+        codes: dict[str, list[str]] = {}
+        for file in model.files:
+            if not file.is_builtin:
+                codes.setdefault(f"{file.library}/{file.path.name}", []).append(self._code(file))
+        self.sources = {name: digest("".join(sorted(each))) for name, each in codes.items()}
+        return self.shard.share(tests)
+
+    def _code(self, file: SourceFile) -> str:
+        """The same whatever line ends a checkout has, and whatever date a generator's comment."""
+        texts = [read_source(file.path)]
+        if file.compiled_path != file.path:
+            texts.append(self.surveyor.relocated(read_source(file.compiled_path)))
+        codes = (_without_comments(text) if file.standard else text for text in texts)
+        return digest(repr([code.split() for code in codes]))
+
+
+def _without_comments(vhdl: str) -> str:
+    """All stay if one is a directive, as PSL goes on in the comments that follow."""
+    comments = (each[2:] for each in NOT_CODE.findall(vhdl) if each[0] in "-/")
+    has_directive = any(each.lstrip().lower().startswith(_DIRECTIVES) for each in comments)
+
+    def replace(match: re.Match[str]) -> str:
+        if match[0][0] not in "-/":
+            # Blanks count in a literal.
+            return match[0].replace(" ", "\0")
+        return f"{match[0]} \0" if has_directive else " "
+
+    return NOT_CODE.sub(replace, vhdl)

@@ -1,0 +1,226 @@
+"""Takes over where the run script hands over to VUnit. Imported once the script imports VUnit."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import vunit
+from vunit import cached
+from vunit.dependency_graph import CircularDependencyException
+from vunit.exceptions import CompileError
+
+from . import describing, epilogue, fast_ghdl, running
+from .channel import Channel
+from .libraries import Ledger
+from .parse_cache import ParseCache
+from .patching import around
+from .script_inputs import Watcher
+from .seeding import Chance
+from .test_inputs import Tracker
+from .tracing.accesses import HOOK
+from .tracing.supervisor import Supervision
+from .vunit_warnings import Warnings
+
+Original = Callable[..., Any]
+
+# The speed-ups lean on VUnit's internals. Any other version does its own work, and is only watched.
+TESTED_VERSIONS = ("4.7.1", "5.0.0.dev15")
+
+
+class Steering:
+    def __init__(
+        self,
+        request: Any,
+        channel: Channel,
+        watcher: Watcher,
+        chance: Chance,
+        supervision: Supervision,
+        at_exit: list[Callable[[], None]],
+    ) -> None:
+        self._at_exit = at_exit
+        self._request = request
+        self._channel = channel
+        self._watcher = watcher
+        self._chance = chance
+        self._tracker = Tracker(supervision, watcher)
+        self._warnings = Warnings(str(Path(vunit.__file__).parent))
+        self._is_tested = vunit.__version__ in TESTED_VERSIONS
+        self._has_started = False
+        self._has_no_tests = False
+        # Whether more than plain GHDL will run: a hook, or a search for libraries elsewhere.
+        self._is_customised = True
+        versions = f"{request['format']} {vunit.__file__} {vunit.__version__} {sys.version}"
+        self._cache = ParseCache(
+            Path(request["state"], "parsed.pickle"), Path(request["shared_cache"]), versions
+        )
+
+        around(vunit.VUnit, "__init__")(self._create)
+        around(vunit.VUnit, "_main")(self._main)
+        around(vunit.VUnit, "_create_simulator_if")(self._create_simulator)
+        if self._is_tested:
+            vunit.VUnit._create_database = lambda ui: self._cache
+            # VUnit's own trusts a file whose time is unchanged.
+            cached._file_content_hash = lambda name, *_, **__: (None, watcher.content_of(str(name)))
+            fast_ghdl.install(self._tracker)
+            running.skip_idle_work()
+
+    def _create(self, original: Original, ui: Any, args: Any, *rest: Any, **options: Any) -> None:
+        """Set here, and not only on the command line, as a script may make its own arguments."""
+        request = self._request
+        vars(args).update(
+            output_path=request["output"],
+            export_json=None,
+            list=request["mode"] == "describe",
+            files=False,
+            compile=request["mode"] == "compile",
+            elaborate=request["mode"] == "elaborate",
+            keep_compiling=False,
+            changed=False,
+            gui=False,
+            exit_0=False,
+            test_prio="ordered",
+            num_threads=request["threads"],
+        )
+        original(ui, args, *rest, **options)
+
+    def _main(self, original: Original, ui: Any, post_run: Any) -> Any:
+        if self._has_started:
+            raise self._channel.refuse(
+                "The run script calls VUnit's main() more than once, and only one project can be "
+                "reported on. Give each its own script, and choose one with VUNIT_MCP_RUN_SCRIPT."
+            )
+        self._has_started = True
+        self._watcher.stop()
+        self._chance.end_script()
+        graph, model = self._describe(ui, post_run)
+        mode = self._request["mode"]
+        if mode == "describe":
+            return True
+        if ui._simulator_class is None:
+            raise self._channel.refuse(
+                "VUnit found no simulator. Put GHDL or another on PATH, or use the one in our "
+                "image with `hdl-gateway serve --docker`."
+            )
+        if mode != "compile":
+            chosen = self._choose(ui)
+            self._has_no_tests = not chosen
+            self._is_customised = post_run is not None or any(
+                test["has_pre_config"] or test["has_post_check"] or test["has_search_path"]
+                for test in model["tests"]
+                if test["name"] in chosen
+            )
+        ledger = Ledger(Path(self._request["output"], "ledger.json"), ui._project, model)
+        changed = ledger.forget_outdated()
+        if self._is_tested:
+            fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
+        around(ui, "_compile")(partial(self._compile, ui, ledger))
+        # A test that runs aside is not the regression that `post_run` sums up.
+        sums_up = post_run and not self._request["test_output"]
+        save_written = partial(self._tracker.save_written, Path(self._request["written"]))
+        try:
+            is_ok = original(ui, partial(self._sum_up, post_run) if sums_up else None)
+        finally:
+            save_written()
+            self._channel.send("warned", warnings=self._warnings.all)
+        self._cache.save()
+        self._tracker.follow_epilogue(self._request["output"])
+        self._at_exit.append(save_written)
+        unknown = {"doubt": "the run script goes on after VUnit's main()"}
+        self._watcher.on_epilogue = partial(self._channel.send, "summed_up", inputs=unknown)
+        if not post_run:
+            epilogue.on_next_line(self._note_epilogue)
+        return is_ok
+
+    def _note_epilogue(self) -> None:
+        """Like a hook, the rest of the script may use all that it has looked at before."""
+        if self._watcher.on_epilogue:
+            inputs = {"doubt": self._watcher.doubt, "uses_hooks": True}
+            self._channel.send("summed_up", inputs=inputs)
+
+    def _sum_up(self, post_run: Any, **arguments: Any) -> None:
+        self._tracker.begin(self._request["output"])
+        with self._tracker.phase(HOOK):
+            post_run(**arguments)
+        self._channel.send("summed_up", inputs=self._tracker.conclude())
+
+    def _describe(self, ui: Any, post_run: Any) -> tuple[Any, dict[str, Any]]:
+        patterns = [
+            getattr(ui, f"_{side}_test_pattern", None) for side in ("include_in", "exclude_from")
+        ]
+        if any(patterns):
+            ui._update_test_filter(*patterns)
+            ui.update_test_pattern()
+        graph = ui._project.create_dependency_graph()
+        try:
+            model = describing.describe(
+                ui, self._watcher, graph, self._cache, self._request["environment"]
+            )
+        except CircularDependencyException as cycle:
+            names = " -> ".join(Path(source.name).name for source in cycle.path)
+            raise self._channel.refuse(f"These files need each other: {names}.") from None
+        self._cache.save()
+        self._channel.send(
+            "model",
+            **model,
+            is_accelerated=self._is_tested and model["simulator"] == "ghdl",
+            script_seed=self._request["script_seed"] if self._chance.is_used else None,
+            has_post_run=post_run is not None,
+            warnings=self._warnings.all,
+            inputs={
+                "paths": self._watcher.observations(),
+                "variables": sorted(self._watcher.variables),
+                "patterns": sorted(self._watcher.patterns),
+                "doubt": self._watcher.doubt,
+            },
+        )
+        return graph, model
+
+    def _choose(self, ui: Any) -> set[str]:
+        choice = self._channel.receive()
+        chosen = set(choice["tests"])
+        ui._test_filter = lambda name, attribute_names: name in chosen
+        running.follow_tests(self._request, choice, self._channel, self._chance, self._tracker)
+        return chosen
+
+    def _create_simulator(self, original: Original, ui: Any) -> Any:
+        try:
+            return original(ui)
+        except Exception as error:
+            cause = traceback.format_exception_only(type(error), error)[-1].strip()
+            raise self._channel.refuse(
+                f"VUnit {vunit.__version__} cannot use the simulator {ui.get_simulator_name()}: "
+                f"{cause}. Check that it is installed, and that this VUnit supports its version."
+            ) from None
+
+    def _compile(self, ui: Any, ledger: Ledger, original: Original, simulator: Any) -> None:
+        compiled = []
+
+        @around(ui._project, "update")
+        def count(update: Original, source: Any) -> None:
+            compiled.append(source)
+            update(source)
+
+        try:
+            original(simulator)
+        except CompileError:
+            ledger.note_ended(is_compiled=False)
+            self._channel.send("compile_failed")
+            raise
+        ledger.note_ended(is_compiled=not ui._args.minimal)
+        self._tracker.start(self._request, ui._project, simulator, self._is_customised)
+        sys.stdout.flush()
+        self._channel.send(
+            "compiled",
+            count=len(compiled),
+            is_whole=not ui._args.minimal,
+            warnings=self._warnings.all,
+        )
+        if self._has_no_tests:
+            # Neither `post_run` nor the rest of the script is to judge an empty run.
+            os._exit(0)

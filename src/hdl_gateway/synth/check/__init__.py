@@ -1,0 +1,1 @@
+"""What keeps a design from being hardware."""

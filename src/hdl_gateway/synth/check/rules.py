@@ -1,0 +1,194 @@
+"""What keeps a design from being hardware: GHDL's messages, and what it lets pass in silence."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from hdl_gateway.core.errors import excerpt
+from hdl_gateway.core.jobs import Reply
+from hdl_gateway.design.request import Design
+from hdl_gateway.hdl.diagnostics import Diagnostic
+from hdl_gateway.synth.check.loops import MUXES, find_loops
+from hdl_gateway.synth.netlist.gates import (
+    INOUTS,
+    REGISTERS,
+    SIGNALS,
+    WIRING,
+    Gate,
+    Module,
+    Name,
+    Net,
+    Place,
+)
+from hdl_gateway.vhdl.text import has_default, is_assigned
+
+MAX_SHOWN = 40
+# Each takes a search of its own.
+MAX_LOOPS = 50
+
+# The kind and severity of GHDL's messages, by their wording.
+_KINDS = [
+    (re.compile(pattern), kind, severity)
+    for pattern, kind, severity in [
+        (r"latch infer", "latch", "error"),
+        (r"multiple assignments|multiple drivers|several sources", "multiple_drivers", "error"),
+        (r"is not bound", "unbound_component", "error"),
+        (r"no assignment for .*port ", "missing_driver", "error"),
+        (r"no assignment for|is never assigned", "missing_driver", "warning"),
+        (r"incomplete sensitivity list", "sensitivity_list", "warning"),
+    ]
+]
+# Context for the message before, or said better by our own checks.
+_SKIPPED = re.compile(r"\(in default configuration|logical loop for net|error due to assertion")
+_OFFSETS = re.compile(r"no assignment for offsets? (\d+)(?::(\d+))?")
+
+
+@dataclass(frozen=True)
+class Finding(Diagnostic):
+    kind: str
+
+
+def from_messages(messages: list[Diagnostic], flat: Module | None, design: Design) -> list[Finding]:
+    """`flat` is None if GHDL made no netlist."""
+    signals = {gate.place: gate for gate in flat.of_kind(*SIGNALS)} if flat else {}
+    findings = []
+    for each in messages:
+        if each.severity == "note" or _SKIPPED.match(each.message):
+            continue
+        other = "unsynthesisable" if each.severity == "error" else "other"
+        kind, severity = next(
+            (entry[1:] for entry in _KINDS if entry[0].search(each.message)), (other, each.severity)
+        )
+        place = Place(each.file, each.line, each.column)
+        if kind == "missing_driver" and flat and _is_read(flat, signals.get(place), each.message):
+            severity = "error"
+        if kind == "missing_driver" and has_default(design.text_of(each.file), *place[1:]):
+            severity = "warning"
+        text = re.sub(r" \[-W[\w-]+\]$| \(use --latches\)", "", each.message)
+        findings.append(Finding(*place, severity, text.replace("infered", "inferred"), kind))
+    return findings
+
+
+def from_netlist(flat: Module, design: Design) -> list[Finding]:
+    return [*_undriven(flat, design), *_loops(flat), *_conflicts(flat), *_double_edges(flat)]
+
+
+def summarise(findings: list[Finding]) -> Reply:
+    """Errors first. One place in the source is reported once, however many instances it has."""
+    distinct = list(dict.fromkeys(findings))
+    distinct.sort(key=lambda each: (each.severity != "error", each.file, each.line))
+    errors = sum(each.severity == "error" for each in distinct)
+    reply: Reply = {
+        "errors": errors,
+        "warnings": len(distinct) - errors,
+        "diagnostics": [
+            {**vars(each), "message": excerpt(each.message, 300)} for each in distinct[:MAX_SHOWN]
+        ],
+    }
+    if len(distinct) > MAX_SHOWN:
+        reply["omitted"] = f"{len(distinct) - MAX_SHOWN} more. Fix these, or check a smaller top."
+    return reply
+
+
+def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
+    """Whether anything reads the undriven bits of a signal."""
+    if signal is None:
+        return False
+    net = signal.outputs[0]
+    low, high = 0, flat.widths[net]
+    if match := _OFFSETS.search(message):
+        low, high = int(match[1]), int(match[2] or match[1])
+    return net in flat.outputs or any(
+        reader.kind != "extract"
+        or low - flat.widths[reader.outputs[0]] < reader.parameters[0] <= high
+        for reader in flat.readers[net]
+    )
+
+
+def _undriven(flat: Module, design: Design) -> Iterator[Finding]:
+    """GHDL overlooks a signal without a driver if it is only copied to another."""
+    for gate in flat.of_kind("signal"):
+        driver, name = flat.drivers.get(gate.inputs[0]), gate.name[-1]
+        is_unknown = driver and driver.kind == "const_X" and flat.widths[gate.outputs[0]]
+        # An assignment of 'X' or '-' gives the same gates.
+        if is_unknown and gate.place and not is_assigned(design.text_of(gate.place.file), name):
+            message = f'signal "{name}" is never assigned and has no default value'
+            yield Finding(*gate.place, "error", message, "missing_driver")
+
+
+def _loops(flat: Module) -> Iterator[Finding]:
+    for loop in islice(find_loops(flat), MAX_LOOPS):
+        nets = {gate.outputs[0] for gate in loop}
+        logic = [gate for gate in loop if gate.kind not in WIRING]
+        names = [_spell(gate.name) for gate in loop if gate.kind in SIGNALS and gate.is_named]
+        through = ", ".join(names[:8] or _names_of(flat, nets))
+        # The assignment is a better place than the declaration, and the top's than an instance's.
+        place = min(
+            (gate for gate in loop if gate.place and (gate.is_named or gate in logic)),
+            key=lambda gate: (gate not in logic, len(gate.name), gate.place),
+            default=loop[0],
+        ).place
+        # A value that comes back unchanged whenever it is selected is held.
+        if logic and all(gate.kind in MUXES and gate.inputs[0] not in nets for gate in logic):
+            yield _error(flat, place, "latch", f"latch inferred for part or all of {through}")
+        else:
+            yield _error(flat, place, "combinational_loop", f"combinational loop through {through}")
+
+
+def _conflicts(flat: Module) -> Iterator[Finding]:
+    """GHDL takes any instance's output for a tri-state driver."""
+    for gate in flat.of_kind("resolver"):
+        if not all(_can_float(flat, net) for net in gate.inputs):
+            wiring = flat.cone(
+                gate.inputs, lambda g: g.inputs if g.kind in WIRING - {"port"} else ()
+            )
+            ports = [each for each in wiring if each.kind == "port"]
+            place = (ports or wiring)[0].place
+            names = ", ".join(_names_of(flat, set(gate.outputs)))
+            by = "".join(f", one is {_spell(each.name)}" for each in ports[:1])
+            yield _error(flat, place, "multiple_drivers", f"multiple drivers for {names}{by}")
+
+
+def _can_float(flat: Module, net: Net) -> bool:
+    def passed_on(gate: Gate) -> list[Net]:
+        if gate.kind in MUXES or gate.kind in REGISTERS:
+            return gate.inputs[1:]
+        return gate.inputs if gate.kind in WIRING | INOUTS or gate.kind == "resolver" else []
+
+    return any(
+        gate.kind in ("tri", "instance")
+        or (gate.kind in INOUTS and not gate.inputs[0])
+        or (gate.is_constant and "z" in flat.constant_bits(gate))
+        for gate in flat.cone([net], passed_on)
+    )
+
+
+def _double_edges(flat: Module) -> Iterator[Finding]:
+    for gate in flat.of_kind("mdff", "midff"):
+        names = ", ".join(_names_of(flat, set(gate.outputs)))
+        place = flat.drivers[gate.inputs[0]].place
+        yield _error(flat, place, "unsynthesisable", f"{names} is assigned on two clock edges")
+
+
+def _names_of(flat: Module, nets: set[Net]) -> list[str]:
+    """The nearest ports or signals that `nets` lead to."""
+    for _ in range(10):
+        readers = [gate for net in sorted(nets) for gate in flat.readers[net]]
+        names = [name for name, net in flat.ports if net in nets]
+        names += [gate.name for gate in readers if gate.kind in SIGNALS and gate.is_named]
+        if names:
+            return [_spell(name) for name in names[:8]]
+        nets = {net for gate in readers for net in gate.outputs}
+    return ["a signal"]
+
+
+def _error(flat: Module, place: Place | None, kind: str, message: str) -> Finding:
+    place = place or flat.place
+    assert place
+    return Finding(*place, "error", message, kind)
+
+
+def _spell(name: Name) -> str:
+    """The passes of a generate loop share a name, so their faults are reported once."""
+    return re.sub(r"\.%\d+", "(*)", ".".join(name))

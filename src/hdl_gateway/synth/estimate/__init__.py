@@ -1,0 +1,1 @@
+"""What a design costs on a device, and a picture of it."""

@@ -1,0 +1,1 @@
+"""GHDL's netlist of a design, with the design's own names, and as Verilog."""

@@ -1,0 +1,1 @@
+"""The condition language, and when a condition holds."""

@@ -1,0 +1,211 @@
+"""When a condition holds, given the histories of its signals."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.hdl.typed_literals import literal_position
+from hdl_gateway.hdl.types import Enumeration, ValueType
+from hdl_gateway.waves.conditions import compare
+from hdl_gateway.waves.conditions.edges import edges, is_bit, levels, once_initialised
+from hdl_gateway.waves.conditions.grammar import (
+    EVENTS,
+    And,
+    Call,
+    Comparison,
+    Condition,
+    Literal,
+    Name,
+    Node,
+    Not,
+    Or,
+    leaves,
+)
+from hdl_gateway.waves.conditions.intervals import Intervals
+from hdl_gateway.waves.conditions.sampling import Clock, Sampler
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History, logic_values
+
+Histories = Mapping[str, History]
+
+_CLOCK_EDGES = ("rising_edge", "falling_edge")
+_LEVELS = {"1": True, "h": True, "true": True, "0": False, "l": False, "false": False}
+
+
+def other_signals(condition: Condition, histories: Histories) -> list[str]:
+    """The bare words that are no literal of what they are compared with, so perhaps signals.
+
+    `histories` holds `condition.signals`. Add those of these words that the source has.
+    """
+    words = (
+        leaf.right.text
+        for leaf in leaves(condition.tree)
+        if isinstance(leaf, Comparison)
+        and isinstance(leaf.right, Name)
+        and not _is_literal(leaf, histories)
+    )
+    return [word for word in dict.fromkeys(words) if word not in histories]
+
+
+def evaluate(
+    condition: Condition,
+    histories: Histories,
+    start: int,
+    stop: int,
+    sampler: Sampler | None = None,
+) -> Intervals:
+    """When it holds, from `start` up to but without `stop`.
+
+    `histories` is keyed by names as typed. To see an edge at `start`, they begin 1 fs before it.
+    """
+    known_from = max(int(history.times[0]) for history in histories.values())
+    sampler = sampler or Sampler(histories, start, stop)
+    return _evaluate(condition.tree, histories, sampler, {}, set()).within(
+        max(start, known_from), stop
+    )
+
+
+def clocks_of(condition: Condition, histories: Histories, sampler: Sampler) -> list[Clock]:
+    """The edges at which alone it can hold; none if it can hold at other times."""
+    return _clocks(condition.tree, histories, sampler)
+
+
+def _clocks(node: Node, histories: Histories, sampler: Sampler) -> list[Clock]:
+    if isinstance(node, Call) and node.function in _CLOCK_EDGES:
+        return [Clock(node.signal.text, node.function == "rising_edge")]
+    if not isinstance(node, And | Or):
+        return []
+    groups = [_clocks(operand, histories, sampler) for operand in node.operands]
+    clocks = [clock for group in groups for clock in group]
+    if isinstance(node, Or):
+        return clocks if all(groups) else []
+    return clocks or _spelt_out_edges(node, histories, sampler)
+
+
+def _spelt_out_edges(node: And, histories: Histories, sampler: Sampler) -> list[Clock]:
+    """`changed(clk) and clk = '1'` is how `clk'event and clk = '1'` is written here."""
+    tests = [test for each in node.operands if (test := _level_test(each))]
+    return [
+        Clock(name, is_high, is_from_any=True)
+        for each in node.operands
+        if isinstance(each, Call) and each.function == "changed"
+        if is_bit(histories[name := each.signal.text])
+        for tested, is_high in tests
+        if sampler.wire(tested) == sampler.wire(name)
+    ]
+
+
+def _level_test(node: Node) -> tuple[str, bool] | None:
+    """The signal that it would test if that is a bit, and whether for being high."""
+    if isinstance(node, Call) and node.function == "is_true":
+        return node.signal.text, True
+    if isinstance(node, Comparison) and node.relation == "=":
+        is_high = _LEVELS.get(node.right.text.strip("'\"").lower())
+        return None if is_high is None else (node.left.text, is_high)
+    if isinstance(node, Comparison) and node.relation == "/=":
+        node = Not(replace(node, relation="="))
+    test = _level_test(node.operand) if isinstance(node, Not) else None
+    return test and (test[0], not test[1])
+
+
+def _is_literal(node: Comparison, histories: Histories) -> bool:
+    """Whether the right side is a literal whatever signals there are."""
+    right, kind = node.right, histories[node.left.text].type
+    if not isinstance(right, Name):
+        return True
+    if not right.may_be_literal or not isinstance(kind, Enumeration):
+        return False
+    if kind.logic_values:
+        return right.text.lower() in ("true", "false")
+    find = compare.open_position if kind.name == OPEN_ENUMERATION else literal_position
+    position = find(right.text, kind)
+    return position is not None and not kind.literals[position].startswith("'")
+
+
+def _refuse_two_meanings(word: Name, kind: ValueType) -> None:
+    """A bare word may be a signal, or a literal: a letter, bits, or one that never occurs."""
+    if not word.may_be_literal:
+        return
+    if letters := logic_values(kind):
+        bits = word.text.upper()
+        is_value = len(bits) in (1, kind.scalar_count) and not bits.strip(letters)
+        quoted = f"'{bits}'" if isinstance(kind, Enumeration) else f'"{bits[0]}…"'
+    elif isinstance(kind, Enumeration):
+        quoted = f'"{word.text}"' if kind.name == OPEN_ENUMERATION else f"'{word.text}'"
+        is_value = kind.name == OPEN_ENUMERATION or quoted in kind.literals
+    else:
+        return
+    if is_value:
+        raise GatewayError(
+            f"{word.text} is both a signal and a value. Write {quoted} for the value, or give more "
+            "of the signal's path."
+        )
+
+
+def _events(node: Node, functions: tuple[str, ...]) -> list[Call]:
+    """The events at which alone the node can hold; none if it can hold at other times."""
+    if isinstance(node, Call) and node.function in functions:
+        return [node]
+    if isinstance(node, And | Or):
+        groups = [_events(operand, functions) for operand in node.operands]
+        if isinstance(node, And) or all(groups):
+            return [event for group in groups for event in group]
+    return []
+
+
+def _values_read(node: Node, histories: Histories) -> Iterator[str]:
+    for leaf in leaves(node):
+        if isinstance(leaf, Comparison):
+            yield leaf.left.text
+            if leaf.right.text in histories and not _is_literal(leaf, histories):
+                yield leaf.right.text
+        elif leaf.function not in EVENTS:
+            yield leaf.signal.text
+
+
+def _evaluate(
+    node: Node, histories: Histories, sampler: Sampler, sampled: Histories, moving: set[Hashable]
+) -> Intervals:
+    """Beside a clock edge, all but the `moving` signals are `sampled`, as by a flip-flop."""
+    if isinstance(node, Not):
+        return _evaluate(node.operand, histories, sampler, sampled, moving).complement()
+    parts = []
+    if isinstance(node, And) and (clocks := _clocks(node, histories, sampler)):
+        moving = moving | {sampler.wire(each.signal.text) for each in _events(node, EVENTS)}
+        names = [name for name in _values_read(node, histories) if sampler.wire(name) not in moving]
+        sampled = sampler.sample(names, clocks)
+        # In place of `changed`, since such an edge counts even if it gives the clock's first value.
+        for clock in clocks:
+            if (event := Call("changed", Name(clock.name))) in node.operands and clock.is_from_any:
+                parts.append(Intervals.instants(sampler.edges(clock)))
+                node = And(tuple(each for each in node.operands if each != event))
+    if isinstance(node, And | Or):
+        parts += [_evaluate(each, histories, sampler, sampled, moving) for each in node.operands]
+        is_any = isinstance(node, Or)
+        return Intervals.union(parts) if is_any else reduce(Intervals.intersection, parts)
+
+    def seen(name: Name) -> History:
+        return sampled.get(name.text, histories[name.text])
+
+    if isinstance(node, Call):
+        name = node.signal.text
+        if node.function == "changed":
+            return Intervals.instants(np.asarray(once_initialised(histories[name]).times[1:]))
+        if node.function in _CLOCK_EDGES:
+            rising = node.function == "rising_edge"
+            sampler.check(Clock(name, rising))
+            return Intervals.instants(edges(name, histories[name], rising=rising))
+        history = seen(node.signal)
+        holds = history.unknown if node.function == "is_x" else levels(name, history)[0]
+        return Intervals.where(history.times, holds)
+    left, right = seen(node.left), node.right
+    if isinstance(right, Name) and right.text in histories and not _is_literal(node, histories):
+        _refuse_two_meanings(right, left.type)
+        times, holds = compare.with_signal(node.left, left, node.relation, right, seen(right))
+        return Intervals.where(times, holds)
+    literal = Literal(right.text) if isinstance(right, Name) else right
+    return Intervals.where(
+        left.times, compare.with_literal(node.left, left, node.relation, literal)
+    )

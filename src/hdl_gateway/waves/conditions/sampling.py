@@ -1,0 +1,224 @@
+"""Signals as a flip-flop sees them at a clock's edges, and which samples race with the clock.
+
+A flip-flop's output changes at the time of the edge, a delta cycle after it. A stimulus that
+changes at that time may come in the clock's own delta cycle or before, and is then taken at once.
+Only a source that keeps delta cycles tells the two apart.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from hdl_gateway.hdl.paths import parse_path
+from hdl_gateway.waves.conditions.edges import edge_rows, is_bit, levels
+from hdl_gateway.waves.history import Deltas, History, Mask, Times, merge_times, rows_differ
+from hdl_gateway.waves.pool.messages import Reply
+from hdl_gateway.waves.timebase import Timebase
+
+# By names as typed; None if the source keeps no delta cycles.
+ReadDeltas = Callable[[list[str]], Sequence[Deltas] | None]
+
+NO_DELTAS = {"unseen": "Edges within a time step (glitches): the source keeps no delta cycles."}
+
+_MAX_NAMED = 8
+_CHANGES_OF_A_COPY = 4
+_TAKEN = (
+    "These change in the clock's own delta cycle, or an earlier one. The new value is given, as a "
+    "flip-flop takes it."
+)
+_ASSUMED = (
+    "These change at the very time of an edge, and the source keeps no delta cycles. They are "
+    "read as flip-flop outputs are, from before the edge; a stimulus that races with the clock "
+    "is really taken an edge sooner. A test:NAME recording tells which."
+)
+_UNDONE = (
+    "These change and change back within a time step. A flip-flop would see such an edge, but it "
+    "is not counted here."
+)
+_UNSEEN = (
+    "The source lacks the values from before time 0, so an edge then is not counted. A GHW file "
+    "has them."
+)
+
+
+@dataclass(frozen=True)
+class Clock:
+    name: str
+    is_rising: bool
+    # As in `clk'event and clk = '1'`, which also holds on coming from an unknown value.
+    is_from_any: bool = False
+
+    def rows(self, history: History) -> Mask:
+        """Which rows, of those after the first, begin with an edge."""
+        if self.is_from_any:
+            return levels(self.name, history)[0 if self.is_rising else 1][1:]
+        return edge_rows(self.name, history, rising=self.is_rising)
+
+
+class Sampler:
+    def __init__(
+        self,
+        histories: Mapping[str, History],
+        start: int,
+        stop: int,
+        read_deltas: ReadDeltas = lambda _: None,
+        wire: Callable[[str], Hashable] = parse_path,
+        first_undone: Callable[[str], int | None] = lambda _: None,
+    ) -> None:
+        """`wire` is the same for the names of one signal."""
+        self._histories, self._start, self._stop = histories, start, stop
+        self._read_deltas, self.wire = read_deltas, cache(wire)
+        self._first_undone = first_undone
+        # The first edge at which each signal is known to race, or may race.
+        self.racing: dict[str, int] = {}
+        self.unordered: dict[str, int] = {}
+        # Those of the latter that also change between edges, as a flip-flop's output does not.
+        self._suspects: set[str] = set()
+        self._glitches: dict[str, int] = {}
+        # The signals that were sampled, by their clocks.
+        self.sampled: dict[tuple[Clock, ...], list[str]] = {}
+        self._unseen_edges: dict[str, int] = {}
+        self._edge_times: dict[Clock, Times] = {}
+        self._edge_cycles: dict[Clock, Times | None] = {}
+
+    def sample(
+        self, names: Iterable[str], clocks: Sequence[Clock], only: Times | None = None
+    ) -> dict[str, History]:
+        """Histories that hold what a flip-flop takes at each edge of the clocks, or `only` some."""
+        all_times = merge_times([self.edges(clock) for clock in clocks])
+        times = all_times if only is None else only
+        names = list(dict.fromkeys(names))
+        self.sampled.setdefault(tuple(clocks), []).extend(names)
+        read = self._read_deltas(list(dict.fromkeys([*names, *(each.name for each in clocks)])))
+        cycles = np.full(len(all_times), np.iinfo(np.int64).max)
+        for clock in clocks:
+            if (found := self.check(clock)) is not None:
+                places = all_times.searchsorted(self.edges(clock))
+                cycles[places] = np.minimum(cycles[places], found)
+        if read is None:
+            return {name: self._assumed(name, clocks, times, all_times) for name in names}
+        cycles = cycles[all_times.searchsorted(times)]
+        pairs = zip(names, read, strict=False)
+        return {name: self._taken(name, own, clocks, times, cycles) for name, own in pairs}
+
+    def edges(self, clock: Clock) -> Times:
+        if clock not in self._edge_times:
+            history = self._histories[clock.name]
+            times = history.times[1:].compress(clock.rows(history))
+            self._edge_times[clock] = times[slice(*times.searchsorted([self._start, self._stop]))]
+        return self._edge_times[clock]
+
+    def check(self, clock: Clock) -> Times | None:
+        """Notes the edges that are not counted. Returns the cycles of the others, if known."""
+        if clock not in self._edge_cycles:
+            history = self._histories[clock.name]
+            is_first_value = self._start == history.times[0] == 0 and is_bit(history)
+            if is_first_value and levels("", history.between(0, 0))[not clock.is_rising][0]:
+                self._unseen_edges[clock.name] = 0
+            read = self._read_deltas([clock.name])
+            self._edge_cycles[clock] = self._cycles_of(clock, read[0]) if read else None
+            if not read and (first := self._first_undone(clock.name)) is not None:
+                self._glitches[clock.name] = first
+        return self._edge_cycles[clock]
+
+    def as_reply(self, timebase: Timebase) -> Reply:
+        reply = {
+            "races": marks(self.racing, _TAKEN, timebase),
+            "may_race": unordered_marks(self.unordered, timebase),
+            "clock_glitches": marks(self._glitches, _UNDONE, timebase),
+            "may_miss_edge": marks(self._unseen_edges, _UNSEEN, timebase),
+        }
+        if suspects := [name for name in self.unordered if name in self._suspects]:
+            reply["may_race"]["also_change_between_edges"] = suspects[:_MAX_NAMED]
+        is_blind = any(cycles is None for cycles in self._edge_cycles.values())
+        found: Reply = {field: mark for field, mark in reply.items() if mark}
+        return found | (NO_DELTAS if is_blind else {})
+
+    def _taken(
+        self, name: str, own: Deltas, clocks: Sequence[Clock], times: Times, cycles: Times
+    ) -> History:
+        """The value in each edge's cycle, also where it lasts only for some delta cycles."""
+        history = self._histories[name]
+        rows = own.cycles.searchsorted(cycles, "right") - 1
+        early = np.flatnonzero(own.times[rows] == times)
+        before = history.values[history.rows_at(times[early] - 1)]
+        if not len(raced := early[rows_differ(own.values[rows[early]], before)]):
+            return _delayed(history)
+        if not self._is_like_a_clock(name, clocks):
+            self.racing.setdefault(name, int(times[raced[0]]))
+        return History.of(history.type, times, own.values[rows])
+
+    def _assumed(
+        self, name: str, clocks: Sequence[Clock], times: Times, all_times: Times
+    ) -> History:
+        """The value before each edge; but a clock has its new value at its own edges."""
+        history, tied = self._histories[name], self._ties(name, times)
+        own = [self.edges(each) for each in clocks if self.wire(each.name) == self.wire(name)]
+        if len(tied := np.setdiff1d(tied, merge_times(own), assume_unique=True) if own else tied):
+            self.unordered.setdefault(name, int(tied[0]))
+            first, stop = history.times[1:].searchsorted([self._start, self._stop])
+            if stop - first > len(self._ties(name, all_times)):
+                self._suspects.add(name)
+        if not own or not len(times):
+            return _delayed(history)
+        rows = history.rows_at(times - np.isin(times, tied))
+        return History.of(history.type, times, history.values[rows])
+
+    def _ties(self, name: str, edge_times: Times) -> Times:
+        """The edges at which a signal changes."""
+        changes = self._histories[name].times[1:]
+        few, many = sorted((changes, edge_times), key=len)
+        return few[many.take(many.searchsorted(few), mode="clip") == few] if len(few) else few
+
+    def _is_like_a_clock(self, name: str, clocks: Sequence[Clock]) -> bool:
+        """Whether it is a clock, or a copy of one. A few changes alike prove nothing."""
+        own = self._histories[name]
+        return any(
+            self.wire(name) == self.wire(clock.name)
+            or (
+                len(own.times) > _CHANGES_OF_A_COPY
+                and np.array_equal(own.times[1:], self._histories[clock.name].times[1:])
+                and np.array_equal(own.values, self._histories[clock.name].values)
+            )
+            for clock in clocks
+        )
+
+    def _cycles_of(self, clock: Clock, own: Deltas) -> Times:
+        """The cycle of the first edge in each time step that has a counted one."""
+        rows = np.flatnonzero(clock.rows(own)) + 1
+        rows = rows[slice(*own.times[rows].searchsorted([self._start, self._stop]))]
+        settled, moments = self.edges(clock), own.times[rows]
+        places = settled.searchsorted(moments)
+        is_counted = np.append(settled, -1)[places] == moments
+        is_counted[1:] &= moments[1:] != moments[:-1]
+        if not is_counted.all():
+            first = int(moments[is_counted.argmin()])
+            self._glitches[clock.name] = min(first, self._glitches.get(clock.name, first))
+        # An edge by way of an unknown value is in no one cycle; its last change stands in.
+        found = own.cycles[own.rows_at(settled)]
+        found[places[is_counted]] = own.cycles[rows[is_counted]]
+        return found
+
+
+def unordered_marks(first_edges: Mapping[str, int], timebase: Timebase) -> Reply:
+    return marks(first_edges, _ASSUMED, timebase)
+
+
+def marks(first_edges: Mapping[str, int], note: str, timebase: Timebase) -> Reply:
+    if not first_edges:
+        return {}
+    earliest = sorted(first_edges.items(), key=lambda item: item[1])[:_MAX_NAMED]
+    reply: Reply = {"first": {name: timebase.text(time) for name, time in earliest}, "note": note}
+    return reply | ({"total": len(first_edges)} if len(first_edges) > _MAX_NAMED else {})
+
+
+def _delayed(history: History) -> History:
+    """Each change comes just after its time, and so after an edge at that time."""
+    times = history.times + 1
+    times[0] -= 1
+    delayed = History(history.type, times, history.values)
+    # The values are the same, so what was worked out from them still holds.
+    vars(delayed).update(vars(history) | {"times": times})
+    return delayed

@@ -1,0 +1,101 @@
+"""A GHW file as a source of histories."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from hdl_gateway.hdl.paths import Index, SignalPath, Slice
+from hdl_gateway.hdl.types import Array, Record, ValueType
+from hdl_gateway.waves.formats.ghw.cycles import TooLongError
+from hdl_gateway.waves.formats.ghw.header import GhwSignal
+from hdl_gateway.waves.formats.ghw.reader import GhwReader
+from hdl_gateway.waves.formats.varints import Numbers
+from hdl_gateway.waves.history import Budget, Deltas, History, Times
+from hdl_gateway.waves.signals import Selection
+from hdl_gateway.waves.source import LastStep, Span
+from hdl_gateway.waves.timebase import Timebase
+
+_UNFINISHED = "GHDL has not closed the file: its run is still going, or was killed."
+_UNTOLD = "Times count in fs: this file does not tell if GHDL had another --time-resolution."
+
+
+class GhwFile:
+    can_seek = keeps_initial_values = True
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._unit = path, 1
+        self._reader = GhwReader(path)
+        self._is_indexed = False
+        self.signals = self._reader.signals
+        self.left_out: Sequence[SignalPath] = self._reader.left_out
+        self.tick = self._reader.tick or 1
+        self.caveat = "" if self._reader.tick else _UNTOLD
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def read_span(self) -> Span:
+        reader = self._indexed()
+        timebase = Timebase(self._unit)
+        if reader.is_finished:
+            return Span(reader.start_time, reader.end_time, timebase=timebase)
+        # It may stop between two delta cycles.
+        last_step: LastStep = "open" if self.keeps_deltas else "closed"
+        return Span(reader.start_time, reader.end_time, _UNFINISHED, timebase, last_step)
+
+    def read(
+        self, selections: Sequence[Selection], start: int, end: int, budget: Budget
+    ) -> list[History]:
+        return self._indexed().histories(_parts(selections), start, end, budget)
+
+    @cached_property
+    def keeps_deltas(self) -> bool:
+        return self._indexed().keeps_deltas()
+
+    def read_deltas(
+        self, selections: Sequence[Selection], start: int, end: int, budget: Budget
+    ) -> list[Deltas]:
+        return self._indexed().deltas(_parts(selections), start, end, budget)
+
+    def read_undone(self, bit: Selection, start: int, end: int) -> Times:
+        ((_, ids),) = _parts([bit])
+        return self._indexed().undone(int(ids[0]), start, end)
+
+    def viewer_names(self, selection: Selection) -> list[str]:
+        assert selection.type
+        path = tuple(step for step in selection.path if not isinstance(step, Slice))
+        return list(_leaves(path, selection.type))
+
+    def _indexed(self) -> GhwReader:
+        # Once only, so that a growing file keeps the span that was reported.
+        while not self._is_indexed:
+            try:
+                self._reader.refresh()
+                self._is_indexed = True
+            except TooLongError:
+                self._reader.close()
+                self._unit *= 1000
+                self._reader = GhwReader(self._path, self._unit)
+        return self._reader
+
+
+def _parts(selections: Sequence[Selection]) -> list[tuple[ValueType, Numbers]]:
+    parts = []
+    for each in selections:
+        assert isinstance(each.signal, GhwSignal)
+        assert each.type
+        parts.append((each.type, each.signal.ids[each.offset :][: each.type.scalar_count]))
+    return parts
+
+
+def _leaves(path: SignalPath, kind: ValueType) -> Iterator[str]:
+    if isinstance(kind, Record):
+        for name, field in kind.fields:
+            yield from _leaves((*path, name), field)
+    elif isinstance(kind, Array) and not kind.logic_values:
+        for index in kind.indices:
+            yield from _leaves((*path, Index(index)), kind.element)
+    else:
+        steps = (f"[{step.value}]" if isinstance(step, Index) else f".{step}" for step in path)
+        bounds = f"[{kind.left}:{kind.right}]" if isinstance(kind, Array) else ""
+        yield "top" + "".join(steps) + bounds

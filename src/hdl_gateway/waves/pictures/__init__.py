@@ -1,0 +1,1 @@
+"""Timing diagrams, and views for GTKWave."""

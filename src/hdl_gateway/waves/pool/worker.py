@@ -1,0 +1,155 @@
+"""The reader process, which answers one question at a time. Its argument is the workspace."""
+
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.ghdl.runtime.model import UNKNOWN_BOUNDS
+from hdl_gateway.waves.conditions.grammar import parse_condition
+from hdl_gateway.waves.history import Deltas, History
+from hdl_gateway.waves.pool.files import Files, FileSource
+from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
+from hdl_gateway.waves.pool.store import Store
+from hdl_gateway.waves.queries.diff import diff
+from hdl_gateway.waves.queries.find import find
+from hdl_gateway.waves.queries.listing import list_signals
+from hdl_gateway.waves.queries.measure import measure_latency, measure_signal
+from hdl_gateway.waves.queries.plot import plot
+from hdl_gateway.waves.queries.values import table, values_at
+from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
+from hdl_gateway.waves.source import Source, Span
+
+_ALL: list[Callable[..., Reply]] = [
+    diff, find, list_signals, measure_latency, measure_signal, plot, table, values_at,
+]  # fmt: skip
+_QUERIES = {query.__name__: query for query in _ALL}
+_GROWING = "The file is still being written."
+
+
+class _Gateway:
+    def __init__(self) -> None:
+        # Whatever a library prints must not land among the messages.
+        self._output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def send(self, message: object) -> None:
+        self._output.write(encode(message))
+        self._output.flush()
+
+    def receive(self) -> Any:
+        if len(head := sys.stdin.buffer.read(LENGTH.size)) < LENGTH.size:
+            raise SystemExit
+        return pickle.loads(sys.stdin.buffer.read(*LENGTH.unpack(head)))
+
+
+class _LiveProxy:
+    keeps_initial_values = False
+
+    def __init__(self, gateway: _Gateway, number: int) -> None:
+        self._gateway, self._number = gateway, number
+
+    @cached_property
+    def index(self) -> SignalIndex:
+        signals: list[Signal] = self._call("signals")
+        unreadable = {s.path: None for s in signals if s.type and UNKNOWN_BOUNDS in s.type.name}
+        return SignalIndex((each for each in signals if each.path not in unreadable), unreadable)
+
+    @cached_property
+    def span(self) -> Span:
+        return Span(0, self._call("now"))
+
+    def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
+        paths = dict.fromkeys(each.path for each in selections)
+        found = {path: self._call("history", path, start, end) for path in paths}
+        return [found[each.path].between(start, end) for each in selections]
+
+    def deltas(self, selections: Sequence[Selection], start: int, end: int) -> list[Deltas] | None:
+        return None
+
+    def first_undone(self, bit: Selection, start: int, end: int) -> int | None:
+        return None
+
+    def search_index(self, pattern: str) -> SignalIndex:
+        signals = self.index.by_path.values()
+        if not pattern.strip("*") or all(signal.type for signal in signals):
+            return self.index
+        return SignalIndex(self._call("described", list(signals), pattern), self.index.left_out)
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        self._gateway.send(LiveCall(self._number, method, arguments))
+        result = self._gateway.receive()
+        if isinstance(result, Failure):
+            raise GatewayError(result.message)
+        return result
+
+
+def _answer(question: Question, files: Files, gateway: _Gateway) -> Reply:
+    """Tries again if a file was rewritten under it, since old and new bytes may have mixed."""
+    for _ in range(3):
+        sources: list[Source] = [
+            files.open(path) if path else _LiveProxy(gateway, number)
+            for number, path in enumerate(question.sources)
+        ]
+        try:
+            reply = _QUERIES[question.query](*sources, **question.arguments)
+        except GatewayError:
+            if all(source.has_only_grown() for source in _changed(sources)):
+                raise
+            continue
+        if caveats := [
+            s.file.caveat for s in sources if isinstance(s, FileSource) and s.file.caveat
+        ]:
+            reply["assumed"] = caveats[0]
+        changed = _changed(sources)
+        if all(source.has_only_grown() for source in changed):
+            reasons = [_GROWING if each in changed else each.span.partial for each in sources]
+            labels = ["", ""] if len(sources) == 1 else ["source: ", "other: "]
+            notes = [
+                label + reason for label, reason in zip(labels, reasons, strict=False) if reason
+            ]
+            if not notes:
+                return reply
+            why = " ".join([*notes, reply.pop("why_partial", "")]).strip()
+            return {"partial": True, "why_partial": why, **reply}
+    raise GatewayError("The file keeps being rewritten. Ask again once its simulation is done.")
+
+
+def _changed(sources: list[Source]) -> list[FileSource]:
+    files = (each for each in sources if isinstance(each, FileSource))
+    return [each for each in files if Identity.of(each.identity.path) != each.identity]
+
+
+def main() -> None:
+    gateway, files = _Gateway(), Files(Store(Workspace(Path(sys.argv[1]))))
+    # Builds the grammar's tables before the first question comes.
+    parse_condition("ready")
+    try:
+        while True:
+            question = gateway.receive()
+            try:
+                gateway.send(_answer(question, files, gateway))
+            except (GatewayError, OSError) as error:
+                gateway.send(Failure(str(error)))
+            except MemoryError:
+                gateway.send(Failure("The reader ran out of memory. Ask for a shorter range."))
+            except Exception as error:
+                traceback.print_exc()
+                cause = excerpt(repr(error), 500)
+                gateway.send(Failure(f"The waveform reader failed; please report it: {cause}"))
+            if sys.platform == "win32":
+                # There, an open file cannot be deleted, and so its test could not run again.
+                files.release()
+    finally:
+        files.close()
+
+
+if __name__ == "__main__":
+    main()
