@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncGenerator, Mapping
 
 from hdl_gateway.regression.cluster.executor import ClusterExecutor
-from hdl_gateway.regression.cluster.order import Order, Wanted
+from hdl_gateway.regression.cluster.order import ClusterRun, PlannedTest
 from hdl_gateway.regression.project.model import Model
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.executor import Event, Started
@@ -17,9 +17,9 @@ def duration_of(name: str) -> float:
     return int(name.rpartition("_")[2]) / 1000
 
 
-class SleepingOrder(Order):
+class SleepingOrder(ClusterRun):
     async def execute(
-        self, tests: Mapping[str, Wanted], worker: str, threads: int
+        self, tests: Mapping[str, PlannedTest], worker: str, threads: int
     ) -> AsyncGenerator[Event, None]:
         for name in tests:
             yield Started(TestResult(name=name, status="skipped", started=time.time()))
@@ -28,5 +28,5 @@ class SleepingOrder(Order):
 
 
 class SleepingExecutor(ClusterExecutor):
-    def order(self, model: Model, options: Options) -> Order:
+    def order(self, model: Model, options: Options) -> ClusterRun:
         return SleepingOrder(**vars(super().order(model, options)))

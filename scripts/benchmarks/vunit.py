@@ -18,7 +18,7 @@ from benchmarks import _vunit_project
 from benchmarks.harness import REPOSITORY, Row, seconds
 
 from hdl_gateway.core.workspace import STATE_FOLDER, Workspace
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.server.client import GatewayClient, over_stdio
 from hdl_gateway.toolchain import process
@@ -83,7 +83,7 @@ class _Comparison:
         self._output = scratch / "output"
         self._user_cache = scratch / "cache"
         self._repeats = repeats
-        self._site = Site.locate(Workspace(subject.root), VUnitSettings.load())
+        self._site = ProjectPaths.locate(Workspace(subject.root), VUnitSettings.load())
 
     async def rows(self) -> list[Row]:
         subject, plain = self._subject, self._plain

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.ghdl.runtime.late_recording import Writer
-from hdl_gateway.ghdl.runtime.model import ROOT, Part
-from hdl_gateway.ghdl.runtime.objects import Design
+from hdl_gateway.ghdl.runtime.model import ROOT, ScalarRange
+from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import to_json
 
 
 def start():
     start.writer = Writer("wave.ghw")
-    atexit.register(lambda: Path("seen.json").write_text(json.dumps(dict(_objects(Design())))))
+    atexit.register(
+        lambda: Path("seen.json").write_text(json.dumps(dict(_objects(RunningDesign()))))
+    )
 
 
 def _objects(design, scope=ROOT, outer=()):
@@ -24,7 +26,7 @@ def _objects(design, scope=ROOT, outer=()):
             yield from _objects(design, each.id, path)
             continue
         try:
-            value = design.read(Part(each.id, 0, each.type.scalar_count))
+            value = design.read(ScalarRange(each.id, 0, each.type.scalar_count))
         except GatewayError as error:
             value = str(error)
         yield format_path(path), {"kind": each.kind, "type": to_json(each.type), "value": value}

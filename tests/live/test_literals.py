@@ -8,7 +8,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.hdl.types import STD_LOGIC, Array
-from hdl_gateway.live.catalogue import Probe
+from hdl_gateway.live.catalogue import LiveSignal
 from hdl_gateway.live.signals import host_literal
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves.conditions.evaluate import evaluate
@@ -132,7 +132,7 @@ def test_bare_digits_are_bits_only_if_all_are_given(word, bits):
     kind = Array("unsigned", STD_LOGIC, 7, 0, True)
     histories = {"v": history_from_text([(0, "11111111"), (5, bits or "00000000")], kind)}
     uses = (
-        lambda: host_literal(Probe("v", kind), word),
+        lambda: host_literal(LiveSignal("v", kind), word),
         lambda: evaluate(parse_condition(f"v = {word}"), histories, 0, 9).starts.tolist(),
     )
     if bits:

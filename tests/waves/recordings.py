@@ -8,7 +8,7 @@ from pathlib import Path
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.waves.pool.files import Files
-from hdl_gateway.waves.pool.store import Store
+from hdl_gateway.waves.pool.store import DiskCache
 from hdl_gateway.waves.queries.find import find
 from hdl_gateway.waves.queries.values import values_at
 
@@ -38,7 +38,7 @@ def vcd(declarations, body, timescale="1 ns"):
 
 @contextmanager
 def opened(path):
-    with closing(Files(Store(Workspace(path.parent)))) as files:
+    with closing(Files(DiskCache(Workspace(path.parent)))) as files:
         yield files.open(path)
 
 

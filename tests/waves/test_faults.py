@@ -21,7 +21,7 @@ from hdl_gateway.waves.pool import worker
 from hdl_gateway.waves.pool.files import Files
 from hdl_gateway.waves.pool.identity import Identity
 from hdl_gateway.waves.pool.messages import Question
-from hdl_gateway.waves.pool.store import Store
+from hdl_gateway.waves.pool.store import DiskCache
 from tests.waves.recordings import OPTIONS, intervals, opened, record, values, vcd
 
 pytestmark = pytest.mark.anyio
@@ -117,7 +117,7 @@ def test_a_file_that_changes_in_mid_question(tmp_path, later, expected):
 
     question = Question("values_at", (path,), {"signals": ["v"], "time": None, "radix": None})
     with (
-        closing(Files(Store(Workspace(tmp_path)))) as files,
+        closing(Files(DiskCache(Workspace(tmp_path)))) as files,
         patch.object(VcdFile, "read", read_after_change),
     ):
         reply = worker._answer(question, files, None)
@@ -185,7 +185,7 @@ def test_the_disk_cache_serves_the_next_server_and_is_disposable(tmp_path):
 @patch.object(store_module, "MAX_BYTES", 4000)
 def test_the_caches_are_bounded(zoo, tmp_path):
     settle()
-    with closing(Files(Store(Workspace(tmp_path)))) as files:
+    with closing(Files(DiskCache(Workspace(tmp_path)))) as files:
         source = files.open(zoo / "zoo.vcd")
         for bit in range(20):
             intervals(source, f"wide({bit})")
@@ -218,7 +218,10 @@ def test_the_cache_makes_room_only_among_its_own_files(tmp_path):
     for each in (*kept, cache / like_ours):
         each.write_bytes(bytes(500))
     (cache / "tmp_link").symlink_to(elsewhere)
-    with patch("hdl_gateway.waves.pool.store.MAX_BYTES", 100), closing(Store(workspace)) as store:
+    with (
+        patch("hdl_gateway.waves.pool.store.MAX_BYTES", 100),
+        closing(DiskCache(workspace)) as store,
+    ):
         store.save(Identity.of(path), "v", [np.arange(2)])
     assert all(each.exists() for each in kept)
     assert not (cache / like_ours).exists()

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from hdl_gateway.core.errors import GatewayError, SetupError
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.live.link.transcript import Recording, Replay, Transcript
+from hdl_gateway.live.link.transcript import ProbeTranscript, Recorder, Replay
 from hdl_gateway.live.probe import Finding, probe
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
@@ -55,13 +55,13 @@ async def _record(arguments: argparse.Namespace) -> list[Finding]:
             connection = await Connection.open(endpoint, events.append)
     except OSError as error:
         raise SetupError(f"{endpoint} cannot be reached: {str(error) or 'no response'}.") from None
-    recording = Recording(connection, events, settings.cmd_timeout_s)
+    recording = Recorder(connection, events, settings.cmd_timeout_s)
     print(f"Probing {endpoint}. The transcript goes to {workspace.relative(path)}.")
     try:
         # Opened first, so that a bad path is found before a session is spent.
         with path.open("w", encoding="utf-8") as file:
             findings = await probe(recording, arguments.signal, arguments.allow_changes)
-            transcript = Transcript(
+            transcript = ProbeTranscript(
                 signal=arguments.signal,
                 with_changes=arguments.allow_changes,
                 exchanges=recording.exchanges,
@@ -74,7 +74,9 @@ async def _record(arguments: argparse.Namespace) -> list[Finding]:
 
 async def _replay(path: Path) -> list[Finding]:
     try:
-        transcript = Transcript.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
+        transcript = ProbeTranscript.model_validate_json(
+            path.read_text("utf-8-sig", errors="replace")
+        )
         if not transcript.exchanges:
             raise GatewayError(f"{path} holds no exchanges.")
     except ValidationError as error:

@@ -139,9 +139,9 @@ class _Dump(Recording):
     def __init__(self, path: Path, workspace: Workspace) -> None:
         # Seldom needed, and slow to import.
         from hdl_gateway.waves.pool.files import Files
-        from hdl_gateway.waves.pool.store import Store
+        from hdl_gateway.waves.pool.store import DiskCache
 
-        self._files = Files(Store(workspace))
+        self._files = Files(DiskCache(workspace))
         self._source = self._files.open(path)
         self.signals = list(self._source.index.by_path.values())
         self.left_out = self._source.index.left_out

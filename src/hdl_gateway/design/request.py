@@ -33,7 +33,7 @@ class ProjectFile(Protocol):
 
 
 @dataclass(frozen=True)
-class Request:
+class DesignRequest:
     """A design as the caller names it. `files` wins over `project`."""
 
     top: str
@@ -44,7 +44,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     # As replies show it.
     name: str
     library: str
@@ -58,13 +58,13 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignSources:
     library: str
     top: str
     architecture: str | None
     generics: tuple[tuple[str, str], ...]
     standard: str
-    sources: tuple[Source, ...]
+    sources: tuple[SourceText, ...]
 
     @property
     def may_read_files(self) -> bool:
@@ -78,7 +78,7 @@ class Design:
 _outline = lru_cache(maxsize=1024)(outline)
 
 
-def load_design(request: Request, workspace: Workspace) -> Design:
+def load_design(request: DesignRequest, workspace: Workspace) -> DesignSources:
     if not (match := _TOP.fullmatch(request.top.strip().lower())):
         raise GatewayError(
             f"{excerpt(request.top)!r} is not a top level. Write it as entity, library.entity "
@@ -100,7 +100,7 @@ def load_design(request: Request, workspace: Workspace) -> Design:
     generics = tuple(sorted(_generic(*pair) for pair in request.generics.items()))
     if len(dict(generics)) < len(generics):
         raise GatewayError("A generic is given twice, in different letter case.")
-    return Design(
+    return DesignSources(
         _library_of(top, library, sources), top, architecture, generics, standard, tuple(sources)
     )
 
@@ -120,8 +120,8 @@ def _generic(name: str, value: GenericValue) -> tuple[str, str]:
 
 def _given_sources(
     entries: Sequence[str], top_library: str | None, workspace: Workspace
-) -> list[Source]:
-    found: dict[tuple[Path, str], Source] = {}
+) -> list[SourceText]:
+    found: dict[tuple[Path, str], SourceText] = {}
     for entry in entries:
         match = re.fullmatch(rf"({_NAME})=(.+)", entry)
         library, pattern = match.groups() if match else ("", entry)
@@ -132,7 +132,7 @@ def _given_sources(
     return [replace(each, library=each.library or default) for each in sources]
 
 
-def _own_library(sources: Sequence[Source]) -> str:
+def _own_library(sources: Sequence[SourceText]) -> str:
     """The library by whose name the sources refer to each other, if there is just one."""
     named = {name for source in sources for name in source.outline.libraries}
     named -= _STANDARD_LIBRARIES | {source.library for source in sources}
@@ -166,7 +166,7 @@ def _expand(pattern: str, workspace: Workspace) -> list[Path]:
     raise GatewayError(f"No VHDL file matches {excerpt(pattern)}.{did_you_mean(pattern, beside)}")
 
 
-def _read(path: Path, library: str, standard: str, workspace: Workspace) -> Source:
+def _read(path: Path, library: str, standard: str, workspace: Workspace) -> SourceText:
     name = workspace.relative(path)
     if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
         raise GatewayError(f"{name} is not a file of at most {MAX_SOURCE_BYTES // 2**20} MB.")
@@ -174,10 +174,10 @@ def _read(path: Path, library: str, standard: str, workspace: Workspace) -> Sour
     if b"\0" in content:
         raise GatewayError(f"{name} is binary or UTF-16. Save it as UTF-8 or Latin-1.")
     text = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode("latin-1")
-    return Source(name, library.lower(), standard, text)
+    return SourceText(name, library.lower(), standard, text)
 
 
-def _library_of(top: str, library: str | None, sources: Sequence[Source]) -> str:
+def _library_of(top: str, library: str | None, sources: Sequence[SourceText]) -> str:
     homes = sorted({source.library for source in sources if top in source.outline.tops})
     if library in homes:
         return library
@@ -190,9 +190,9 @@ def _library_of(top: str, library: str | None, sources: Sequence[Source]) -> str
     raise GatewayError(f"No entity {excerpt(top)!r} is in the {len(sources)} source files.{hint}")
 
 
-def _needed_by(top: str, sources: Sequence[Source]) -> list[Source]:
+def _needed_by(top: str, sources: Sequence[SourceText]) -> list[SourceText]:
     """The files that the top may depend on, judged by their words: too many, never too few."""
-    words, needed = {top}, set[Source]()
+    words, needed = {top}, set[SourceText]()
     while new := [
         each for each in sources if each not in needed and not each.outline.units.isdisjoint(words)
     ]:

@@ -34,7 +34,7 @@ _STATUS = re.compile(r"runStatus(?: -full)?|simtime|examine \$now|gateway_info")
 
 
 @dataclass(eq=False)
-class Request:
+class QueuedCommand:
     client: "Client"
     frame: Frame
     serial: int
@@ -106,7 +106,7 @@ class Server:
         self._port = listener.getsockname()[1]
         self.clients: set[Client] = set()
         # None asks the session to end.
-        self.requests: SimpleQueue[Request | None] = SimpleQueue()
+        self.requests: SimpleQueue[QueuedCommand | None] = SimpleQueue()
         # A `stop` applies to the commands that came before it; the start-up script is number 0.
         self._last_serial = 0
         self.stopped_serial = -1
@@ -117,7 +117,7 @@ class Server:
         )
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
-    def answer(self, request: Request, kind: Kind, text: str) -> None:
+    def answer(self, request: QueuedCommand, kind: Kind, text: str) -> None:
         self._loop.call_soon_threadsafe(request.client.answer, request.frame, kind, text)
 
     def publish(self, event: str, value: str) -> None:
@@ -146,7 +146,7 @@ class Server:
             client.answer(frame, *reply)
             return
         self._last_serial += 1
-        request = Request(client, frame, self._last_serial)
+        request = QueuedCommand(client, frame, self._last_serial)
         if _STATUS.fullmatch(text) and not (self._session.is_strict and text == "gateway_info"):
             delay = 0 if self._session.is_running else _STATUS_PATIENCE_S
             self._loop.call_later(delay, self._answer_status, request)
@@ -171,7 +171,7 @@ class Server:
         (client.events.add if name == "vccConnect" else client.events.discard)(argument)
         return Kind.RESULT, ""
 
-    def _answer_status(self, request: Request) -> None:
+    def _answer_status(self, request: QueuedCommand) -> None:
         session = self._session
         name, *words = request.frame.text.split()
         if self.is_starting and not session.is_running and name != "runStatus":

@@ -9,7 +9,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.emulator.compile.build import Build
 from hdl_gateway.emulator.compile.libraries import Libraries, Target
-from hdl_gateway.emulator.engine.loaded import Design, Recording
+from hdl_gateway.emulator.engine.loaded import LiveRecording, LoadedDesign
 from hdl_gateway.emulator.engine.loader import Loader
 from hdl_gateway.emulator.engine.process import Launch, SimulatorGoneError
 from hdl_gateway.emulator.engine.wire import HORIZON, PauseReason
@@ -69,7 +69,7 @@ class Session:
         self.scripts = Scripts(self.tcl, self.transcript, self.is_interrupted)
         self.libraries = Libraries(workspace, lambda: self.controls.library_folders)
         self.build = Build(self.libraries, folder)
-        recording = Recording(folder / "recording.ghw", self._recording_limit)
+        recording = LiveRecording(folder / "recording.ghw", self._recording_limit)
         self._loader = Loader(
             self.build,
             self.transcript,
@@ -87,7 +87,7 @@ class Session:
         self.load_count = 0
         # Where the last `run` was heading, for `run -continue`.
         self.run_target = HORIZON
-        self._loaded: Design | None = None
+        self._loaded: LoadedDesign | None = None
         self._origin: Target | Launch | None = None
         self._breakpoint_error: BaseException | None = None
         self._last_pause: PauseReason = "done"
@@ -97,13 +97,13 @@ class Session:
         return self.exit_code is not None or self.is_signalled or self.is_stop_requested()
 
     @property
-    def design(self) -> Design:
+    def design(self) -> LoadedDesign:
         if not self._loaded:
             raise CatchableError("No design is loaded. Load one with vsim, or with vcc_load.")
         return self._loaded
 
     @property
-    def loaded(self) -> Design | None:
+    def loaded(self) -> LoadedDesign | None:
         return self._loaded
 
     @property
@@ -182,7 +182,7 @@ class Session:
             self.publish("vDesignStateChange", "unloaded")
         self._origin, self.status = None, "nodesign"
 
-    def _finish(self, design: Design) -> None:
+    def _finish(self, design: LoadedDesign) -> None:
         """Postponed processes run only as a time step is left, and PSL has a last word."""
         simulation, pause, self._last_pause = design.simulation, self._last_pause, "done"
         if self.is_batch and pause == "reported" and not self.transcript.has_failed:
@@ -216,7 +216,7 @@ class Session:
         del self.breakpoints[number]
         self.design.simulation.request("unwatch", number)
 
-    def settle(self) -> Design:
+    def settle(self) -> LoadedDesign:
         """The design, once what is due at the present time has happened."""
         design = self.design
         simulation = design.simulation
@@ -256,7 +256,7 @@ class Session:
             raise GatewayError("To run on after a failure, set BreakOnAssertion 4 before vsim.")
         return reason
 
-    def _tell_controls(self, design: Design) -> None:
+    def _tell_controls(self, design: LoadedDesign) -> None:
         level, limit = controls = self.controls["BreakOnAssertion"], self.controls["IterationLimit"]
         if controls != design.controls:
             design.simulation.request("limit_deltas", int(limit))

@@ -26,7 +26,7 @@ _indexes: WeakKeyDictionary[Simulator, tuple[object, SignalIndex]] = WeakKeyDict
 
 
 @dataclass(frozen=True)
-class Probe:
+class LiveSignal:
     """A signal that exists, and how to ask the host for it."""
 
     path: str
@@ -98,20 +98,20 @@ async def declared_type(simulator: Simulator, path: str) -> ValueType | None:
     return None
 
 
-async def locate(simulator: Simulator, signal: str) -> Probe:
+async def locate(simulator: Simulator, signal: str) -> LiveSignal:
     single_path(signal)
     if await simulator.link.has_extensions():
         selection = (await signal_index(simulator)).find(signal)
-        return Probe(selection.name, selection.type)
+        return LiveSignal(selection.name, selection.type)
     path, binary = await examine(simulator, signal, "-radix", "binary")
     kind = await declared_type(simulator, path)
     try:
-        symbolic = await simulator.link.read(Probe(path, kind).examine())
+        symbolic = await simulator.link.read(LiveSignal(path, kind).examine())
         radix = "symbolic"
     except CommandError:
         symbolic, radix = binary, "binary"
     kind = kind or _type_from_values(symbolic, binary)
-    return Probe(path, kind, "decimal" if isinstance(kind, Integer) else radix)
+    return LiveSignal(path, kind, "decimal" if isinstance(kind, Integer) else radix)
 
 
 async def nothing_matches(simulator: Simulator, pattern: str) -> GatewayError:

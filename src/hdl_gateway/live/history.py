@@ -65,14 +65,16 @@ class LiveWaves:
 
 
 async def read_history(
-    simulator: Simulator, probe: catalogue.Probe, start: int, end: int
+    simulator: Simulator, probe: catalogue.LiveSignal, start: int, end: int
 ) -> History:
     trace = await read_trace(simulator, probe, start, end)
     times = await trace.times_of(trace.history.times.tolist())
     return History.of(trace.history.type, np.array(times, np.int64), trace.history.values)
 
 
-async def read_trace(simulator: Simulator, probe: catalogue.Probe, start: int, end: int) -> Trace:
+async def read_trace(
+    simulator: Simulator, probe: catalogue.LiveSignal, start: int, end: int
+) -> Trace:
     """The value at `start`, and each change up to and including `end`."""
     if await simulator.link.has_extensions():
         return Trace(await _from_extension(simulator, probe, start, end), _as_they_are)
@@ -97,7 +99,7 @@ async def read_trace(simulator: Simulator, probe: catalogue.Probe, start: int, e
     return Trace(history, times_of)
 
 
-def parse_changes(probe: catalogue.Probe, changes: list[tuple[int, str]]) -> History:
+def parse_changes(probe: catalogue.LiveSignal, changes: list[tuple[int, str]]) -> History:
     if probe.radix == "decimal":
         changes = [(time, bare_value(text, "decimal")) for time, text in changes]
     return history_from_text(changes, probe.type)
@@ -110,7 +112,7 @@ async def _as_they_are(times: list[int]) -> list[int]:
 @dataclass(frozen=True)
 class _Scan:
     simulator: Simulator
-    probe: catalogue.Probe
+    probe: catalogue.LiveSignal
     tick: int
     first: int
     last: int
@@ -198,7 +200,7 @@ class _Scan:
 
 
 async def _from_extension(
-    simulator: Simulator, probe: catalogue.Probe, start: int, end: int
+    simulator: Simulator, probe: catalogue.LiveSignal, start: int, end: int
 ) -> History:
     kind = probe.type
     assert kind

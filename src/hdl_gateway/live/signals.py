@@ -84,7 +84,7 @@ async def delay_until(simulator: Simulator, time: str) -> int:
     return delay
 
 
-def host_literal(probe: catalogue.Probe, value: str) -> str:
+def host_literal(probe: catalogue.LiveSignal, value: str) -> str:
     """A value with its base spelled out, since a host reads bare digits in its session's radix."""
     kind = probe.type
     if isinstance(kind, Array | Enumeration) and kind.logic_values:

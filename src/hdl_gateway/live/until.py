@@ -24,9 +24,9 @@ from hdl_gateway.waves.conditions.evaluate import evaluate, other_signals
 from hdl_gateway.waves.conditions.grammar import (
     EVENTS,
     And,
-    Call,
     Comparison,
     Condition,
+    FunctionCall,
     Name,
     Node,
     leaves,
@@ -47,7 +47,7 @@ class Until:
         self._simulator = simulator
         self._condition = condition
         self._tick: int | None = None
-        self._probes: dict[str, catalogue.Probe] = {}
+        self._probes: dict[str, catalogue.LiveSignal] = {}
         self._histories: dict[str, History] = {}
         self._start = self._now = 0
         # For each signal, the first edge that was looked at and at whose very time it changed.
@@ -125,7 +125,7 @@ class Until:
         for part in unmet:
             if equality := self._equality(part):
                 return equality
-        events = [part for part in parts if isinstance(part, Call) and _has_event(part)]
+        events = [part for part in parts if isinstance(part, FunctionCall) and _has_event(part)]
         names = [name for leaf in leaves([*unmet, *events, tree][0]) for name in _names(leaf)]
         paths = [self._probes[name].path for name in names if name in self._probes]
         return " or ".join(dict.fromkeys(paths))
@@ -179,9 +179,9 @@ def _bitwise(path: str, kind: Array, literal: str) -> str | None:
 
 
 def _has_event(node: Node) -> bool:
-    return any(isinstance(leaf, Call) and leaf.function in EVENTS for leaf in leaves(node))
+    return any(isinstance(leaf, FunctionCall) and leaf.function in EVENTS for leaf in leaves(node))
 
 
-def _names(leaf: Comparison | Call) -> list[str]:
-    operands = [leaf.signal] if isinstance(leaf, Call) else [leaf.left, leaf.right]
+def _names(leaf: Comparison | FunctionCall) -> list[str]:
+    operands = [leaf.signal] if isinstance(leaf, FunctionCall) else [leaf.left, leaf.right]
     return [operand.text for operand in operands if isinstance(operand, Name)]

@@ -18,7 +18,7 @@ from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.regression.project import selection
 from hdl_gateway.regression.project.freshness import Freshness
 from hdl_gateway.regression.project.model import CACHE_FORMAT, Model, SourceFile
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES
 from hdl_gateway.regression.report.logs import read_end
@@ -53,11 +53,11 @@ class Project:
     def settings(self) -> VUnitSettings:
         return self._given_settings or VUnitSettings.load()
 
-    def site(self) -> Site:
+    def site(self) -> ProjectPaths:
         """Found anew each time, as a script or a virtual environment may have come or gone."""
-        return Site.locate(self.workspace, self.settings)
+        return ProjectPaths.locate(self.workspace, self.settings)
 
-    def store(self, site: Site | None = None) -> Store:
+    def store(self, site: ProjectPaths | None = None) -> Store:
         folder = (site or self.site()).state
         if not self._store or self._store.folder != folder:
             self._store, self._model = Store(folder), None
@@ -246,7 +246,7 @@ class Project:
     async def aclose(self) -> None:
         await self.workers.aclose()
 
-    async def _find(self, site: Site, pattern: str) -> tuple[str, TestResult | None, Model]:
+    async def _find(self, site: ProjectPaths, pattern: str) -> tuple[str, TestResult | None, Model]:
         results = await asyncio.to_thread(self.store(site).results)
         known = results.get(pattern)
         model = await self.model_aside(known.script_seed if known else None)
@@ -254,7 +254,12 @@ class Project:
         return name, results.get(name), model
 
     async def _rerun(
-        self, site: Site, name: str, latest: TestResult | None, options: Options, tell: OnProgress
+        self,
+        site: ProjectPaths,
+        name: str,
+        latest: TestResult | None,
+        options: Options,
+        tell: OnProgress,
     ) -> TestResult:
         listed = self._known_model(site)
         script_seed = (latest and latest.script_seed) or (listed and listed.script_seed)
@@ -276,7 +281,7 @@ class Project:
         return result
 
     async def _aside(
-        self, site: Site, choose: Chooser, options: Options, progress: OnProgress
+        self, site: ProjectPaths, choose: Chooser, options: Options, progress: OnProgress
     ) -> tuple[Model, list[TestResult]]:
         """Runs tests in a folder of their own, and stores nothing of them."""
         models = []
@@ -300,7 +305,7 @@ class Project:
                         progress(Progress(len(results), None, event.name))
         return models[0], results
 
-    def _known_model(self, site: Site) -> Model | None:
+    def _known_model(self, site: ProjectPaths) -> Model | None:
         self.store(site)
         if not self._model:
             with suppress(FileNotFoundError, ValidationError):
@@ -308,7 +313,7 @@ class Project:
         return self._model
 
     async def _valid_model(
-        self, site: Site, script_seed: str | None = None, *, strictly: bool = False
+        self, site: ProjectPaths, script_seed: str | None = None, *, strictly: bool = False
     ) -> Model | None:
         model = self._known_model(site)
         if not model or (script_seed and model.script_seed not in (None, script_seed)):
@@ -316,13 +321,13 @@ class Project:
         is_valid = await asyncio.to_thread(model.inputs.are_unchanged, site, strictly=strictly)
         return model if is_valid else None
 
-    def _remember(self, site: Site, model: Model) -> Model:
+    def _remember(self, site: ProjectPaths, model: Model) -> Model:
         self._model = model
         replace_file(_model_file(site), model.model_dump_json())
         return model
 
     @asynccontextmanager
-    async def _alone(self, site: Site, progress: OnProgress) -> AsyncIterator[None]:
+    async def _alone(self, site: ProjectPaths, progress: OnProgress) -> AsyncIterator[None]:
         waiting = Progress(0, None, "Waiting for another run of this project")
         async with locked(self.store(site).lock, lambda: progress(waiting)):
             with blaming_full_disk(site.state):
@@ -340,11 +345,11 @@ class Project:
             ) from None
 
 
-def _model_file(site: Site) -> Path:
+def _model_file(site: ProjectPaths) -> Path:
     return site.state / f"model.v{CACHE_FORMAT}.json"
 
 
-def _report(record: RunRecord, store: Store, site: Site) -> Report:
+def _report(record: RunRecord, store: Store, site: ProjectPaths) -> Report:
     report = record.report.model_copy()
     latest = store.results()
     own = {name: result for name, result in latest.items() if result.run_id == report.run_id}

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Progress, Reply, ignore_progress
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.design.request import Design, Request, load_design
+from hdl_gateway.design.request import DesignRequest, DesignSources, load_design
 from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.synth.cache import Entry
 from hdl_gateway.synth.check import rules
@@ -57,7 +57,7 @@ class Synthesis:
     async def aclose(self) -> None:
         """Nothing outlives a job."""
 
-    async def check(self, request: Request, progress: OnProgress = ignore_progress) -> Reply:
+    async def check(self, request: DesignRequest, progress: OnProgress = ignore_progress) -> Reply:
         async def work(frontend: Frontend) -> Reply:
             summary = rules.summarise((await _checked(frontend)).findings)
             return {"passed": not summary["errors"], **summary}
@@ -66,7 +66,7 @@ class Synthesis:
 
     async def resources(
         self,
-        request: Request,
+        request: DesignRequest,
         family: str = "generic",
         keep_hierarchy: bool = False,
         progress: OnProgress = ignore_progress,
@@ -95,7 +95,7 @@ class Synthesis:
         return await self._job(request, question, work, progress)
 
     async def prove(
-        self, request: Request, depth: int = 20, progress: OnProgress = ignore_progress
+        self, request: DesignRequest, depth: int = 20, progress: OnProgress = ignore_progress
     ) -> Reply:
         async def work(frontend: Frontend) -> Reply:
             _, flat = (await _checked(frontend)).require_hardware("Nothing was proved")
@@ -106,7 +106,7 @@ class Synthesis:
         return await self._job(request, ["prove", depth, yosys.banner], work, progress, formal=True)
 
     async def schematic(
-        self, request: Request, instance: str = "", progress: OnProgress = ignore_progress
+        self, request: DesignRequest, instance: str = "", progress: OnProgress = ignore_progress
     ) -> Reply:
         async def work(frontend: Frontend) -> Reply:
             made = await frontend.netlist()
@@ -122,7 +122,7 @@ class Synthesis:
 
     async def _job(
         self,
-        request: Request,
+        request: DesignRequest,
         question: list[object],
         work: Callable[[Frontend], Awaitable[Reply]],
         progress: OnProgress,
@@ -156,13 +156,13 @@ class Synthesis:
                 return {**stored, "cached": False}
 
     def _look_up(
-        self, request: Request, question: list[object]
-    ) -> tuple[Design, Entry, Reply | None]:
+        self, request: DesignRequest, question: list[object]
+    ) -> tuple[DesignSources, Entry, Reply | None]:
         design = load_design(request, self._workspace)
         entry = self._entry(design, question)
         return design, entry, entry.load()
 
-    def _entry(self, design: Design, question: list[object]) -> Entry:
+    def _entry(self, design: DesignSources, question: list[object]) -> Entry:
         unit = (design.library, design.top, design.architecture, design.generics, design.standard)
         sources = [part for each in design.sources for part in (each.name, each.library, each.text)]
         return Entry(self._workspace, [find_ghdl("Synthesis").banner, unit, *question, *sources])

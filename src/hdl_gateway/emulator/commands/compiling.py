@@ -9,8 +9,8 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.compile.build import CompileError
-from hdl_gateway.emulator.compile.sources import Source, without_psl
+from hdl_gateway.emulator.compile.build import AnalysisError
+from hdl_gateway.emulator.compile.sources import CompiledFile, without_psl
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.lookup import find_file
 from hdl_gateway.emulator.tcl.options import Options
@@ -62,7 +62,7 @@ def compile_files(session: Session, options: Options, library: str) -> None:
         warnings = session.build.compile(
             session.libraries.get(library), sources, may_be_2008=standard == "2002"
         )
-    except CompileError as error:
+    except AnalysisError as error:
         session.transcript.compiler_output(str(error))
         output = excerpt(str(error).strip(), 6000)
         raise GatewayError(f"vcom failed.\n{output}{_psl_advice(output, sources)}") from None
@@ -78,7 +78,7 @@ def _default_standard(session: Session) -> str:
     return standard or "2002"
 
 
-def _psl_advice(output: str, sources: list[Source]) -> str:
+def _psl_advice(output: str, sources: list[CompiledFile]) -> str:
     """`-- PSL checks follow` is no longer a comment once PSL is read."""
     texts = {source.origin: source.text for source in sources}
     for each in parse_diagnostics(output)[:1]:
@@ -97,13 +97,13 @@ def _files(session: Session, pattern: str) -> list[Path]:
     return [find_file(session, pattern)]
 
 
-def _source(session: Session, path: Path, *, needs_2008: bool, has_psl: bool) -> Source:
+def _source(session: Session, path: Path, *, needs_2008: bool, has_psl: bool) -> CompiledFile:
     if path.suffix.lower() in _VERILOG:
         vlog(session, [])
     if path.stat().st_size > MAX_SOURCE_BYTES:
         raise GatewayError(f"{path.name} is over the limit of {MAX_SOURCE_BYTES >> 20} MB.")
     text = path.read_bytes().removeprefix(codecs.BOM_UTF8).decode("latin-1")
     text = text if has_psl else without_psl(text)
-    return Source(
+    return CompiledFile(
         session.workspace.relative(path), text, needs_2008, time.time_ns(), is_psl_checked=True
     )

@@ -2,7 +2,7 @@
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import Result
 
@@ -65,7 +65,7 @@ def _patterns(words: list[str]) -> list[str]:
     return patterns
 
 
-def _matches(session: Session, pattern: str, *, recursive: bool) -> list[Found]:
+def _matches(session: Session, pattern: str, *, recursive: bool) -> list[SelectedObject]:
     hierarchy = session.design.hierarchy
     try:
         return hierarchy.match(pattern, recursive=recursive) or [hierarchy.find(pattern)]

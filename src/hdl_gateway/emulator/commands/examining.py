@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
 from hdl_gateway.emulator.tcl.options import Options, join_units
@@ -39,7 +39,7 @@ def _style(session: Session, options: Options, radix: str | None) -> Style:
     return style
 
 
-def _directed(found: list[Found], options: Options) -> list[Found]:
+def _directed(found: list[SelectedObject], options: Options) -> list[SelectedObject]:
     kinds = {kind for name, some in _DIRECTIONS.items() if name in options for kind in some}
     return [
         each
@@ -58,7 +58,7 @@ def examine(session: Session, words: list[str]) -> Result:
     if options.positional == [session.tcl.get("now")]:
         return session.format_time(session.now)
     hierarchy = session.design.hierarchy
-    targets: list[Found] = []
+    targets: list[SelectedObject] = []
     for name in options.positional:
         is_pattern = "*" in name or "?" in name
         if is_pattern and not {*session.controls["WildcardFilter"].lower().split()} >= _UNMATCHED:
@@ -75,7 +75,7 @@ def examine(session: Session, words: list[str]) -> Result:
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _examine(session: Session, found: Found, options: Options) -> Result:
+def _examine(session: Session, found: SelectedObject, options: Options) -> Result:
     is_named = "radix" in options or options.among((*RADIXES, "signed"))
     own_radix = None if is_named else session.design.radixes.get(found.name)
     style = _style(session, options, options.get("radix") or own_radix)
@@ -124,7 +124,7 @@ def _signal_radix(session: Session, words: list[str]) -> Result:
     return None
 
 
-def _name(session: Session, found: Found) -> str:
+def _name(session: Session, found: SelectedObject) -> str:
     return found.classic_name(session.controls["PathSeparator"])
 
 
@@ -146,7 +146,7 @@ def find(session: Session, words: list[str]) -> Result:
     if "bydu" in options:
         units = [pattern.lower().rpartition(".")[2] for pattern in patterns]
         found = [
-            Found(node)
+            SelectedObject(node)
             for node in hierarchy.root.descendants()
             for names in [(node.declaration.unit, node.declaration.unit.partition("(")[0])]
             if any(fnmatchcase(name, unit) for name in names for unit in units)
@@ -164,7 +164,7 @@ def find(session: Session, words: list[str]) -> Result:
     )
 
 
-def _unit(scope: Found) -> str:
+def _unit(scope: SelectedObject) -> str:
     return scope.node.declaration.unit.partition("(")[0] or format_path(scope.node.steps)
 
 
@@ -179,4 +179,4 @@ def environment(session: Session, words: list[str]) -> Result:
             raise GatewayError(f"{words[0]} is not a scope.")
         hierarchy.scope = scope
         session.publish("vHierarchyChange", format_path(scope.path))
-    return "sim:" + _name(session, Found(hierarchy.scope))
+    return "sim:" + _name(session, SelectedObject(hierarchy.scope))

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import ValueType, to_json
@@ -34,7 +34,7 @@ def info(session: Session, words: list[str]) -> str:
 def signals(session: Session, words: list[str]) -> str:
     types: dict[ValueType, int] = {}
     listed = [
-        (format_path(node.path), types.setdefault(Found(node).type, len(types)))
+        (format_path(node.path), types.setdefault(SelectedObject(node).type, len(types)))
         for node in session.design.hierarchy.signals()
     ]
     return json.dumps({"types": [to_json(kind) for kind in types], "signals": listed})

@@ -8,7 +8,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.running import moment
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.engine.force_kind import is_resolved
-from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.engine.loaded import bounded_part
 from hdl_gateway.emulator.engine.wire import ForceKind, ForceRequest
 from hdl_gateway.emulator.session import Session
@@ -20,7 +20,7 @@ _USAGE = "force [-freeze|-drive|-deposit] [-repeat P] [-cancel T] SIGNAL VALUE [
 _LOGIC_WITH_DASH = re.compile(r"--?[UXZWLH][UXZWLH01-]*")
 
 
-def _signal(session: Session, name: str) -> Found:
+def _signal(session: Session, name: str) -> SelectedObject:
     design = session.design
     if design.simulation.has_ended:
         raise GatewayError("The simulation has ended, so a force would do nothing. Restart it.")
@@ -41,7 +41,7 @@ def _tokens(words: list[str]) -> Iterator[str]:
             yield from filter(None, re.split("(,)$" if is_whole else "(,)", word))
 
 
-def _default_kind(session: Session, found: Found) -> ForceKind:
+def _default_kind(session: Session, found: SelectedObject) -> ForceKind:
     """As in Questa: one more driver on a resolved signal, else a freeze."""
     if (chosen := session.controls["DefaultForceKind"]) != "default":
         return cast(ForceKind, chosen)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.commands.table import command, usage
-from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.engine.loaded import as_row
 from hdl_gateway.emulator.engine.wire import Condition
 from hdl_gateway.emulator.session import Session
@@ -53,7 +53,7 @@ def _condition(session: Session, options: Options) -> Condition:
     return ("==", found, parse_value(found.type, value, session.style))
 
 
-def _signals(condition: Condition) -> Iterator[Found]:
+def _signals(condition: Condition) -> Iterator[SelectedObject]:
     if condition[0] == "now":
         raise GatewayError("searchlog cannot compare $now; give a start time instead.")
     if condition[0] in ("and", "or"):
@@ -63,7 +63,7 @@ def _signals(condition: Condition) -> Iterator[Found]:
         yield condition[1]
 
 
-def _holds(condition: Condition, histories: dict[Found, History], times: Times) -> Mask:
+def _holds(condition: Condition, histories: dict[SelectedObject, History], times: Times) -> Mask:
     kind, *operands = condition
     mask: Mask
     if kind in ("and", "or"):

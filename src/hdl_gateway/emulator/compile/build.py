@@ -16,7 +16,7 @@ from hdl_gateway.emulator.compile.sources import (
     VENDOR_LIBRARIES,
     WORK_ELSEWHERE,
     Adjustments,
-    Source,
+    CompiledFile,
     declares_component,
     escape_identifiers,
     named_libraries,
@@ -45,7 +45,7 @@ _VERIFICATION_UNIT = re.compile(r"^ +v(?:unit|mode|prop) (\S+) ", re.MULTILINE)
 _TOP_UNIT = re.compile(r"^ +(?:entity|configuration) (\S+) ", re.MULTILINE)
 
 
-class CompileError(GatewayError):
+class AnalysisError(GatewayError):
     """The message is GHDL's output."""
 
 
@@ -74,7 +74,7 @@ class Build:
     def invalidate(self) -> None:
         self._names = None
 
-    def compile(self, library: Library, sources: list[Source], *, may_be_2008: bool) -> str:
+    def compile(self, library: Library, sources: list[CompiledFile], *, may_be_2008: bool) -> str:
         """Returns the warnings. The files before one that fails stay compiled."""
         library.create()
         name = self._synchronise(library, needs_2008=sources[0].needs_2008)
@@ -98,7 +98,7 @@ class Build:
         return output
 
     def _second_chances(
-        self, library: Library, source: Source, output: str, *, may_be_2008: bool
+        self, library: Library, source: CompiledFile, output: str, *, may_be_2008: bool
     ) -> str:
         if _IS_OUTDATED.search(output):
             self.invalidate()
@@ -113,7 +113,7 @@ class Build:
         elif not is_good and self._is_2008 and not source.needs_2008:
             output += "It was analysed as VHDL-2008, since another compiled file needs that.\n"
         if not is_good:
-            raise CompileError(output + self.leftover_errors)
+            raise AnalysisError(output + self.leftover_errors)
         library.add(source)
         return output
 
@@ -244,7 +244,7 @@ class Build:
         self.leftover_errors = errors[0] if errors else ""
         self._delete_unused_copies()
 
-    def _analyse_one(self, name: str, source: Source, *, may_be_93: bool) -> tuple[bool, str]:
+    def _analyse_one(self, name: str, source: CompiledFile, *, may_be_93: bool) -> tuple[bool, str]:
         is_good, output = self._analyse(name, [source])
         if not is_good and self._is_2008 and (may_be_93 or not source.needs_2008):
             escaped = replace(source, text=escape_identifiers(source.text))
@@ -256,7 +256,7 @@ class Build:
             return self._analyse_one(name, plain, may_be_93=may_be_93)
         return is_good, output
 
-    def _analyse(self, name: str, sources: list[Source]) -> tuple[bool, str]:
+    def _analyse(self, name: str, sources: list[CompiledFile]) -> tuple[bool, str]:
         copies = []
         for source in sources:
             number = next(self._numbers)

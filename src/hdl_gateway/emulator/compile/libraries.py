@@ -18,7 +18,7 @@ from typing import Any
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.workspace import Workspace, unlinked
-from hdl_gateway.emulator.compile.sources import Source
+from hdl_gateway.emulator.compile.sources import CompiledFile
 
 STORE = "hdl-gateway-1"
 _IDENTIFIER = re.compile(r"[a-z](_?[a-z0-9])*")
@@ -90,15 +90,15 @@ class Library:
         return True
 
     @cached_property
-    def sources(self) -> dict[str, Source]:
+    def sources(self) -> dict[str, CompiledFile]:
         entries = filter(None, map(_read, self.store.glob("*.source")))
-        return {entry["origin"]: Source(**entry) for entry in entries}
+        return {entry["origin"]: CompiledFile(**entry) for entry in entries}
 
-    def add(self, source: Source) -> None:
+    def add(self, source: CompiledFile) -> None:
         self.sources[source.origin] = source
         _write(self._entry(source.origin, "source"), asdict(source))
 
-    def discard(self, source: Source) -> None:
+    def discard(self, source: CompiledFile) -> None:
         del self.sources[source.origin]
         self._entry(source.origin, "source").unlink(missing_ok=True)
 

@@ -36,7 +36,7 @@ _ARCHITECTURE = re.compile(r"(?=\barchitecture\s+\w+\s+of\s+\w+\s+is\b)", re.IGN
 
 
 @dataclass(frozen=True)
-class Source:
+class CompiledFile:
     """Questa runs what was compiled, but GHDL reads the file again at every load: hence a copy."""
 
     # Relative to the workspace.

@@ -7,7 +7,7 @@ from u_signed. The declaration in the source does.
 import re
 from collections.abc import Sequence
 
-from hdl_gateway.emulator.engine.hierarchy import Found
+from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.types import Array, Enumeration, Record
 from hdl_gateway.vhdl.source import bare_code
@@ -17,9 +17,11 @@ _UNRESOLVED = r"std_ulogic|std_ulogic_vector|(?:u_|unresolved_)\w+"
 _MARK = rf"\s*(?:(?P<resolved>{_RESOLVED})|{_UNRESOLVED})\b"
 
 
-def is_resolved(found: Found, sources: Sequence[str]) -> bool | None:
+def is_resolved(found: SelectedObject, sources: Sequence[str]) -> bool | None:
     """None if it cannot be told, or differs from field to field."""
-    kinds = [Found(found.node).select(found.steps[:n]).type for n in range(len(found.steps) + 1)]
+    kinds = [
+        SelectedObject(found.node).select(found.steps[:n]).type for n in range(len(found.steps) + 1)
+    ]
     while isinstance(kinds[-1], Array):
         kinds.append(kinds[-1].element)
     leaf = kinds[-1]

@@ -11,8 +11,8 @@ from contextlib import suppress
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.compile.libraries import Target
 from hdl_gateway.emulator.compile.sources import Default, units_with_generic
-from hdl_gateway.emulator.engine.hierarchy import Found, Node
-from hdl_gateway.emulator.engine.loaded import Design
+from hdl_gateway.emulator.engine.hierarchy import Node, SelectedObject
+from hdl_gateway.emulator.engine.loaded import LoadedDesign
 from hdl_gateway.emulator.tcl.values import Style, parse_value
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType
 from hdl_gateway.waves.values import is_string
@@ -23,7 +23,7 @@ _PLAIN = Style("symbolic")
 
 
 def missing_defaults(
-    design: Design,
+    design: LoadedDesign,
     target: Target,
     made: tuple[Default, ...],
     sources: list[str],
@@ -60,25 +60,27 @@ def missing_defaults(
     return list(dict.fromkeys(wanted))
 
 
-def _is_from_a_map(found: Found, name: str, entities: set[str], sources: list[str]) -> bool:
+def _is_from_a_map(
+    found: SelectedObject, name: str, entities: set[str], sources: list[str]
+) -> bool:
     """Whether nothing else can explain a value, as every default on the way to it was changed."""
     components = {unit for text in sources for unit in units_with_generic(text, name, "component")}
     return components <= entities and found.node.declaration.steps == found.node.steps
 
 
-def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, Found]]:
+def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, SelectedObject]]:
     for scope in (top, *(top.descendants() if is_deep else ())):
         if scope.declaration.kind == "instance":
             node = scope.values.get((name,))
             if node and node.declaration.kind == "generic":
-                yield scope, Found(node)
+                yield scope, SelectedObject(node)
 
 
 def _entity(instance: Node) -> str:
     return instance.declaration.unit.partition("(")[0].lower()
 
 
-def _has_value(design: Design, found: Found, text: str) -> bool:
+def _has_value(design: LoadedDesign, found: SelectedObject, text: str) -> bool:
     with suppress(GatewayError):
         given = f'"{text}"'.encode().decode("latin-1") if is_string(found.type) else text
         return parse_value(found.type, given, _PLAIN) == design.value(found)

@@ -9,7 +9,7 @@ from itertools import islice
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.compile.sources import unescape_identifier
 from hdl_gateway.emulator.tcl.interpreter import CatchableError
-from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, Part
+from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, ScalarRange
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Record, ValueType, select
 from hdl_gateway.waves.signals import Signal, SignalIndex
@@ -67,7 +67,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Found:
+class SelectedObject:
     """A scope, an object, or a field, element or slice of one."""
 
     node: Node
@@ -82,8 +82,8 @@ class Found:
         raise GatewayError(f"{self.name} is a scope, not a signal.")
 
     @property
-    def part(self) -> Part:
-        return Part(self.node.declaration.id, self.offset, self.type.scalar_count)
+    def part(self) -> ScalarRange:
+        return ScalarRange(self.node.declaration.id, self.offset, self.type.scalar_count)
 
     @property
     def name(self) -> str:
@@ -94,11 +94,11 @@ class Found:
         inner = format_path(("_", *self.steps))[1:]
         return separator + format_path(self.node.path, separator) + inner
 
-    def select(self, steps: SignalPath) -> "Found":
+    def select(self, steps: SignalPath) -> "SelectedObject":
         found = self
         for step in steps:
             kind, offset = select(found.type, step, found.name)
-            found = Found(self.node, (*found.steps, step), kind, found.offset + offset)
+            found = SelectedObject(self.node, (*found.steps, step), kind, found.offset + offset)
         return found
 
 
@@ -112,7 +112,7 @@ class Hierarchy:
     def signals(self) -> Iterator[Node]:
         return (node for node in self.root.descendants() if node.is_signal)
 
-    def find(self, text: str) -> Found:
+    def find(self, text: str) -> SelectedObject:
         """The one thing with this name, or that this pattern matches."""
         if not _has_wildcard(text):
             return self._lookup(text, self.scope)
@@ -123,7 +123,7 @@ class Hierarchy:
             raise self.miss(text)
         return found[0]
 
-    def match(self, text: str, *, recursive: bool = False) -> list[Found]:
+    def match(self, text: str, *, recursive: bool = False) -> list[SelectedObject]:
         """All that a pattern matches. A wildcard never matches the separator."""
         for start, path in self._starts(text, self.scope):
             if found := list(_expand(start, path, recursive=recursive)):
@@ -135,7 +135,7 @@ class Hierarchy:
         near = SignalIndex(Signal(node.path, None) for node in known).near(text)
         return CatchableError(f"No objects found matching {excerpt(text)!r}.{near}")
 
-    def _look_up(self, text: str, scope: Node) -> Found:
+    def _look_up(self, text: str, scope: Node) -> SelectedObject:
         misfit = None
         for start, path in self._starts(text, scope):
             try:
@@ -161,16 +161,16 @@ def _has_wildcard(text: str) -> bool:
     return "*" in text or "?" in text
 
 
-def _descend(node: Node, path: SignalPath) -> Found | None:
+def _descend(node: Node, path: SignalPath) -> SelectedObject | None:
     while path and node.is_scope:
         child = node.children.get(path[:2]) or node.children.get(path[:1])
         if not (child := child or node.values.get(path[:1])):
             return None
         node, path = child, path[len(child.steps) :]
-    return Found(node).select(path)
+    return SelectedObject(node).select(path)
 
 
-def _expand(scope: Node, path: SignalPath, *, recursive: bool) -> Iterator[Found]:
+def _expand(scope: Node, path: SignalPath, *, recursive: bool) -> Iterator[SelectedObject]:
     name, rest = str(path[0]), path[1:]
     is_last = not any(isinstance(step, str) for step in rest)
     for node in scope.descendants() if recursive and is_last else scope.children.values():
@@ -183,14 +183,14 @@ def _expand(scope: Node, path: SignalPath, *, recursive: bool) -> Iterator[Found
             elif not name.endswith("*") or (rest and not isinstance(rest[0], str)):
                 continue
         if not node.is_scope:
-            yield from _parts(Found(node), below)
+            yield from _parts(SelectedObject(node), below)
         elif not below:
-            yield Found(node)
+            yield SelectedObject(node)
         elif isinstance(below[0], str):
             yield from _expand(node, below, recursive=recursive)
 
 
-def _parts(found: Found, path: SignalPath) -> Iterator[Found]:
+def _parts(found: SelectedObject, path: SignalPath) -> Iterator[SelectedObject]:
     if not path:
         yield found
         return

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.emulator.engine.hierarchy import Found, Hierarchy
+from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.process import Simulation
-from hdl_gateway.ghdl.runtime.model import Part, Scalars
+from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import ValueType
 from hdl_gateway.waves.formats.ghw.cycles import Changes
@@ -21,7 +21,7 @@ MAX_SCALARS = 2**20
 
 
 @dataclass(frozen=True)
-class Recording:
+class LiveRecording:
     path: Path
     limit_bytes: int
 
@@ -32,8 +32,8 @@ class Recording:
         return False
 
 
-class Design:
-    def __init__(self, simulation: Simulation, recording: Recording | None) -> None:
+class LoadedDesign:
+    def __init__(self, simulation: Simulation, recording: LiveRecording | None) -> None:
         self.simulation = simulation
         self.recording = recording
         self.hierarchy = Hierarchy(lambda *what: simulation.request("declarations", *what))
@@ -54,14 +54,14 @@ class Design:
         if self.recording:
             self.recording.path.unlink(missing_ok=True)
 
-    def value(self, found: Found, time: int | None = None) -> Scalars:
+    def value(self, found: SelectedObject, time: int | None = None) -> Scalars:
         is_constant = found.node.declaration.kind in ("constant", "generic")
         if time is None or self._checked(time) == self.simulation.now or is_constant:
             scalars: Scalars = self.simulation.request("read", bounded_part(found))
             return scalars
         return self._past(found).scalars_at(self._recording_ids(bounded_part(found)), time)
 
-    def history(self, found: Found, start: int, end: int) -> History:
+    def history(self, found: SelectedObject, start: int, end: int) -> History:
         """The value at `start`, and each change up to and including `end`."""
         now = self.simulation.now
         if self._checked(start) > self._checked(end):
@@ -85,7 +85,7 @@ class Design:
             )
         return time
 
-    def _past(self, found: Found) -> GhwReader:
+    def _past(self, found: SelectedObject) -> GhwReader:
         if not found.node.is_signal:
             raise GatewayError(f"{found.name} is not a signal, so its past is not recorded.")
         return self._refreshed()
@@ -118,14 +118,16 @@ class Design:
             raise GatewayError("This design runs without a recording, so it has no past values.")
         return GhwReader(self.recording.path)
 
-    def _fetch_recording_ids(self, part: Part) -> "np.ndarray[tuple[int], np.dtype[np.int64]]":
+    def _fetch_recording_ids(
+        self, part: ScalarRange
+    ) -> "np.ndarray[tuple[int], np.dtype[np.int64]]":
         ids = np.array(self.simulation.request("recording_ids", part), np.int64)
         if not ids.all():
             raise GatewayError("GHDL does not record this signal, so it has no past values.")
         return ids
 
 
-def bounded_part(found: Found) -> Part:
+def bounded_part(found: SelectedObject) -> ScalarRange:
     if found.type.scalar_count > MAX_SCALARS:
         raise GatewayError(
             f"{found.name} has {found.type.scalar_count} scalars; the limit is {MAX_SCALARS}. "

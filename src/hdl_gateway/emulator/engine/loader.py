@@ -10,7 +10,7 @@ from hdl_gateway.emulator.compile.build import IS_PORT_MISMATCH, Build
 from hdl_gateway.emulator.compile.libraries import Target
 from hdl_gateway.emulator.compile.sources import Adjustments, Default
 from hdl_gateway.emulator.engine.generics import missing_defaults, quantity
-from hdl_gateway.emulator.engine.loaded import Design, Recording
+from hdl_gateway.emulator.engine.loaded import LiveRecording, LoadedDesign
 from hdl_gateway.emulator.engine.process import Launch, Simulation, SimulatorGoneError
 from hdl_gateway.emulator.engine.wire import RECORDING_VARIABLE
 from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
@@ -25,7 +25,7 @@ _OUT_OF_BOUNDS = re.compile(r'override for generic "(\w+)" is out of bounds')
 _NOT_THE_TOPS = re.compile(r"""(?:no generic "|cannot find in top entity generic ')(\w+)""")
 
 # The design, unless GHDL refused it, and what GHDL said while elaborating.
-Attempt = tuple[Design | None, str]
+Attempt = tuple[LoadedDesign | None, str]
 
 
 class Loader:
@@ -33,7 +33,7 @@ class Loader:
         self,
         build: Build,
         transcript: Transcript,
-        recording: Recording | None,
+        recording: LiveRecording | None,
         should_stop: Callable[[], bool],
     ) -> None:
         self._build = build
@@ -41,7 +41,7 @@ class Loader:
         self._recording = recording
         self._should_stop = should_stop
 
-    def load(self, origin: Target | Launch, *, outlives_failures: bool) -> Design:
+    def load(self, origin: Target | Launch, *, outlives_failures: bool) -> LoadedDesign:
         self._transcript.is_vunit_test = isinstance(origin, Launch)
         if isinstance(origin, Launch):
             # Its own assertion level decides its verdict.
@@ -128,7 +128,9 @@ class Loader:
             )
         return visible[0] if visible else None
 
-    def _missing_defaults(self, design: Design, target: Target, made: Adjustments) -> list[Default]:
+    def _missing_defaults(
+        self, design: LoadedDesign, target: Target, made: Adjustments
+    ) -> list[Default]:
         """Closes the design, unless it is as it should be."""
         warnings: list[str] = []
         sources = self._build.source_texts()
@@ -152,9 +154,11 @@ class Loader:
                 output += "** Warning: GHDL cannot record this design, so it has no past values.\n"
         return design, output
 
-    def _start(self, launch: Launch, options: list[str], recording: Recording | None) -> Attempt:
+    def _start(
+        self, launch: Launch, options: list[str], recording: LiveRecording | None
+    ) -> Attempt:
         early: list[str] = []
-        design: Design | None = None
+        design: LoadedDesign | None = None
 
         def on_output(line: str) -> None:
             line = self._build.with_origins(line)
@@ -167,7 +171,7 @@ class Loader:
         env = launch.env | {RECORDING_VARIABLE: str(recording.path) if recording else ""}
         try:
             simulation = Simulation(replace(launch, env=env), options, on_output, self._should_stop)
-            design = Design(simulation, recording)
+            design = LoadedDesign(simulation, recording)
         except SimulatorGoneError as error:
             # Trying again in another way would only hide the cause.
             if error.is_from_outside:

@@ -6,7 +6,7 @@ import socket
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hdl_gateway.ghdl.runtime.model import Part, Scalars, VpiTime
+from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars, VpiTime
 
 CHANNEL_VARIABLE = "HDL_GATEWAY_AGENT"
 # Where the agent is to record, or empty.
@@ -22,7 +22,7 @@ PauseReason = Literal["done", "starved", "stopped", "reported", "ended"]
 
 @dataclass(frozen=True)
 class ForceRequest:
-    part: Part
+    part: ScalarRange
     kind: ForceKind
     # Absolute times.
     values: list[tuple[int, Scalars]]

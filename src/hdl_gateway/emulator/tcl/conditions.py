@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.emulator.engine.hierarchy import Found, Hierarchy
+from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.loaded import bounded_part
 from hdl_gateway.emulator.engine.wire import Condition
 from hdl_gateway.emulator.tcl.values import Style, parse_value
@@ -50,12 +50,12 @@ def parse_condition(
     hierarchy: Hierarchy,
     parse_time: Callable[[str], int],
     style: Style,
-    locate: Callable[[Found], Any] = bounded_part,
+    locate: Callable[[SelectedObject], Any] = bounded_part,
 ) -> Condition:
     """The tree that `wire.Condition` describes, with what `locate` gives for each signal."""
     from lark import LarkError, Tree
 
-    def signal(name: str) -> Found:
+    def signal(name: str) -> SelectedObject:
         if not (found := hierarchy.find(name)).node.is_signal:
             raise GatewayError(f"{found.name} is not a signal, so it has no events.")
         return found

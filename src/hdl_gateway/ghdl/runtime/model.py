@@ -43,7 +43,7 @@ class Declaration:
     unit: str = ""
 
 
-class Part(NamedTuple):
+class ScalarRange(NamedTuple):
     """A run of an object's scalars."""
 
     object: int

@@ -10,7 +10,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.ghdl.runtime import rti, scopes
 from hdl_gateway.ghdl.runtime.frames import UnknownBoundsError
 from hdl_gateway.ghdl.runtime.memory import byte, pointer
-from hdl_gateway.ghdl.runtime.model import ROOT, UNKNOWN_BOUNDS, Declaration, Part, Scalars
+from hdl_gateway.ghdl.runtime.model import ROOT, UNKNOWN_BOUNDS, Declaration, ScalarRange, Scalars
 from hdl_gateway.ghdl.runtime.scopes import Scope
 from hdl_gateway.ghdl.runtime.shapes import NoValueError, Shape, Shaper, type_name
 from hdl_gateway.ghdl.runtime.signals import Signal
@@ -37,7 +37,7 @@ class _Object:
     knows_ranges: bool = False
 
 
-class Design:
+class RunningDesign:
     def __init__(self) -> None:
         self._scopes: dict[int, Scope] = {}
         self._objects: dict[int, _Object] = {}
@@ -56,13 +56,13 @@ class Design:
             for declaration in self._declare(child, scope)
         ]
 
-    def read(self, part: Part) -> Scalars:
+    def read(self, part: ScalarRange) -> Scalars:
         return [cell.value for cell in self._cells(part)]
 
-    def signals(self, part: Part) -> list[Signal]:
+    def signals(self, part: ScalarRange) -> list[Signal]:
         return [Signal.from_address(pointer(address)) for address, _ in self._scalars(part)]
 
-    def which_are_std_ulogic(self, part: Part) -> list[bool]:
+    def which_are_std_ulogic(self, part: ScalarRange) -> list[bool]:
         """Asked of what is about to be forced, so it refuses what could leave its range."""
         if not (found := self._objects[part.object]).knows_ranges:
             raise GatewayError(f"{found.name} cannot be forced: {UNKNOWN_BOUNDS}.")
@@ -71,12 +71,12 @@ class Design:
             isinstance(each, Enumeration) and each.logic_values == LOGIC_VALUES for each in kinds
         ]
 
-    def _find_cells(self, part: Part) -> list[Any]:
+    def _find_cells(self, part: ScalarRange) -> list[Any]:
         if self._objects[part.object].is_signal:
             return [signal.cell for signal in self.signals(part)]
         return [shape.cell.from_address(address) for address, shape in self._scalars(part)]
 
-    def _scalars(self, part: Part) -> Iterator[tuple[int, Shape]]:
+    def _scalars(self, part: ScalarRange) -> Iterator[tuple[int, Shape]]:
         found = self._objects[part.object]
         if not found.shape:
             raise GatewayError(

@@ -49,7 +49,7 @@ class _UnreachableError(GatewayError):
 
 
 @dataclass
-class Session:
+class HostSession:
     connection: Connection
     endpoint: Endpoint
     greeting: str
@@ -69,7 +69,7 @@ class Link:
         self.changes_sent = 0
         self._register_aside = command("vccRegisterClient", f"{self.client_name}-control")
         self._patience_s = patience_s
-        self._session: Session | None = None
+        self._session: HostSession | None = None
         self._connecting = asyncio.Lock()
         self._launch: asyncio.Task[None] | None = None
         self._watchers: set[asyncio.Task[None]] = set()
@@ -83,7 +83,7 @@ class Link:
         self._news: dict[str, str] = {}
 
     @property
-    def session(self) -> Session | None:
+    def session(self) -> HostSession | None:
         """The open session, without connecting."""
         return self._session if self._session and self._session.connection.is_open else None
 
@@ -97,7 +97,7 @@ class Link:
         fields: dict[str, object] = {"notice": " ".join(news.values())} if news else {}
         return {"restarted": True, **fields} if "restart" in news else fields
 
-    async def connect(self) -> Session:
+    async def connect(self) -> HostSession:
         return self.session or await self._attempt(self._connect, "a greeting")
 
     async def has_extensions(self) -> bool:
@@ -173,10 +173,10 @@ class Link:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self.host.aclose()
 
-    async def _proven_session(self, timeout_s: float | None) -> Session:
+    async def _proven_session(self, timeout_s: float | None) -> HostSession:
         """A link that died while idle must cost a retried read, not a change's outcome."""
 
-        async def prove() -> Session:
+        async def prove() -> HostSession:
             session = self.session or await self._connect()
             if session.connection.silent_s > self._patience_s:
                 with suppress(CommandError):
@@ -273,7 +273,7 @@ class Link:
             "(VCC_CMD_TIMEOUT_S). It may be busy: see vcc_run_status and vcc_stop."
         )
 
-    async def _connect(self) -> Session:
+    async def _connect(self) -> HostSession:
         async with self._connecting:
             if session := self.session:
                 return session
@@ -326,7 +326,7 @@ class Link:
             raise
         return connection
 
-    async def _greet(self, connection: Connection, endpoint: Endpoint) -> Session:
+    async def _greet(self, connection: Connection, endpoint: Endpoint) -> HostSession:
         async def ask(tcl: str) -> str:
             async with asyncio.timeout(self._greeting_s):
                 return await connection.ask(tcl)
@@ -336,7 +336,7 @@ class Link:
                 return await ask(tcl)
             return ""
 
-        session = Session(
+        session = HostSession(
             connection, endpoint, await ask(command("vccRegisterClient", self.client_name))
         )
         for event in EVENTS:
@@ -351,7 +351,7 @@ class Link:
             await self._identify(session, optional)
         return session
 
-    async def _identify(self, session: Session, ask: Ask) -> None:
+    async def _identify(self, session: HostSession, ask: Ask) -> None:
         identity = _session_of(await ask("gateway_info"))
         session.has_extensions = bool(identity)
         identity = identity or await ask(_mark_session())
@@ -372,7 +372,7 @@ class Link:
             with suppress(GatewayError):
                 self._time = min(self._time, parse_time(event.value))
 
-    def _adopt(self, session: Session) -> None:
+    def _adopt(self, session: HostSession) -> None:
         if self._is_closed:
             session.connection.close()
             raise LinkError(f"Target {self.name} was closed.")

@@ -25,7 +25,7 @@ class Exchange(BaseModel):
         raise (CommandError if self.outcome == "error" else LinkError)(self.text)
 
 
-class Transcript(BaseModel):
+class ProbeTranscript(BaseModel):
     format: Literal[1] = 1
     signal: str | None = None
     with_changes: bool = False
@@ -45,7 +45,7 @@ class Conversation(ABC):
         return (await self.together(tcl))[0].result()
 
 
-class Recording(Conversation):
+class Recorder(Conversation):
     def __init__(self, connection: Connection, events: list[Event], timeout_s: float) -> None:
         super().__init__()
         self._connection = connection
@@ -74,7 +74,7 @@ class Recording(Conversation):
 class Replay(Conversation):
     """Answers each command as the host did, the nth time as the nth time."""
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: ProbeTranscript) -> None:
         super().__init__()
         self._unused: dict[str, deque[tuple[int, Exchange]]] = {}
         for number, exchange in enumerate(transcript.exchanges):

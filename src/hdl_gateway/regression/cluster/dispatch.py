@@ -11,7 +11,7 @@ from distributed.comm.addressing import get_address_host_port
 
 from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.regression.cluster import guard
-from hdl_gateway.regression.cluster.order import Order
+from hdl_gateway.regression.cluster.order import ClusterRun
 from hdl_gateway.regression.cluster.task import TOPIC, Batch, Note, Outcome, folder_name, run_batch
 from hdl_gateway.regression.run.executor import Event, Started
 from hdl_gateway.regression.run.session import ScriptError
@@ -29,7 +29,7 @@ class Connection:
         threads = await self._client.nthreads()
         return {folder_name(address): count for address, count in threads.items()}
 
-    async def run(self, order: Order, batches: Sequence[Batch]) -> AsyncGenerator[Event, None]:
+    async def run(self, order: ClusterRun, batches: Sequence[Batch]) -> AsyncGenerator[Event, None]:
         inbox: asyncio.Queue[Note | Outcome] = asyncio.Queue()
 
         def receive(event: tuple[float, tuple[str, str]]) -> None:

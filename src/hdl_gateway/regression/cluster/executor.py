@@ -14,9 +14,15 @@ from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.regression.cluster import require_dask
 from hdl_gateway.regression.cluster.batches import cut
 from hdl_gateway.regression.cluster.folders import Folders
-from hdl_gateway.regression.cluster.order import Order, Wanted, setup_of, sources_of, variables_of
+from hdl_gateway.regression.cluster.order import (
+    ClusterRun,
+    PlannedTest,
+    setup_of,
+    sources_of,
+    variables_of,
+)
 from hdl_gateway.regression.project.model import Model
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.variables import for_hooks
 from hdl_gateway.regression.run.executor import Choice, Chooser, Event
 from hdl_gateway.regression.run.session import Options, console_of
@@ -26,7 +32,7 @@ from hdl_gateway.regression.run.store import Store
 @dataclass(frozen=True)
 class ClusterExecutor:
     address: str
-    site: Site
+    site: ProjectPaths
     store: Store
     build: Path
     model_for: Callable[[str], Awaitable[Model]]
@@ -74,13 +80,13 @@ class ClusterExecutor:
             finally:
                 shutil.rmtree(folders.of_run(order.run), ignore_errors=True)
 
-    def order(self, model: Model, options: Options) -> Order:
+    def order(self, model: Model, options: Options) -> ClusterRun:
         outputs = [self.site.state, self.build]
         # GHDL's libraries can be moved, but they name the files that they were compiled from.
         is_movable = model.simulator in ("ghdl", None) and not any(
             file.compiled_path.is_relative_to(output) for file in model.files for output in outputs
         )
-        return Order(
+        return ClusterRun(
             # Digits only: Dask learns how long tasks take by the words in their keys.
             run=str(secrets.randbits(60)),
             folders=Folders(self.build / "cluster"),
@@ -95,10 +101,10 @@ class ClusterExecutor:
         )
 
 
-def _suites(names: list[str], model: Model, choice: Choice) -> list[dict[str, Wanted]]:
-    suites: dict[str, dict[str, Wanted]] = defaultdict(dict)
+def _suites(names: list[str], model: Model, choice: Choice) -> list[dict[str, PlannedTest]]:
+    suites: dict[str, dict[str, PlannedTest]] = defaultdict(dict)
     for name in names:
         test = model.by_name[name]
-        wanted = Wanted(setup_of(test), model.digest_of(test), choice.seeds.get(name))
+        wanted = PlannedTest(setup_of(test), model.digest_of(test), choice.seeds.get(name))
         suites[test.suite][name] = wanted
     return list(suites.values())

@@ -12,7 +12,7 @@ from hdl_gateway.core.errors import excerpt
 from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.regression.cluster.folders import Folders, copy_libraries, free_slot
 from hdl_gateway.regression.project.model import Model, TestCase
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.project.variables import is_of_the_run
 from hdl_gateway.regression.run.executor import Choice, Event, LocalExecutor, Started
@@ -22,7 +22,7 @@ from hdl_gateway.regression.worker.fingerprints import digest
 
 
 @dataclass(frozen=True)
-class Wanted:
+class PlannedTest:
     """A test as the client saw it."""
 
     setup: str
@@ -31,7 +31,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Order:
+class ClusterRun:
     run: str
     folders: Folders
     workspace: Path
@@ -48,7 +48,7 @@ class Order:
     version: str = __version__
 
     async def execute(
-        self, tests: Mapping[str, Wanted], worker: str, threads: int
+        self, tests: Mapping[str, PlannedTest], worker: str, threads: int
     ) -> AsyncGenerator[Event, None]:
         home = self.folders.of_worker(worker)
         home.mkdir(parents=True, exist_ok=True)
@@ -75,13 +75,13 @@ class Order:
             if self.options.verbose:
                 console_of(slot).replace(console_of(self.folders.root.parent))
 
-    def _site(self, home: Path) -> Site:
-        found = Site.locate(Workspace(self.workspace), self.settings)
+    def _site(self, home: Path) -> ProjectPaths:
+        found = ProjectPaths.locate(Workspace(self.workspace), self.settings)
         given = {**self.hook_variables, **(self.variables or {})}
         sent = {name: text for name, text in given.items() if text is not None}
         return _WorkerSite(**vars(replace(found, state=home)), variables=sent)
 
-    def _check_variables(self, read: Sequence[str], site: Site) -> None:
+    def _check_variables(self, read: Sequence[str], site: ProjectPaths) -> None:
         for name in filter(is_of_the_run, read):
             if name.startswith("VUNIT_"):
                 continue
@@ -92,7 +92,7 @@ class Order:
                     "a hook reads it. Set it on both or on neither; secrets are not sent."
                 )
 
-    async def _share_compilation(self, site: Site, workers: Workers, slot: Path) -> None:
+    async def _share_compilation(self, site: ProjectPaths, workers: Workers, slot: Path) -> None:
         """Two calls of VUnit cannot share a folder, so each of a worker's threads gets a copy."""
         libraries = unlinked(slot.with_name("libraries"))
         async with locked(libraries.with_suffix(".lock")):
@@ -110,7 +110,7 @@ class Order:
         marker = _ready_marker(build)
         return marker.is_file() and marker.read_text() == self.run
 
-    def _compare(self, model: Model, tests: Mapping[str, Wanted]) -> set[str]:
+    def _compare(self, model: Model, tests: Mapping[str, PlannedTest]) -> set[str]:
         """Refuses another project than the client's. Returns the tests that are set up alike."""
         if other := sources_of(model, [self.folders.root]).items() ^ self.sources.items():
             raise _differs(
@@ -138,7 +138,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class _WorkerSite(Site):
+class _WorkerSite(ProjectPaths):
     variables: Mapping[str, str]
 
     @property

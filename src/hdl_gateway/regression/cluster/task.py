@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from hdl_gateway import __version__
 from hdl_gateway.core.errors import GatewayError, SetupError
-from hdl_gateway.regression.cluster.order import Order, Wanted
+from hdl_gateway.regression.cluster.order import ClusterRun, PlannedTest
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.executor import Started
 from hdl_gateway.regression.run.session import ScriptError
@@ -39,7 +39,7 @@ class Batch:
     # Dask's key for the task.
     key: str
     # The tests of each simulation.
-    suites: list[dict[str, Wanted]]
+    suites: list[dict[str, PlannedTest]]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def folder_name(worker_address: str) -> str:
     return digest(worker_address)[:12]
 
 
-async def run_batch(order: Order, batch: Batch) -> Outcome:
+async def run_batch(order: ClusterRun, batch: Batch) -> Outcome:
     worker = get_worker()
     if order.version != __version__:
         problem = f"has hdl-gateway {__version__}, not {order.version}. Install the same on both."
@@ -81,7 +81,7 @@ class _Attempt:
 
     For `post_run` all tests run again, but each keeps its first verdict."""
 
-    def __init__(self, order: Order, batch: Batch, worker: Worker) -> None:
+    def __init__(self, order: ClusterRun, batch: Batch, worker: Worker) -> None:
         self._order = order
         self._batch = batch
         self._worker = worker

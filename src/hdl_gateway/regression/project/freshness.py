@@ -17,7 +17,7 @@ from hdl_gateway.regression.project.inputs import (
     rewritten,
 )
 from hdl_gateway.regression.project.model import Model
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.report.results import TestInputs, TestResult
 from hdl_gateway.regression.worker.fingerprints import CONTENT, LINK, LISTING, MISSING, WRITABLE
 
@@ -34,14 +34,14 @@ class _Set:
     paths: list[tuple[Observation, str]]
 
 
-def sets_folder(site: Site) -> Path:
+def sets_folder(site: ProjectPaths) -> Path:
     return unlinked(site.state / "inputs")
 
 
 class Freshness:
     """Looks at each path once, so it answers for one moment."""
 
-    def __init__(self, model: Model, site: Site, written: Collection[str] = ()) -> None:
+    def __init__(self, model: Model, site: ProjectPaths, written: Collection[str] = ()) -> None:
         """`written` is what the present run has written, which counts as changed."""
         self._model = model
         self._site = site

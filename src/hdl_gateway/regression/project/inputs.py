@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from itertools import chain
 from pathlib import Path
 
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.worker import fingerprints
 from hdl_gateway.regression.worker.fingerprints import (
     CONTENT,
@@ -65,11 +65,11 @@ class Inputs:
     context: str = ""
     search_path: str = ""
 
-    def seal(self, site: Site) -> None:
+    def seal(self, site: ProjectPaths) -> None:
         self.context = site.context(self.variables)
         self.search_path = _search_path()
 
-    def are_unchanged(self, site: Site, *, strictly: bool) -> bool:
+    def are_unchanged(self, site: ProjectPaths, *, strictly: bool) -> bool:
         """Whether the script would answer as it did. `strictly` counts excluded files too."""
         return (
             not self.doubt
@@ -77,7 +77,7 @@ class Inputs:
             and not any(self._changes(site, strictly))
         )
 
-    def edits(self, site: Site, *, strictly: bool = False) -> list[str]:
+    def edits(self, site: ProjectPaths, *, strictly: bool = False) -> list[str]:
         """The changes that a person would call changes to the project, as paths."""
         found = [SETTINGS] if self.context != site.context(self.variables) else []
         for seen, content in self._changes(site, strictly):
@@ -116,7 +116,7 @@ class Inputs:
         is_found = (fnmatch(name, pattern.lower()) for name in names for pattern in patterns)
         return listing.is_whole or any(is_found)
 
-    def _changes(self, site: Site, strictly: bool) -> Iterator[tuple[Observation, str]]:
+    def _changes(self, site: ProjectPaths, strictly: bool) -> Iterator[tuple[Observation, str]]:
         for seen in self.paths:
             if (content := seen.changed_content()) is not None:
                 is_edit = seen.kind in (CONTENT, PROGRAM) and MISSING not in (content, seen.content)
@@ -133,7 +133,7 @@ def rewritten(seen: Observation) -> str:
     return f"the run changed {seen.path} after reading it"
 
 
-def context_of(site: Site, variables: Sequence[str]) -> str:
+def context_of(site: ProjectPaths, variables: Sequence[str]) -> str:
     reads_path = "PATH" in variables or "*" in variables
     return site.context(variables) + (_search_path() if reads_path else "")
 

@@ -34,7 +34,7 @@ _NEVER_RELEVANT = (
 
 
 @dataclass(frozen=True)
-class Site:
+class ProjectPaths:
     workspace: Workspace
     settings: VUnitSettings
     # The workspace, unless the operator has named a project outside it.

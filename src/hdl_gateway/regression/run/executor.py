@@ -11,13 +11,13 @@ from typing import Any, Protocol
 from hdl_gateway.core.errors import SetupError
 from hdl_gateway.regression.project.inputs import context_of
 from hdl_gateway.regression.project.model import Model
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.selection import blank_note
 from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.report.locating import locate
 from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Failure, Launch, TestInputs, TestResult
-from hdl_gateway.regression.run.session import Options, ScriptError, Session, Workers
+from hdl_gateway.regression.run.session import Options, ScriptError, Workers, WorkerSession
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Executor(Protocol):
 class LocalExecutor:
     """Runs tests on this machine. Nobody else may be using `build`."""
 
-    site: Site
+    site: ProjectPaths
     workers: Workers
     build: Path
     aftermath: Aftermath = field(default_factory=Aftermath)
@@ -124,7 +124,7 @@ class LocalExecutor:
                     raise
 
 
-def _begun(name: str, fields: dict[str, Any], session: Session) -> TestResult:
+def _begun(name: str, fields: dict[str, Any], session: WorkerSession) -> TestResult:
     model = session.model
     return TestResult(
         name=name,
@@ -152,7 +152,7 @@ def _ended(begun: TestResult, fields: dict[str, Any], options: Options) -> TestR
     return result
 
 
-def _inputs(found: dict[str, Any], model: Model, site: Site) -> TestInputs:
+def _inputs(found: dict[str, Any], model: Model, site: ProjectPaths) -> TestInputs:
     inputs = TestInputs.model_validate(found)
     inputs.context = context_of(site, inputs.variables) if inputs.variables else ""
     inputs.hook_digest = model.hook_digest if found.get("uses_hooks") else ""

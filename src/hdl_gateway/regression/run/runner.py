@@ -18,7 +18,7 @@ from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.regression.project import selection
 from hdl_gateway.regression.project.freshness import Freshness
 from hdl_gateway.regression.project.model import Model, TestCase
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.selection import SelectionError
 from hdl_gateway.regression.report.locating import locate
 from hdl_gateway.regression.report.logs import MAX_RAW_CHARACTERS, raw_end, read_end
@@ -87,7 +87,7 @@ class Run:
     def __init__(
         self,
         request: RunRequest,
-        site: Site,
+        site: ProjectPaths,
         store: Store,
         build: Path,
         executor: Executor,

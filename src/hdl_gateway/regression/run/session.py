@@ -18,7 +18,7 @@ from hdl_gateway.ghdl.runtime.bridge import recorder
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
 from hdl_gateway.regression.project.freshness import sets_folder
 from hdl_gateway.regression.project.model import CACHE_FORMAT, Model
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.selection import warnings_of
 from hdl_gateway.regression.report.logs import raw_end, read_end
 from hdl_gateway.regression.report.results import WaveformFormat
@@ -89,15 +89,17 @@ class Workers:
         self._refill: asyncio.Task[None] | None = None
 
     @asynccontextmanager
-    async def session(self, site: Site, build: Path, options: Options) -> AsyncIterator["Session"]:
+    async def session(
+        self, site: ProjectPaths, build: Path, options: Options
+    ) -> AsyncIterator["WorkerSession"]:
         """Runs the script as far as VUnit's `main`. Nobody else may be using `build`."""
         worker = await self._take_spare(site) or await _start(site)
         try:
-            session = Session(site, build, options, worker)
+            session = WorkerSession(site, build, options, worker)
             if not await session.begin():
                 await process.stop(worker)
                 worker = await _start(site)
-                session = Session(site, build, options, worker)
+                session = WorkerSession(site, build, options, worker)
                 await session.begin()
             yield session
         finally:
@@ -105,12 +107,12 @@ class Workers:
             if not self._spare and (not self._refill or self._refill.done()):
                 self._refill = asyncio.create_task(self._start_spare(site))
 
-    async def _start_spare(self, site: Site) -> None:
+    async def _start_spare(self, site: ProjectPaths) -> None:
         await asyncio.sleep(_SPARE_DELAY_S)
         with suppress(GatewayError):
             self._spare = (_kind(site), await _start(site, "--spare"))
 
-    async def _take_spare(self, site: Site) -> asyncio.subprocess.Process | None:
+    async def _take_spare(self, site: ProjectPaths) -> asyncio.subprocess.Process | None:
         if not self._spare:
             return None
         (kind, worker), self._spare = self._spare, None
@@ -128,11 +130,11 @@ class Workers:
             await process.stop(worker)
 
 
-def _kind(site: Site) -> object:
+def _kind(site: ProjectPaths) -> object:
     return site.python, site.environment, site.context(["*"])
 
 
-async def _start(site: Site, *flags: str) -> asyncio.subprocess.Process:
+async def _start(site: ProjectPaths, *flags: str) -> asyncio.subprocess.Process:
     pipe = asyncio.subprocess.PIPE
     return await process.start(
         [site.python, WORKER, *flags],
@@ -145,11 +147,11 @@ async def _start(site: Site, *flags: str) -> asyncio.subprocess.Process:
     )
 
 
-class Session:
+class WorkerSession:
     model: Model
 
     def __init__(
-        self, site: Site, build: Path, options: Options, worker: asyncio.subprocess.Process
+        self, site: ProjectPaths, build: Path, options: Options, worker: asyncio.subprocess.Process
     ) -> None:
         self._site = site
         self._build = build
@@ -301,7 +303,7 @@ def _compiled_marker(build: Path) -> Path:
     return build / "compiled"
 
 
-def own_diagnostics(output: str, model: Model, site: Site) -> list[Diagnostic]:
+def own_diagnostics(output: str, model: Model, site: ProjectPaths) -> list[Diagnostic]:
     """With the user's files for preprocessed copies, and without warnings on VUnit's own."""
     files = {str(file.compiled_path): file for file in model.files}
     found = []

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from hdl_gateway.regression.project.inputs import Inputs
 from hdl_gateway.regression.project.model import Model
-from hdl_gateway.regression.project.paths import Site
+from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.variables import for_hooks, is_of_the_run
 from hdl_gateway.regression.shards import tree
 from hdl_gateway.regression.shards.tree import Tree, differing_names
@@ -72,7 +72,7 @@ def differences(setups: Collection[Setup]) -> list[str]:
 
 
 class Surveyor:
-    def __init__(self, site: Site, build: Path, outputs: Collection[Path]) -> None:
+    def __init__(self, site: ProjectPaths, build: Path, outputs: Collection[Path]) -> None:
         self._site = site
         self.build = build
         self._outputs = {str(path.resolve()) for path in outputs}

@@ -13,7 +13,7 @@ import vunit
 from vunit.test.bench_list import TB_RE
 
 from .fingerprints import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, name_of, observe
-from .script_inputs import Watcher
+from .script_inputs import ScriptInputs
 
 _BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
 _SIMULATOR_PROGRAMS = ("ghdl", "nvc", "vsim", "vcom", "irun")
@@ -23,7 +23,9 @@ _SELECTED_NAME = re.compile(r"\b(\w+)\s*\.\s*(\w+)")
 _UNIT_NAME = re.compile(r"\b(?:component|entity|configuration|new)\s+(\w+)\b(?!\s*\.)")
 
 
-def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any) -> dict[str, Any]:
+def describe(
+    ui: Any, watcher: ScriptInputs, graph: Any, cache: Any, environment: Any
+) -> dict[str, Any]:
     """The fields of the gateway's `Model`."""
     sources = graph.toposort()
     units = _Units(sources)
@@ -83,7 +85,7 @@ def describe(ui: Any, watcher: Watcher, graph: Any, cache: Any, environment: Any
 
 
 def _mend_order(
-    project: Any, graph: Any, sources: list[Any], units: _Units, watcher: Watcher, cache: Any
+    project: Any, graph: Any, sources: list[Any], units: _Units, watcher: ScriptInputs, cache: Any
 ) -> bool:
     """VUnit may put a file before a package that it names with no use clause, as `work.p.value`."""
     index = {source: number for number, source in enumerate(sources)}
@@ -203,7 +205,7 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
     return tests
 
 
-def _toolchain(ui: Any, watcher: Watcher) -> str:
+def _toolchain(ui: Any, watcher: ScriptInputs) -> str:
     programs = [Path(sys.executable)]
     if ui._simulator_class and (folder := ui._simulator_class.find_prefix()):
         names = map(name_of, observe(LISTING, folder).split("/"))
@@ -214,7 +216,7 @@ def _toolchain(ui: Any, watcher: Watcher) -> str:
     return digest(repr((vunit.__file__, vunit.__version__, stamps)))
 
 
-def _script_digest(watcher: Watcher, sources: list[Any], environment: Any) -> str:
+def _script_digest(watcher: ScriptInputs, sources: list[Any], environment: Any) -> str:
     """Of all that the script read besides the sources: its modules, and their data. And of
     the variables that it set, which the simulator inherits."""
     others = watcher.written | {str(source.original_name) for source in sources}
@@ -226,7 +228,7 @@ def _script_digest(watcher: Watcher, sources: list[Any], environment: Any) -> st
     return digest(repr((sorted(read), sorted(os.environ.items() ^ environment.items()))))
 
 
-def _hook_digest(watcher: Watcher) -> str:
+def _hook_digest(watcher: ScriptInputs) -> str:
     """Of all that the project's own code looked at, any of which a hook may have been told."""
     seen = [(*key, watcher.seen[key][1]) for key in watcher.own if key[1] not in watcher.written]
     return digest(repr(sorted(seen)))

@@ -16,7 +16,7 @@ from vunit.sim_if import ghdl
 
 from .patching import around
 from .simulation import current, detach
-from .test_inputs import Tracker
+from .test_inputs import InputTracker
 from .tracing.accesses import LINKING
 
 # Windows allows a command line 32767 characters.
@@ -28,7 +28,7 @@ _FEWER_PAGE_FAULTS = (
 )
 
 
-def install(tracker: Tracker) -> None:
+def install(tracker: InputTracker) -> None:
     interface = ghdl.GHDLInterface
     interface._get_version_output = staticmethod(lru_cache(None)(interface._get_version_output))
     _Process.tracker = tracker
@@ -115,7 +115,7 @@ class _Process:
     """As VUnit's, without its polling, its thread for each process, or an open standard input."""
 
     NonZeroExitCode = ostools.Process.NonZeroExitCode
-    tracker: Tracker
+    tracker: InputTracker
 
     def __init__(self, command: list[str], env: dict[str, str]) -> None:
         self._command = command

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Ledger:
+class LibraryState:
     """What the libraries were last compiled from."""
 
     def __init__(self, path: Path, project: Any, model: dict[str, Any]) -> None:

@@ -38,7 +38,7 @@ class _Start(threading.local):
 _start = _Start()
 
 
-class Recording:
+class TestRecorder:
     def __init__(self, request: Any, process_class: Any) -> None:
         self._format = request["waveform_format"]
         self._recorder = request["recorder"]

@@ -17,10 +17,10 @@ from vunit.test.suites import TestRun
 
 from .channel import Channel
 from .patching import around
-from .recording import Recording
-from .seeding import Chance
+from .recording import TestRecorder
+from .seeding import SeededRandom
 from .simulation import current
-from .test_inputs import Tracker
+from .test_inputs import InputTracker
 from .tracing.accesses import HOOK, SIMULATION
 
 Original = Callable[..., Any]
@@ -29,7 +29,7 @@ _ECHOED_BYTES = 8000
 
 
 def follow_tests(
-    request: Any, choice: Any, channel: Channel, chance: Chance, tracker: Tracker
+    request: Any, choice: Any, channel: Channel, chance: SeededRandom, tracker: InputTracker
 ) -> None:
     rank = {name: number for number, name in enumerate(choice["tests"])}
 
@@ -116,7 +116,7 @@ def skip_idle_work() -> None:
     TestReport.print_latest_status = lambda report, total_tests: None
 
 
-def _follow_hook(hook: str, tracker: Tracker) -> None:
+def _follow_hook(hook: str, tracker: InputTracker) -> None:
     @around(Configuration, f"call_{hook}")
     def call(original: Original, config: Any, *args: Any) -> Any:
         if getattr(config, hook) is None:
@@ -132,7 +132,7 @@ def _follow_hook(hook: str, tracker: Tracker) -> None:
 def _follow_ghdl(request: Any) -> None:
     environment = request["environment"]
     process_class = ghdl.Process
-    recording = Recording(request, process_class)
+    recording = TestRecorder(request, process_class)
 
     @around(ghdl.GHDLInterface, "simulate")
     def simulate(original: Original, simulator: Any, **arguments: Any) -> Any:

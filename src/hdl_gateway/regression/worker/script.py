@@ -17,14 +17,14 @@ from .channel import Channel, redirect
 from .fingerprints import CONTENT, stamp
 from .importing import VUnitFinder, shadowed_modules
 from .interrupting import shield_calls_from_handlers
-from .script_inputs import Watcher
-from .seeding import Chance
+from .script_inputs import ScriptInputs
+from .seeding import SeededRandom
 from .starting import UNGUARDED
 from .tracing import seccomp
 from .tracing.supervisor import Supervision
 
 
-def main(watcher: Watcher, supervision: Supervision, started_with: set[str]) -> None:
+def main(watcher: ScriptInputs, supervision: Supervision, started_with: set[str]) -> None:
     # Registered first, so that it comes after the script's own.
     at_exit: list[Callable[[], None]] = []
     worker = os.getpid()
@@ -64,12 +64,12 @@ def main(watcher: Watcher, supervision: Supervision, started_with: set[str]) -> 
     sys.path.insert(0, folder)
     for name in shadowed:
         del sys.modules[name]
-    chance = Chance(request["script_seed"])
+    chance = SeededRandom(request["script_seed"])
 
     def steer() -> None:
-        from .vunit_patches import Steering
+        from .vunit_patches import VUnitPatches
 
-        Steering(request, channel, watcher, chance, supervision, at_exit)
+        VUnitPatches(request, channel, watcher, chance, supervision, at_exit)
 
     _refuse_restarts(request, channel, watcher)
     if seccomp.is_supported():
@@ -96,7 +96,7 @@ def main(watcher: Watcher, supervision: Supervision, started_with: set[str]) -> 
         gc.freeze()
 
 
-def _refuse_restarts(request: Any, channel: Channel, watcher: Watcher) -> None:
+def _refuse_restarts(request: Any, channel: Channel, watcher: ScriptInputs) -> None:
     """In another interpreter, the script would run all its tests unseen."""
     worker = os.getpid()
 

@@ -52,7 +52,7 @@ _ASKING_FOR_KIND = (
 )
 
 
-class Watcher:
+class ScriptInputs:
     def __init__(self) -> None:
         self.seen: dict[tuple[str, str], tuple[str, str]] = {}
         # Those of `seen` that the project's own code looked at, and so may hand to a hook.

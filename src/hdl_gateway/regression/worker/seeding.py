@@ -7,7 +7,7 @@ import threading
 from typing import Any
 
 
-class Chance(random.Random):
+class SeededRandom(random.Random):
     """Stands behind the functions of `random`. Each test has a stream of its own, so that its
     numbers do not depend on which tests run before or beside it."""
 

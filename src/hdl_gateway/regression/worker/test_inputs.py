@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from .fingerprints import CONTENT
-from .script_inputs import ALL_VARIABLES, Watcher
+from .script_inputs import ALL_VARIABLES, ScriptInputs
 from .tracing.accesses import HOOK, IDLE, INSTALLED, THREAD_NAME, is_script
 from .tracing.supervisor import Supervision
 
 _SET_NAME = 15
 
 
-class Tracker:
-    def __init__(self, supervision: Supervision, watcher: Watcher) -> None:
+class InputTracker:
+    def __init__(self, supervision: Supervision, watcher: ScriptInputs) -> None:
         self._supervision = supervision
         self._watcher = watcher
         self._doubt = "its files were not watched"

@@ -17,12 +17,12 @@ from vunit.exceptions import CompileError
 
 from . import describing, epilogue, fast_ghdl, running
 from .channel import Channel
-from .libraries import Ledger
+from .libraries import LibraryState
 from .parse_cache import ParseCache
 from .patching import around
-from .script_inputs import Watcher
-from .seeding import Chance
-from .test_inputs import Tracker
+from .script_inputs import ScriptInputs
+from .seeding import SeededRandom
+from .test_inputs import InputTracker
 from .tracing.accesses import HOOK
 from .tracing.supervisor import Supervision
 from .vunit_warnings import Warnings
@@ -33,13 +33,13 @@ Original = Callable[..., Any]
 TESTED_VERSIONS = ("4.7.1", "5.0.0.dev15")
 
 
-class Steering:
+class VUnitPatches:
     def __init__(
         self,
         request: Any,
         channel: Channel,
-        watcher: Watcher,
-        chance: Chance,
+        watcher: ScriptInputs,
+        chance: SeededRandom,
         supervision: Supervision,
         at_exit: list[Callable[[], None]],
     ) -> None:
@@ -48,7 +48,7 @@ class Steering:
         self._channel = channel
         self._watcher = watcher
         self._chance = chance
-        self._tracker = Tracker(supervision, watcher)
+        self._tracker = InputTracker(supervision, watcher)
         self._warnings = Warnings(str(Path(vunit.__file__).parent))
         self._is_tested = vunit.__version__ in TESTED_VERSIONS
         self._has_started = False
@@ -115,7 +115,7 @@ class Steering:
                 for test in model["tests"]
                 if test["name"] in chosen
             )
-        ledger = Ledger(Path(self._request["output"], "ledger.json"), ui._project, model)
+        ledger = LibraryState(Path(self._request["output"], "ledger.json"), ui._project, model)
         changed = ledger.forget_outdated()
         if self._is_tested:
             fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
@@ -198,7 +198,7 @@ class Steering:
                 f"{cause}. Check that it is installed, and that this VUnit supports its version."
             ) from None
 
-    def _compile(self, ui: Any, ledger: Ledger, original: Original, simulator: Any) -> None:
+    def _compile(self, ui: Any, ledger: LibraryState, original: Original, simulator: Any) -> None:
         compiled = []
 
         @around(ui._project, "update")

@@ -7,7 +7,7 @@ from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
 
 if TYPE_CHECKING:
-    from hdl_gateway.design.request import Request
+    from hdl_gateway.design.request import DesignRequest
 
 toolset = Toolset(
     "synth_ tools tell whether VHDL is hardware, with GHDL and Yosys. Their top is a design, not "
@@ -87,14 +87,14 @@ async def synth_schematic(
 
 async def _request(
     call: Call, top: Top, files: Files, generics: Generics, standard: Standard
-) -> "Request":
-    from hdl_gateway.design.request import Request
+) -> "DesignRequest":
+    from hdl_gateway.design.request import DesignRequest
 
     if files:
-        return Request(top, files=files, generics=generics or {}, standard=standard)
+        return DesignRequest(top, files=files, generics=generics or {}, standard=standard)
     try:
         every = await call.services.project.source_files()
     except GatewayError as error:
         raise type(error)(f"{error} Or name the sources with `files`.", **error.fields) from None
     project = [file for file in every if not file.is_builtin]
-    return Request(top, project=project, generics=generics or {}, standard=standard)
+    return DesignRequest(top, project=project, generics=generics or {}, standard=standard)

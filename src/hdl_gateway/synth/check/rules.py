@@ -7,7 +7,7 @@ from itertools import islice
 
 from hdl_gateway.core.errors import excerpt
 from hdl_gateway.core.jobs import Reply
-from hdl_gateway.design.request import Design
+from hdl_gateway.design.request import DesignSources
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.synth.check.loops import MUXES, find_loops
 from hdl_gateway.synth.netlist.gates import (
@@ -16,10 +16,10 @@ from hdl_gateway.synth.netlist.gates import (
     SIGNALS,
     WIRING,
     Gate,
+    GatePlace,
     Module,
     Name,
     Net,
-    Place,
 )
 from hdl_gateway.vhdl.text import has_default, is_assigned
 
@@ -49,7 +49,9 @@ class Finding(Diagnostic):
     kind: str
 
 
-def from_messages(messages: list[Diagnostic], flat: Module | None, design: Design) -> list[Finding]:
+def from_messages(
+    messages: list[Diagnostic], flat: Module | None, design: DesignSources
+) -> list[Finding]:
     """`flat` is None if GHDL made no netlist."""
     signals = {gate.place: gate for gate in flat.of_kind(*SIGNALS)} if flat else {}
     findings = []
@@ -60,7 +62,7 @@ def from_messages(messages: list[Diagnostic], flat: Module | None, design: Desig
         kind, severity = next(
             (entry[1:] for entry in _KINDS if entry[0].search(each.message)), (other, each.severity)
         )
-        place = Place(each.file, each.line, each.column)
+        place = GatePlace(each.file, each.line, each.column)
         if kind == "missing_driver" and flat and _is_read(flat, signals.get(place), each.message):
             severity = "error"
         if kind == "missing_driver" and has_default(design.text_of(each.file), *place[1:]):
@@ -70,7 +72,7 @@ def from_messages(messages: list[Diagnostic], flat: Module | None, design: Desig
     return findings
 
 
-def from_netlist(flat: Module, design: Design) -> list[Finding]:
+def from_netlist(flat: Module, design: DesignSources) -> list[Finding]:
     return [*_undriven(flat, design), *_loops(flat), *_conflicts(flat), *_double_edges(flat)]
 
 
@@ -106,7 +108,7 @@ def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
     )
 
 
-def _undriven(flat: Module, design: Design) -> Iterator[Finding]:
+def _undriven(flat: Module, design: DesignSources) -> Iterator[Finding]:
     """GHDL overlooks a signal without a driver if it is only copied to another."""
     for gate in flat.of_kind("signal"):
         driver, name = flat.drivers.get(gate.inputs[0]), gate.name[-1]
@@ -183,7 +185,7 @@ def _names_of(flat: Module, nets: set[Net]) -> list[str]:
     return ["a signal"]
 
 
-def _error(flat: Module, place: Place | None, kind: str, message: str) -> Finding:
+def _error(flat: Module, place: GatePlace | None, kind: str, message: str) -> Finding:
     place = place or flat.place
     assert place
     return Finding(*place, "error", message, kind)

@@ -15,7 +15,7 @@ _TREE_LINE = re.compile(r"(?m)^([ |]*)[+`]-(.+?)(?:\((.+)\))? \[(.+)\]$")
 
 
 @dataclass(frozen=True)
-class Part:
+class BitField:
     """A scalar or a logic vector within a signal. Its type is None if that is not known."""
 
     path: SignalPath
@@ -86,10 +86,10 @@ class Types:
             return Types({})
         return Types({s.path[1:]: s.type for s in header.signals if s.path[0] == top.name})
 
-    def parts(self, path: SignalPath, width: int) -> list[Part]:
+    def parts(self, path: SignalPath, width: int) -> list[BitField]:
         kind = self._type(path)
         if kind is None or _width(kind) != width:
-            return [Part(path, None, 0, width)]
+            return [BitField(path, None, 0, width)]
         return list(_parts(path, kind, 0))
 
     def _type(self, path: SignalPath) -> ValueType | None:
@@ -100,7 +100,7 @@ class Types:
         return dict(owner.fields).get(str(path[-1])) if isinstance(owner, Record) else None
 
 
-def _parts(path: SignalPath, kind: ValueType, offset: int) -> Iterator[Part]:
+def _parts(path: SignalPath, kind: ValueType, offset: int) -> Iterator[BitField]:
     """A record's first field is in the lowest bits, and an array's left element in the highest."""
     if isinstance(kind, Record):
         for name, field in kind.fields:
@@ -113,7 +113,7 @@ def _parts(path: SignalPath, kind: ValueType, offset: int) -> Iterator[Part]:
             after = len(kind.indices) - 1 - before
             yield from _parts((*path, place), kind.element, offset + after * step)
     elif width := _width(kind):
-        yield Part(path, kind, offset, width)
+        yield BitField(path, kind, offset, width)
 
 
 def _width(kind: ValueType) -> int:

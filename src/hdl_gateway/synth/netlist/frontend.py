@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.design.request import Design, Source
+from hdl_gateway.design.request import DesignSources, SourceText
 from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
 from hdl_gateway.synth.netlist import numeric_fixes
@@ -42,7 +42,9 @@ class Synthesised:
 class Frontend:
     """GHDL reads copies of the sources: the very text that the cache is keyed on."""
 
-    def __init__(self, design: Design, scratch: Scratch, root: Path, *, formal: bool) -> None:
+    def __init__(
+        self, design: DesignSources, scratch: Scratch, root: Path, *, formal: bool
+    ) -> None:
         self.design, self.scratch, self._formal = design, scratch, formal
         self._ghdl = find_ghdl("Synthesis").path
         self._cwd = root if design.may_read_files else scratch.folder
@@ -55,7 +57,9 @@ class Frontend:
         if formal:
             sources = tuple(_for_proof(each, design.standard) for each in sources)
             package = numeric_fixes.package_text(design.standard)
-            sources += (Source("numeric_std.vhd", numeric_fixes.LIBRARY, design.standard, package),)
+            sources += (
+                SourceText("numeric_std.vhd", numeric_fixes.LIBRARY, design.standard, package),
+            )
         self._synthesised: dict[str, Completed] = {}
         self._copies = {
             str(scratch.folder / f"{index}{Path(each.name).suffix.lower()}"): each
@@ -167,6 +171,6 @@ class Frontend:
         )
 
 
-def _for_proof(source: Source, standard: str) -> Source:
+def _for_proof(source: SourceText, standard: str) -> SourceText:
     text = numeric_fixes.with_numeric_fixes(reports_as_assertions(source.text), standard)
     return replace(source, text=text)

@@ -34,7 +34,7 @@ _PORT = re.compile(r"(.*?)(?:\[[?\d:]+\])?;")
 _INSTANCE = re.compile(r"(.*)\{i\d+\}: (.*)")
 
 
-class Place(NamedTuple):
+class GatePlace(NamedTuple):
     file: str
     line: int
     column: int
@@ -45,7 +45,7 @@ class Gate:
     kind: str
     name: Name
     # GHDL leaves a stale place on gates that it makes late: wiring, constants and some registers.
-    place: Place | None
+    place: GatePlace | None
     inputs: list[Net] = field(default_factory=list)
     outputs: list[Net] = field(default_factory=list)
     parameters: list[int] = field(default_factory=list)
@@ -66,7 +66,7 @@ class Module:
     name: str
     widths: dict[Net, int]
     # None for a component that is bound to no entity.
-    place: Place | None = None
+    place: GatePlace | None = None
     # A record port is one port for each field. Inout ports are among the outputs.
     input_names: list[Name] = field(default_factory=list)
     output_names: list[Name] = field(default_factory=list)
@@ -163,7 +163,7 @@ def parse_dump(text: str, file_name: Callable[[str], str]) -> Module:
     widths = {0: 0}
     modules: list[Module] = []
     wanted: list[tuple[Gate, str]] = []
-    place: Place | None = None
+    place: GatePlace | None = None
     module, gate = Module("", widths), Gate("", (), None)
     for line in text.split("\n"):
         word, _, rest = line.lstrip(" ").partition(" ")
@@ -178,7 +178,7 @@ def parse_dump(text: str, file_name: Callable[[str], str]) -> Module:
                 widths[int(net)] = int(width)
         elif word == "#":
             file, row, column = rest.rsplit(":", 2)
-            place = Place(file_name(file), int(row), int(column))
+            place = GatePlace(file_name(file), int(row), int(column))
         elif word == "instance":
             name, kind = _match(_INSTANCE, rest).groups()
             gate = Gate(kind[1:] if kind[0] == "$" else INSTANCE, _name(name), place)

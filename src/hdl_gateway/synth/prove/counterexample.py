@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.types import Array, Enumeration, Integer
-from hdl_gateway.synth.netlist.declarations import Part, Scopes, Types
+from hdl_gateway.synth.netlist.declarations import BitField, Scopes, Types
 from hdl_gateway.synth.netlist.gates import SIGNALS, Net
-from hdl_gateway.synth.prove.model import Model
+from hdl_gateway.synth.prove.model import StateMachine
 
 CYCLE_NS = 10
 MAX_SIGNAL_BITS = 2**16
@@ -16,12 +16,12 @@ MAX_SIGNAL_BITS = 2**16
 @dataclass(frozen=True)
 class _Variable:
     net: Net
-    part: Part
+    part: BitField
     code: str
 
 
-class Trace:
-    def __init__(self, model: Model, scopes: Scopes, types: Types) -> None:
+class Counterexample:
+    def __init__(self, model: StateMachine, scopes: Scopes, types: Types) -> None:
         self._model, flat = model, model.flat
         signals = [gate for gate in flat.of_kind(*SIGNALS) if gate.is_named]
         named = dict([*((gate.name, gate.outputs[0]) for gate in signals), *flat.ports])
@@ -106,7 +106,7 @@ def _declaration(variable: _Variable, name: str) -> str:
     return f"$var reg {part.width} {variable.code} {name}{bounds} $end"
 
 
-def _value(part: Part, bits: str) -> str:
+def _value(part: BitField, bits: str) -> str:
     kind = part.type
     if isinstance(kind, Integer):
         return f"b{bits.rjust(_integer_width(part), bits[0] if kind.low < 0 else '0')} "
@@ -118,5 +118,5 @@ def _value(part: Part, bits: str) -> str:
     return f"b{bits} "
 
 
-def _integer_width(part: Part) -> int:
+def _integer_width(part: BitField) -> int:
     return 32 if part.width <= 32 else 64

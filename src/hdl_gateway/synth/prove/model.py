@@ -13,7 +13,7 @@ from functools import cached_property
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.types import Enumeration, Integer
 from hdl_gateway.synth.check.loops import find_loops
-from hdl_gateway.synth.netlist.declarations import Part, Scopes, Types
+from hdl_gateway.synth.netlist.declarations import BitField, Scopes, Types
 from hdl_gateway.synth.netlist.gates import EDGES, PROPERTIES, REGISTERS, WIRING, Gate, Module, Net
 from hdl_gateway.synth.netlist.verilog import GateWriter, binary, is_expression
 
@@ -29,7 +29,7 @@ class Clock:
     is_rising: bool
 
 
-class Model:
+class StateMachine:
     def __init__(self, flat: Module, scopes: Scopes, types: Types) -> None:
         self.flat, self._scopes, self._types = flat, scopes, types
         self.assertions, self.assumptions, self.covers = (
@@ -88,12 +88,12 @@ class Model:
                     yield _in_range(f"w{net}", part)
 
     @cached_property
-    def stored_parts(self) -> list[tuple[Gate, Part]]:
+    def stored_parts(self) -> list[tuple[Gate, BitField]]:
         """Each enumeration or integer that a register holds, with its offset in that register."""
         flat = self.flat
         # Not instances' ports, which may have a narrower range than the register behind them.
         named = [(gate.name, gate.outputs[0]) for gate in flat.of_kind("signal", "isignal")]
-        found: dict[tuple[Gate, int], list[Part]] = defaultdict(list)
+        found: dict[tuple[Gate, int], list[BitField]] = defaultdict(list)
         for name, net in [*named, *flat.ports]:
             for part in self._types.parts(self._scopes.path(name), flat.widths[net]):
                 if not isinstance(part.type, Enumeration | Integer):
@@ -156,7 +156,7 @@ class Model:
         return reasons
 
 
-def _bounds(part: Part) -> tuple[int, int]:
+def _bounds(part: BitField) -> tuple[int, int]:
     if isinstance(part.type, Integer):
         return part.type.low, part.type.high
     if isinstance(part.type, Enumeration) and not part.type.logic_values:
@@ -164,12 +164,12 @@ def _bounds(part: Part) -> tuple[int, int]:
     return 0, 2**part.width - 1
 
 
-def _value_count(part: Part) -> int:
+def _value_count(part: BitField) -> int:
     low, high = _bounds(part)
     return high - low + 1
 
 
-def _in_range(wire: str, part: Part) -> str:
+def _in_range(wire: str, part: BitField) -> str:
     bits, bounds = f"{wire}[{part.offset} +: {part.width}]", _bounds(part)
     value = f"$signed({bits})" if bounds[0] < 0 else f"$signed({{1'b0, {bits}}})"
     low, high = (f"66'sh{bound % 2**66:x}" for bound in bounds)
@@ -188,12 +188,12 @@ def _all(conditions: Iterable[str]) -> str:
     return f"(&{{{', '.join(['!0', *conditions])}}})"
 
 
-def _all_in_range(stored: Iterable[tuple[Gate, Part]]) -> str:
+def _all_in_range(stored: Iterable[tuple[Gate, BitField]]) -> str:
     return _all(_in_range(f"state{gate.outputs[0]}", part) for gate, part in stored)
 
 
 class _ModelWriter(GateWriter):
-    def __init__(self, model: Model, goals: Sequence[Gate], shown: Sequence[Net]) -> None:
+    def __init__(self, model: StateMachine, goals: Sequence[Gate], shown: Sequence[Net]) -> None:
         super().__init__(model.flat)
         self._model, self._goals, self._shown = model, goals, shown
         self._ports = ["input step"]

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.jobs import Reply
-from hdl_gateway.design.request import Design
+from hdl_gateway.design.request import DesignSources
 from hdl_gateway.synth.netlist.declarations import Scopes, Types
 from hdl_gateway.synth.netlist.frontend import Frontend
 from hdl_gateway.synth.netlist.gates import PROPERTIES, Gate, Module, Net
-from hdl_gateway.synth.prove.counterexample import CYCLE_NS, Trace
-from hdl_gateway.synth.prove.model import Model
+from hdl_gateway.synth.prove.counterexample import CYCLE_NS, Counterexample
+from hdl_gateway.synth.prove.model import StateMachine
 from hdl_gateway.vhdl.text import hidden_assertion_lines, logic_position_line, strong_operator_line
 
 COUNTEREXAMPLE = "counterexample.vcd"
@@ -38,7 +38,7 @@ async def prove(flat: Module, frontend: Frontend, depth: int) -> Reply:
         )
     _refuse_misread_code(flat, design)
     scopes, types = await Scopes.of(flat, frontend), await Types.of(flat, frontend)
-    model = await asyncio.to_thread(Model, flat, scopes, types)
+    model = await asyncio.to_thread(StateMachine, flat, scopes, types)
     await asyncio.to_thread(model.require_faithful)
     prover = _Prover(model, frontend, scopes, depth)
     return {
@@ -51,7 +51,7 @@ async def prove(flat: Module, frontend: Frontend, depth: int) -> Reply:
     }
 
 
-def _refuse_misread_code(flat: Module, design: Design) -> None:
+def _refuse_misread_code(flat: Module, design: DesignSources) -> None:
     files = {gate.place.file for gate in flat.of_kind(*PROPERTIES) if gate.place}
     for source in design.sources:
         if line := logic_position_line(source.text):
@@ -68,7 +68,7 @@ def _refuse_misread_code(flat: Module, design: Design) -> None:
 
 
 class _Prover:
-    def __init__(self, model: Model, frontend: Frontend, scopes: Scopes, depth: int) -> None:
+    def __init__(self, model: StateMachine, frontend: Frontend, scopes: Scopes, depth: int) -> None:
         self._model, self._scopes, self._depth = model, scopes, depth
         self._scratch = frontend.scratch
         self._design = frontend.design
@@ -146,7 +146,7 @@ class _Prover:
     async def _failure(self, cycles: int, types: Types) -> Reply:
         """Solves again with all signals, which the proof itself is faster without."""
         model = self._model
-        trace = await asyncio.to_thread(Trace, model, self._scopes, types)
+        trace = await asyncio.to_thread(Counterexample, model, self._scopes, types)
         shown = "goals,shown" if trace.nets else "goals"
         question = f"-seq {cycles} -set-at {cycles} all_true 0 -show {shown}"
         [log] = await self._solve(model.assertions, question, shown=trace.nets)

@@ -14,9 +14,9 @@ from hdl_gateway.waves.conditions.edges import edges, is_bit, levels, once_initi
 from hdl_gateway.waves.conditions.grammar import (
     EVENTS,
     And,
-    Call,
     Comparison,
     Condition,
+    FunctionCall,
     Literal,
     Name,
     Node,
@@ -73,7 +73,7 @@ def clocks_of(condition: Condition, histories: Histories, sampler: Sampler) -> l
 
 
 def _clocks(node: Node, histories: Histories, sampler: Sampler) -> list[Clock]:
-    if isinstance(node, Call) and node.function in _CLOCK_EDGES:
+    if isinstance(node, FunctionCall) and node.function in _CLOCK_EDGES:
         return [Clock(node.signal.text, node.function == "rising_edge")]
     if not isinstance(node, And | Or):
         return []
@@ -90,7 +90,7 @@ def _spelt_out_edges(node: And, histories: Histories, sampler: Sampler) -> list[
     return [
         Clock(name, is_high, is_from_any=True)
         for each in node.operands
-        if isinstance(each, Call) and each.function == "changed"
+        if isinstance(each, FunctionCall) and each.function == "changed"
         if is_bit(histories[name := each.signal.text])
         for tested, is_high in tests
         if sampler.wire(tested) == sampler.wire(name)
@@ -99,7 +99,7 @@ def _spelt_out_edges(node: And, histories: Histories, sampler: Sampler) -> list[
 
 def _level_test(node: Node) -> tuple[str, bool] | None:
     """The signal that it would test if that is a bit, and whether for being high."""
-    if isinstance(node, Call) and node.function == "is_true":
+    if isinstance(node, FunctionCall) and node.function == "is_true":
         return node.signal.text, True
     if isinstance(node, Comparison) and node.relation == "=":
         is_high = _LEVELS.get(node.right.text.strip("'\"").lower())
@@ -144,9 +144,9 @@ def _refuse_two_meanings(word: Name, kind: ValueType) -> None:
         )
 
 
-def _events(node: Node, functions: tuple[str, ...]) -> list[Call]:
+def _events(node: Node, functions: tuple[str, ...]) -> list[FunctionCall]:
     """The events at which alone the node can hold; none if it can hold at other times."""
-    if isinstance(node, Call) and node.function in functions:
+    if isinstance(node, FunctionCall) and node.function in functions:
         return [node]
     if isinstance(node, And | Or):
         groups = [_events(operand, functions) for operand in node.operands]
@@ -178,7 +178,9 @@ def _evaluate(
         sampled = sampler.sample(names, clocks)
         # In place of `changed`, since such an edge counts even if it gives the clock's first value.
         for clock in clocks:
-            if (event := Call("changed", Name(clock.name))) in node.operands and clock.is_from_any:
+            if (
+                event := FunctionCall("changed", Name(clock.name))
+            ) in node.operands and clock.is_from_any:
                 parts.append(Intervals.instants(sampler.edges(clock)))
                 node = And(tuple(each for each in node.operands if each != event))
     if isinstance(node, And | Or):
@@ -189,7 +191,7 @@ def _evaluate(
     def seen(name: Name) -> History:
         return sampled.get(name.text, histories[name.text])
 
-    if isinstance(node, Call):
+    if isinstance(node, FunctionCall):
         name = node.signal.text
         if node.function == "changed":
             return Intervals.instants(np.asarray(once_initialised(histories[name]).times[1:]))

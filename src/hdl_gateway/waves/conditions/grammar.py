@@ -78,7 +78,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     # rising_edge, falling_edge, changed, is_x, or is_true for a signal that stands alone.
     function: str
     signal: Name
@@ -99,7 +99,7 @@ class Or:
     operands: tuple["Node", ...]
 
 
-Node = Comparison | Call | Not | And | Or
+Node = Comparison | FunctionCall | Not | And | Or
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Condition:
         """The names, as typed, that can only be signals. See also `evaluate.other_signals`."""
         names = []
         for leaf in leaves(self.tree):
-            if isinstance(leaf, Call):
+            if isinstance(leaf, FunctionCall):
                 names.append(leaf.signal.text)
                 continue
             names.append(leaf.left.text)
@@ -126,8 +126,8 @@ class Condition:
         return self.tree.operands if isinstance(self.tree, And) else (self.tree,)
 
 
-def leaves(node: Node) -> Iterator[Comparison | Call]:
-    if isinstance(node, Comparison | Call):
+def leaves(node: Node) -> Iterator[Comparison | FunctionCall]:
+    if isinstance(node, Comparison | FunctionCall):
         yield node
     else:
         for operand in (node.operand,) if isinstance(node, Not) else node.operands:
@@ -173,7 +173,7 @@ def _has_plain_event(node: Node) -> bool:
     """One that is not negated."""
     if isinstance(node, And | Or):
         return any(map(_has_plain_event, node.operands))
-    return isinstance(node, Call) and node.function in EVENTS
+    return isinstance(node, FunctionCall) and node.function in EVENTS
 
 
 @v_args(inline=True)
@@ -188,10 +188,10 @@ class _Builder(Transformer[Token, Node]):
         return _negated(operand)
 
     def call(self, function: str, path: str) -> Node:
-        return Call(function[:-1].strip().lower(), Name(str(path)))
+        return FunctionCall(function[:-1].strip().lower(), Name(str(path)))
 
     def truth(self, path: str) -> Node:
-        return Call("is_true", Name(str(path)))
+        return FunctionCall("is_true", Name(str(path)))
 
     def comparison(self, left: Operand, token: str, right: Operand) -> Node:
         relation = _SYNONYMS.get(token, str(token))

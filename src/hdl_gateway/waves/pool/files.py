@@ -19,7 +19,7 @@ from hdl_gateway.waves.formats.ghw.file import GhwFile
 from hdl_gateway.waves.formats.ghw.header import MAGIC
 from hdl_gateway.waves.history import EVENT, Budget, Deltas, History, TooLargeError
 from hdl_gateway.waves.pool.identity import Identity
-from hdl_gateway.waves.pool.store import Store
+from hdl_gateway.waves.pool.store import DiskCache
 from hdl_gateway.waves.signals import Selection, SignalIndex
 from hdl_gateway.waves.source import Span, WaveFile
 
@@ -35,7 +35,7 @@ _ENTRY_BYTES = 1024
 
 
 class Files:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: DiskCache) -> None:
         self.store = store
         self._open: OrderedDict[Path, FileSource] = OrderedDict()
         self._kept: OrderedDict[tuple[FileSource, str], History] = OrderedDict()

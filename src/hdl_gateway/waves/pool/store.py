@@ -24,7 +24,7 @@ _FOLDER = "wave-cache"
 _NAME = re.compile(r"([0-9a-f]{20}-){3}[0-9]+\.npy")
 
 
-class Store:
+class DiskCache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._writer = ThreadPoolExecutor(1)

@@ -17,7 +17,7 @@ from hdl_gateway.waves.history import Deltas, History
 from hdl_gateway.waves.pool.files import Files, FileSource
 from hdl_gateway.waves.pool.identity import Identity
 from hdl_gateway.waves.pool.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
-from hdl_gateway.waves.pool.store import Store
+from hdl_gateway.waves.pool.store import DiskCache
 from hdl_gateway.waves.queries.diff import diff
 from hdl_gateway.waves.queries.find import find
 from hdl_gateway.waves.queries.listing import list_signals
@@ -128,7 +128,7 @@ def _changed(sources: list[Source]) -> list[FileSource]:
 
 
 def main() -> None:
-    gateway, files = _Gateway(), Files(Store(Workspace(Path(sys.argv[1]))))
+    gateway, files = _Gateway(), Files(DiskCache(Workspace(Path(sys.argv[1]))))
     # Builds the grammar's tables before the first question comes.
     parse_condition("ready")
     try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
-from hdl_gateway.waves.conditions.grammar import And, Call, Condition, Name, parse_condition
+from hdl_gateway.waves.conditions.grammar import And, Condition, FunctionCall, Name, parse_condition
 from hdl_gateway.waves.conditions.intervals import Intervals
 from hdl_gateway.waves.history import merge_times
 from hdl_gateway.waves.pool.messages import Reply
@@ -57,7 +57,7 @@ def table(
     window = source.span.window(from_time, to_time)
     terms = parse_condition(condition).conjuncts if condition else ()
     if clock:
-        terms = (Call(f"{edge}_edge", Name(clock)), *terms)
+        terms = (FunctionCall(f"{edge}_edge", Name(clock)), *terms)
     conditions = [Condition(condition or "", And(terms))] if terms else []
     histories = read_for(source, conditions, window, also=chosen)
     columns = [histories[name] for name in chosen]

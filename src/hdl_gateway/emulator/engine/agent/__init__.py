@@ -21,10 +21,10 @@ def start() -> None:
     """Called once the design is elaborated, before any process has run."""
     from hdl_gateway.emulator.engine.agent.control import Control
     from hdl_gateway.ghdl.runtime.late_recording import Writer
-    from hdl_gateway.ghdl.runtime.objects import Design
+    from hdl_gateway.ghdl.runtime.objects import RunningDesign
 
     connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
-    design = Design()
+    design = RunningDesign()
     writer = Writer(path) if (path := os.environ[RECORDING_VARIABLE]) else None
     channel = Channel(socket.socket(fileno=connection))
     control = Control(channel, SharedPage.from_buffer(mmap.mmap(page, 0)), design, writer)

@@ -24,8 +24,8 @@ from hdl_gateway.emulator.engine.wire import (
 )
 from hdl_gateway.ghdl.runtime import memory, vpi
 from hdl_gateway.ghdl.runtime.late_recording import Writer
-from hdl_gateway.ghdl.runtime.model import Part
-from hdl_gateway.ghdl.runtime.objects import Design
+from hdl_gateway.ghdl.runtime.model import ScalarRange
+from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.ghdl.runtime.streams import failed_streams, file_of
 
 
@@ -38,7 +38,7 @@ def _delta_limit() -> ctypes.c_int32:
 
 class Control:
     def __init__(
-        self, channel: Channel, page: SharedPage, design: Design, writer: Writer | None
+        self, channel: Channel, page: SharedPage, design: RunningDesign, writer: Writer | None
     ) -> None:
         self._channel = channel
         self._page = page
@@ -104,7 +104,7 @@ class Control:
         except (EOFError, OSError):
             os._exit(0)
 
-    def _recording_ids(self, part: Part) -> list[int]:
+    def _recording_ids(self, part: ScalarRange) -> list[int]:
         return [signal.recording_id for signal in self._design.signals(part)]
 
     def _break_at(self, level: int | None) -> None:
@@ -128,7 +128,7 @@ class Control:
         for number in list(self._watches):
             self._unwatch(number)
 
-    def _is_driven(self, part: Part) -> bool:
+    def _is_driven(self, part: ScalarRange) -> bool:
         return any(signal.is_driven for signal in self._design.signals(part))
 
     def _force(self, request: ForceRequest) -> None:

@@ -9,8 +9,8 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.engine.agent.resolution import resolve
 from hdl_gateway.emulator.engine.wire import ForceKind, ForceRequest
 from hdl_gateway.ghdl.runtime import vpi
-from hdl_gateway.ghdl.runtime.model import Part, Scalars
-from hdl_gateway.ghdl.runtime.objects import Design
+from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
+from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.ghdl.runtime.signals import (
     DRIVING_FORCED,
     EFFECTIVE_FORCED,
@@ -43,7 +43,7 @@ class _Hold(NamedTuple):
 
 
 class Forces:
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: RunningDesign) -> None:
         self._design = design
         self._order = itertools.count()
         # Values of None cancel the force.
@@ -101,7 +101,7 @@ class Forces:
         if force.cancel_at is None or time < force.cancel_at:
             heapq.heappush(self._agenda, (time, next(self._order), force, scalars))
 
-    def release(self, part: Part) -> None:
+    def release(self, part: ScalarRange) -> None:
         signals = self._design.signals(part)
         self._forget([force for _, _, force, _ in self._agenda], signals)
         for signal in signals:

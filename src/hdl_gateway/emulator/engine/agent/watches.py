@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from hdl_gateway.emulator.engine.wire import Condition
 from hdl_gateway.ghdl.runtime import vpi
-from hdl_gateway.ghdl.runtime.objects import Design
+from hdl_gateway.ghdl.runtime.objects import RunningDesign
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,
@@ -20,7 +20,9 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
 class Watch:
     """Calls `on_hit` when the condition is true after an event on one of its signals or times."""
 
-    def __init__(self, design: Design, condition: Condition, on_hit: Callable[[], None]) -> None:
+    def __init__(
+        self, design: RunningDesign, condition: Condition, on_hit: Callable[[], None]
+    ) -> None:
         self._design = design
         self._handles: dict[int, vpi.SignalHandle] = {}
         self.times: set[int] = set()
