@@ -21,6 +21,7 @@ PATH_ARGUMENTS = [
     ("wave_plot", "source", {"signals": ["a"]}),
     *((f"synth_{each}", "files", {"top": "a"}) for each in ("check", "resources", "prove")),
     ("synth_schematic", "files", {"top": "a"}),
+    ("design_describe", "files", {"top": "a"}),
 ]
 READS_ONLY_OUR_FILES = ("vunit_get_report", "vunit_get_test_log")
 VCD = "$timescale 1ns $end $var wire 1 ! a $end $enddefinitions $end #0 1!\n"
@@ -29,8 +30,8 @@ VCD = "$timescale 1ns $end $var wire 1 ! a $end $enddefinitions $end #0 1!\n"
 async def test_the_list_is_small_and_describes_everything(tmp_path):
     async with over_stdio(tmp_path) as client:
         listed = await client.mcp.list_tools()
-    assert len(listed.model_dump_json(by_alias=True, exclude_none=True).encode()) <= 30_000
-    assert len(listed.tools) == 40
+    assert len(listed.model_dump_json(by_alias=True, exclude_none=True).encode()) <= 32_000
+    assert len(listed.tools) == 41
     for tool in listed.tools:
         assert tool.description
         assert all(each.get("description") for each in tool.input_schema["properties"].values())

@@ -13,9 +13,10 @@ from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug import findings
 from hdl_gateway.debug.circuit import Circuit, Drive
 from hdl_gateway.debug.recording import Recording, open_recording
-from hdl_gateway.debug.sources import Sources
 from hdl_gateway.debug.suspects import FINDING, STATEMENT, Suspect, Suspects
 from hdl_gateway.debug.table import Table, cell
+from hdl_gateway.debug.testbench import Testbench
+from hdl_gateway.design.model import Design, Location
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.regression.project.model import TestCase
@@ -34,7 +35,9 @@ _NEAR = 1.0
 class Case:
     test: TestCase
     failure: Failure
-    sources: Sources
+    design: Design
+    # The files that come with VUnit.
+    builtins: frozenset[str]
     waveform: Path
     # The paths that first differ from a passing run, and when.
     diverging: Sequence[str]
@@ -49,9 +52,9 @@ def analyse(case: Case, workspace: Workspace, picture: Path, max_bytes: int) -> 
 class _Analysis:
     def __init__(self, case: Case, recording: Recording, workspace: Workspace) -> None:
         self._case, self._recording, self._workspace = case, recording, workspace
-        top = case.test.testbench.rpartition(".")[2].lower()
-        self._circuit = Circuit(recording.signals, case.sources, top)
-        self._suspects = Suspects(self._circuit, recording, case.failure, case.test)
+        self._circuit = Circuit(case.design, recording.signals, case.builtins)
+        testbench = Testbench(case.design, case.test, case.failure)
+        self._suspects = Suspects(self._circuit, recording, testbench)
         self._time = recording.end if case.failure.time is None else case.failure.time
         self._focus = self._time
         # Times worth having in the picture, the most telling first.
@@ -96,8 +99,6 @@ class _Analysis:
             self._focus = min(hang.quiet_since, self._time)
             self._moments.insert(0, self._focus)
         finals = recording.histories(stopped, self._time, self._time)
-        lines = sorted({wait.lines[0] for wait in waits})
-        testbench = self._circuit.block_of(self._circuit.top).file
         return {
             "quiet_since": format_time(hang.quiet_since) if stopped else None,
             "stopped_last": [
@@ -110,7 +111,7 @@ class _Analysis:
             ],
             "still_changing": [each.name for each in hang.still_changing[:MAX_LISTED]],
             "total_still_changing": len(hang.still_changing),
-            **({"waits_in_test": self._place(testbench, lines)} if testbench and lines else {}),
+            **({"waits_in_test": self._places(waits)} if waits else {}),
         }
 
     def _table(self, picture: Path, max_bytes: int) -> Reply:
@@ -154,12 +155,15 @@ class _Analysis:
         return {"since": format_time(self._recording.last_change(signal, end))}
 
     def _driver(self, drive: Drive) -> Reply:
-        lines = sorted(set(drive.lines))
-        return {"assigned": self._place(drive.file, lines)} if drive.file and lines else {}
+        return {"assigned": self._places(drive.assignments)} if drive.assignments else {}
 
-    def _place(self, file: Path, lines: Sequence[int]) -> str:
-        more = ",…" if len(lines) > 2 * MAX_LISTED else ""
-        numbers = ",".join(map(str, lines[: 2 * MAX_LISTED]))
-        is_builtin = file in self._case.sources.builtins
-        name = f"VUnit's {file.name}" if is_builtin else self._workspace.relative(file)
-        return f"{name}:{numbers}{more}"
+    def _places(self, locations: Sequence[Location]) -> str:
+        """As `file:3,7`, for each of the first few files."""
+        texts = []
+        for file in list(dict.fromkeys(each.file for each in locations))[:2]:
+            lines = sorted({each.line for each in locations if each.file == file})
+            more = ",…" if len(lines) > 2 * MAX_LISTED else ""
+            is_builtin = file in self._case.builtins
+            name = f"VUnit's {Path(file).name}" if is_builtin else self._workspace.relative(file)
+            texts.append(f"{name}:{','.join(map(str, lines[: 2 * MAX_LISTED]))}{more}")
+        return "; ".join(texts)

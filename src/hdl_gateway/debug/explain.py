@@ -2,8 +2,10 @@
 
 import asyncio
 import secrets
+from collections.abc import Awaitable
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic_core import to_json
 
@@ -11,7 +13,10 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
 from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.debug.evidence import Evidence, gather
-from hdl_gateway.debug.sources import Sources, lines_around
+from hdl_gateway.debug.sources import lines_around
+from hdl_gateway.design.elaborating import Elaboration
+from hdl_gateway.design.model import Design
+from hdl_gateway.design.service import Designs
 from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.project.selection import matching
 from hdl_gateway.regression.report.replies import failure_of, fitting
@@ -25,9 +30,15 @@ MAX_DIVERGING = 3
 _MESSAGE_BYTES = 700
 _EXCERPT_BYTES = 1300
 
+_T = TypeVar("_T")
+
 
 async def explain_test(
-    project: Project, waves: Waves, test_name: str, progress: OnProgress = ignore_progress
+    project: Project,
+    waves: Waves,
+    designs: Designs,
+    test_name: str,
+    progress: OnProgress = ignore_progress,
 ) -> Reply:
     if matching(await asyncio.to_thread(project.store().results), test_name):
         result = await project.result(test_name)
@@ -39,16 +50,24 @@ async def explain_test(
             f"{result.name} {how} when it last ran, so there is no failure to explain. After an "
             f"edit, run it again. The wave_ tools read its signals from test:{result.name}."
         )
-    return await explain(project, waves, result, progress)
+    return await explain(project, waves, designs, result, progress)
 
 
 async def explain(
-    project: Project, waves: Waves, result: TestResult, progress: OnProgress = ignore_progress
+    project: Project,
+    waves: Waves,
+    designs: Designs,
+    result: TestResult,
+    progress: OnProgress = ignore_progress,
 ) -> Reply:
     """If there can be no recording, the reply has the failure and its source, and says why."""
-    # numpy and Pillow load while the simulator runs.
+    # numpy and Pillow load, and the design is elaborated, while the simulator runs.
     loading = asyncio.to_thread(import_module, "hdl_gateway.debug.analysis")
-    evidence, _ = await asyncio.gather(_evidence(project, result, progress), loading)
+    # But its sources are read first, as a run of the script writes preprocessed ones anew.
+    what = await _or_error(project.elaboration(result.name))
+    evidence, design, _ = await asyncio.gather(
+        _evidence(project, result, progress), _or_error(_design(designs, what)), loading
+    )
     reply = describe(evidence.result, project.workspace, with_source=evidence.is_current)
     if evidence.is_repeated is not None:
         reply["repeated"] = evidence.is_repeated
@@ -58,7 +77,9 @@ async def explain(
         reply["source"] = project.workspace.relative(evidence.waveform)
         try:
             reply |= await _divergence(project, waves, evidence.result, evidence.waveform)
-            reply |= await _signals(project, evidence, reply)
+            if isinstance(design, GatewayError):
+                raise design
+            reply |= await _signals(project, evidence, design, reply)
         except GatewayError as error:
             reply["notes"] = [*evidence.notes, f"No signals: {excerpt(str(error), 400)}"]
     return reply
@@ -85,6 +106,20 @@ async def _evidence(project: Project, result: TestResult, progress: OnProgress) 
     except GatewayError as error:
         note = f"The test could not be recorded. {excerpt(str(error), 400)}"
         return Evidence(result, is_current=not isinstance(error, CompileError), notes=[note])
+
+
+async def _or_error(work: Awaitable[_T]) -> _T | GatewayError:
+    """For an error that counts only if there turn out to be signals to show."""
+    try:
+        return await work
+    except GatewayError as error:
+        return error
+
+
+async def _design(designs: Designs, what: Elaboration | GatewayError) -> Design:
+    if isinstance(what, GatewayError):
+        raise what
+    return (await designs.get(what)).design
 
 
 async def _divergence(project: Project, waves: Waves, result: TestResult, waveform: Path) -> Reply:
@@ -127,7 +162,7 @@ async def _divergence(project: Project, waves: Waves, result: TestResult, wavefo
     return {"divergence": found}
 
 
-async def _signals(project: Project, evidence: Evidence, reply: Reply) -> Reply:
+async def _signals(project: Project, evidence: Evidence, design: Design, reply: Reply) -> Reply:
     from hdl_gateway.debug.analysis import Case, analyse
 
     result = evidence.result
@@ -139,7 +174,8 @@ async def _signals(project: Project, evidence: Evidence, reply: Reply) -> Reply:
     case = Case(
         test,
         result.failure,
-        Sources(model.files_of(test)),
+        design,
+        frozenset(str(file.path) for file in model.files if file.is_builtin),
         evidence.waveform,
         [each["path"] for each in divergence.get("signals", [])],
         parse_time(divergence["time"]) if divergence.get("time") else None,

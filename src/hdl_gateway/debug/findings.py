@@ -44,7 +44,7 @@ def first_unknown(suspects: Suspects, recording: Recording, time: int) -> Onset 
     vectors = [s.signal for s in upstream if s.signal.type and logic_values(s.signal.type)]
     times = ((signal, recording.first_unknown(signal)) for signal in vectors)
     if onsets := [Onset(signal, when) for signal, when in times if when and when < time]:
-        first, scope = _trace_back(onsets, suspects, recording, time), suspects.under_test
+        first, scope = _trace_back(onsets, suspects, recording, time), suspects.under_test.path
         # Bus models drive X on purpose while their data is not valid.
         if first.signal.path[: len(scope)] == scope:
             return first

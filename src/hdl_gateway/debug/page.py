@@ -14,6 +14,7 @@ from jinja2 import Environment
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug.explain import describe, explain
+from hdl_gateway.design.service import Designs
 from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Report, TestResult
 from hdl_gateway.regression.service import Project
@@ -56,12 +57,12 @@ def write_error_page(message: str, path: Path) -> None:
 
 async def _explanations(failed: list[TestResult], project: Project) -> dict[str, Reply]:
     deadline = time.monotonic() + EXPLAINING_BUDGET_S
-    found = {}
+    found, designs = {}, Designs()
     async with aclosing(Waves(project.workspace)) as waves:
         for result in sorted(failed, key=lambda each: each.seconds)[:MAX_EXPLAINED]:
             if time.monotonic() + result.seconds > deadline:
                 break
-            found[result.name] = reply = await explain(project, waves, result)
+            found[result.name] = reply = await explain(project, waves, designs, result)
             if picture := reply.get("picture"):
                 png = project.workspace.resolve(picture).read_bytes()
                 reply["png"] = base64.b64encode(png).decode()

@@ -1,41 +1,10 @@
-"""A test's source files, each skimmed when it is first needed."""
+"""Quoting source lines."""
 
-import re
-from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
-from hdl_gateway.debug.statements import Unit, skim
-from hdl_gateway.regression.project.model import SourceFile
-from hdl_gateway.regression.report.locating import read_source
-
 LINES_BEFORE, LINES_AFTER = 6, 3
 _MAX_COLUMNS = 120
-
-
-class Sources:
-    def __init__(self, files: Sequence[SourceFile]) -> None:
-        self._files = sorted(files, key=lambda file: file.is_builtin)
-        self.builtins = {file.path for file in files if file.is_builtin}
-        self._text = cache(read_source)
-        self.units_in = cache(lambda path: skim(self._text(path)))
-
-    def ports(self, entity: str) -> dict[str, str]:
-        units = (unit for path in self._declaring(entity) for unit in self.units_in(path))
-        return next((u.ports for u in units if (u.kind, u.name) == ("entity", entity)), {})
-
-    def architecture(self, entity: str, name: str = "") -> tuple[Path, Unit] | None:
-        header = re.compile(rf"\bof\s+{re.escape(entity)}\s+is\b", re.IGNORECASE)
-        for path in [*self._declaring(entity), *(file.path for file in self._files)]:
-            # Without a name, VHDL takes the one that was compiled last.
-            for unit in reversed(self.units_in(path)) if header.search(self._text(path)) else ():
-                if unit.entity == entity and name in ("", unit.name):
-                    return path, unit
-        return None
-
-    def _declaring(self, entity: str) -> list[Path]:
-        return [file.path for file in self._files if entity in map(str.lower, file.units)]
 
 
 def lines_around(path: Path, line: int) -> list[str]:

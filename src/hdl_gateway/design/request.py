@@ -96,17 +96,24 @@ def load_design(request: DesignRequest, workspace: Workspace) -> DesignSources:
         _library_of(top, library, every)
         sources = _needed_by(top, every)
     years = [request.standard] if request.standard else [each.standard for each in sources]
-    standard = next(name for year, name in reversed(_STANDARDS.items()) if _has(years, year))
-    generics = tuple(sorted(_generic(*pair) for pair in request.generics.items()))
-    if len(dict(generics)) < len(generics):
-        raise GatewayError("A generic is given twice, in different letter case.")
+    standard = ghdl_standard(years)
+    generics = generic_values(request.generics)
     return DesignSources(
         _library_of(top, library, sources), top, architecture, generics, standard, tuple(sources)
     )
 
 
-def _has(years: Iterable[str], year: str) -> bool:
-    return any(each.endswith(year) for each in years)
+def ghdl_standard(years: Iterable[str]) -> str:
+    """GHDL's name for the latest of these."""
+    endings = {year[-2:] for year in years}
+    return next(name for year, name in reversed(_STANDARDS.items()) if year in endings)
+
+
+def generic_values(given: Mapping[str, GenericValue]) -> tuple[tuple[str, str], ...]:
+    generics = tuple(sorted(_generic(*pair) for pair in given.items()))
+    if len(dict(generics)) < len(generics):
+        raise GatewayError("A generic is given twice, in different letter case.")
+    return generics
 
 
 def _generic(name: str, value: GenericValue) -> tuple[str, str]:
@@ -167,7 +174,10 @@ def _expand(pattern: str, workspace: Workspace) -> list[Path]:
 
 
 def _read(path: Path, library: str, standard: str, workspace: Workspace) -> SourceText:
-    name = workspace.relative(path)
+    return read_source(path, workspace.relative(path), library, standard)
+
+
+def read_source(path: Path, name: str, library: str, standard: str) -> SourceText:
     if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
         raise GatewayError(f"{name} is not a file of at most {MAX_SOURCE_BYTES // 2**20} MB.")
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.time import parse_time
 
 SEVERITIES = ("note", "warning", "error", "failure")
@@ -12,6 +13,7 @@ _DIAGNOSTIC = re.compile(
     r"(?P<file>(?:[A-Za-z]:)?[^:\n]+):(?P<line>\d+):(?P<column>\d+):"
     r"(?!@)(?: ?(?P<severity>error|warning|note):)? *(?P<message>.*)"
 )
+_INSTANCE_STEP = re.compile(r"[/.](\w+)(?:@\w+)?(?:\((-?\d+)\)|\([^)]*\))?")
 _REPORT = re.compile(
     r"(?P<file>.+?):(?P<line>\d+):(?P<column>\d+):(?:@(?P<time>\d+[a-z]+):)?"
     r"\([a-z ]+ (?P<severity>note|warning|error|failure)\): ?"
@@ -48,6 +50,18 @@ def parse_diagnostics(output: str) -> list[Diagnostic]:
         for line in output.splitlines()
         if (match := _DIAGNOSTIC.match(line))
     ]
+
+
+def parse_instance_path(text: str) -> SignalPath:
+    """Of a process, as GHDL names it in a message. Its back ends differ.
+
+    >>> parse_instance_path(".tb(sim).g(1).u@leaf(rtl).P0")
+    ('tb', 'g', Index(value=1), 'u', 'p0')
+    """
+    path: SignalPath = ()
+    for label, index in _INSTANCE_STEP.findall(text.lower()):
+        path += (label, Index(int(index))) if index else (label,)
+    return path
 
 
 def parse_report(line: str) -> Report | None:

@@ -15,7 +15,9 @@ from pydantic import ValidationError
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Progress, ignore_progress
 from hdl_gateway.core.workspace import Workspace, claim, prune
+from hdl_gateway.design.elaborating import Elaboration
 from hdl_gateway.regression.project import selection
+from hdl_gateway.regression.project.elaboration import of_test
 from hdl_gateway.regression.project.freshness import Freshness
 from hdl_gateway.regression.project.model import CACHE_FORMAT, Model, SourceFile
 from hdl_gateway.regression.project.paths import ProjectPaths
@@ -93,6 +95,17 @@ class Project:
             finally:
                 if lock:
                     lock.release()
+
+    async def elaboration(
+        self, test_name: str, generics: dict[str, str] | None = None
+    ) -> Elaboration:
+        """With the seed and the output folder of the test's last run, if it has had one."""
+        site = self.site()
+        name, result, model = await self._find(site, test_name)
+        output = result.log.parent if result and result.log else site.state / "no-output"
+        seed = result.seed if result else None
+        test = model.by_name[name]
+        return await asyncio.to_thread(of_test, model, test, site.folder, output, seed, generics)
 
     async def source_files(self) -> list[SourceFile]:
         """In compile order."""

@@ -8,6 +8,7 @@ from hdl_gateway.core.jobs import Jobs
 from hdl_gateway.core.workspace import Workspace
 
 if TYPE_CHECKING:
+    from hdl_gateway.design.service import Designs
     from hdl_gateway.live.targets import Targets
     from hdl_gateway.regression.service import Project
     from hdl_gateway.synth.service import Synthesis
@@ -44,6 +45,12 @@ class Services:
         from hdl_gateway.waves.service import Waves
 
         return self._own(Waves(self.workspace))
+
+    @cached_property
+    def designs(self) -> "Designs":
+        from hdl_gateway.design.service import Designs
+
+        return self._own(Designs())
 
     @cached_property
     def synthesis(self) -> "Synthesis":

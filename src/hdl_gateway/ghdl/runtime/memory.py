@@ -61,10 +61,11 @@ def _mappings() -> list[tuple[range, str, str]]:
 @cache
 def program_ranges(permission: str) -> list[range]:
     """The parts of GHDL itself that can be read (r), written (w) or executed (x)."""
-    program = str(Path("/proc/self/exe").readlink())
-    return [
-        span for span, allowed, name in _mappings() if name == program and permission in allowed
-    ]
+    return ranges_of(str(Path("/proc/self/exe").readlink()), permission)
+
+
+def ranges_of(file: str, permission: str) -> list[range]:
+    return [span for span, allowed, name in _mappings() if name == file and permission in allowed]
 
 
 def overwrite(address: int, word: int) -> None:

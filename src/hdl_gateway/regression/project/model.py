@@ -43,6 +43,12 @@ class TestCase:
     suite: str
     # `library.entity`
     testbench: str
+    architecture: str
+    # The VHDL configuration that is run in the entity's place, if there is one.
+    configuration: str
+    # As `run` names it in the testbench. Empty if that has no test cases.
+    case: str
+    takes_output_path: bool
     roots: tuple[int, ...]
     file: Path
     line: int

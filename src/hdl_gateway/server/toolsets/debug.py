@@ -23,7 +23,9 @@ async def vunit_explain_failure(call: Call, test_name: TestName) -> Reply:
     from hdl_gateway.debug.explain import explain_test
 
     services = call.services
-    return await explain_test(services.project, services.waves, test_name, call.progress)
+    return await explain_test(
+        services.project, services.waves, services.designs, test_name, call.progress
+    )
 
 
 @toolset.tool(Effect.EXECUTES, job=True)

@@ -1,0 +1,70 @@
+"""Carries out the order in the folder that the one argument names."""
+
+import gc
+import os
+import pickle
+import resource
+import sys
+from pathlib import Path
+
+from hdl_gateway.design.extract.hierarchy import extract
+from hdl_gateway.design.extract.protocol import (
+    ELABORATED_FILE,
+    ORDER_FILE,
+    REJECTED,
+    RESULT_FILE,
+    Order,
+    Unsized,
+)
+from hdl_gateway.design.model import Design
+from hdl_gateway.design.transfer import dumps
+from hdl_gateway.ghdl.libghdl import elaboration, layout, tree
+
+MAX_MEMORY_BYTES = 4 * 2**30
+
+
+def carry_out(order: Order, folder: Path) -> Design | Unsized:
+    redirection = elaboration.start(order.libghdl, order.options, folder)
+    elaboration.parse([elaboration.Text(*each) for each in order.sources], order.libraries)
+    configuration = elaboration.configure(order.work, order.top, order.architecture, order.generics)
+    unsized = _unsized(elaboration.entity_of(configuration))
+    if (unsized.generics or unsized.ports) and not order.is_simulated:
+        return unsized
+    top = elaboration.elaborate(configuration)
+    (folder / ELABORATED_FILE).touch()
+    design = extract(top, order)
+    design.files_read = redirection.read
+    return design
+
+
+def _unsized(entity: tree.Node) -> Unsized:
+    def lacking(chain: str) -> list[tree.Node]:
+        return [n for n in tree.chain(entity, chain) if not tree.optional(n, "default_value")]
+
+    def is_bounded(port: tree.Node) -> bool:
+        kind = tree.get(port, "type")
+        is_composite = tree.has(kind, "constraint_state")
+        return not is_composite or tree.small(kind, "constraint_state") == layout.FULLY_CONSTRAINED
+
+    return Unsized(
+        tree.library_of(entity),
+        tree.name(entity),
+        tuple(map(tree.name, lacking("generic_chain"))),
+        tuple(tree.name(port) for port in lacking("port_chain") if not is_bounded(port)),
+    )
+
+
+def main(folder: Path) -> int:
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    gc.disable()
+    sys.setrecursionlimit(20_000)
+    try:
+        result = carry_out(pickle.loads((folder / ORDER_FILE).read_bytes()), folder)
+    except elaboration.RejectedError:
+        return REJECTED
+    (folder / RESULT_FILE).write_bytes(dumps(result))
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(main(Path(sys.argv[1])))

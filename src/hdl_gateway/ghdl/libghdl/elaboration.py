@@ -1,0 +1,154 @@
+"""From source text to elaborated instances, as GHDL's simulator does it. Nothing is written."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from ctypes import c_int32, c_uint64
+from dataclasses import dataclass
+from pathlib import Path
+
+from hdl_gateway.ghdl.libghdl import library, tree
+from hdl_gateway.ghdl.libghdl.files import Redirection
+from hdl_gateway.ghdl.libghdl.library import function, name_id, set_flag, variable
+from hdl_gateway.ghdl.libghdl.tree import Node
+
+# The address of GHDL's record for an entity, component, block, generate body or package.
+Instance = int
+
+
+class RejectedError(Exception):
+    """GHDL has printed why."""
+
+
+@dataclass(frozen=True)
+class Text:
+    # As messages are to show it.
+    name: str
+    library: str
+    content: bytes
+
+
+def start(path: str, options: Sequence[str], scratch: Path) -> Redirection:
+    library.load(path)
+    function("libghdl__set_hooks_for_analysis")()
+    # With no handler, the first message ends the process.
+    function("errorout__console__install_handler")()
+    for option in (*options, f"--workdir={scratch}"):
+        if function("libghdl__set_option")(data := option.encode(), len(data)):
+            raise ValueError(f"libghdl does not take the option {option}")
+    for flag in (
+        *("flags__flag_elaborate", "flags__flag_elocations", "synth__flags__flag_simulation"),
+        *("vhdl__canon__canon_flag_add_labels", "vhdl__configuration__flag_load_all_design_units"),
+        *("elab__vhdl_insts__flag_macro_expand_instance", "flags__flag_elaborate_with_outdated"),
+    ):
+        set_flag(flag)
+    set_flag("vhdl__canon__canon_flag_concurrent_stmts", False)
+    _require(not function("libghdl__analyze_init_status")())
+    return Redirection(path, scratch)
+
+
+def parse(texts: Sequence[Text], libraries: Sequence[str]) -> None:
+    """Into libraries in memory. GHDL analyses a unit when it is first needed."""
+    for name in libraries:
+        _work_in(name)
+    for text in texts:
+        _work_in(text.library)
+        size = len(text.content)
+        file = function("files_map__reserve_source_file")(0, name_id(text.name), size + 2)
+        buffer = function("files_map__get_file_buffer", ctypes.c_void_p)(file)
+        ctypes.memmove(buffer, text.content, size)
+        function("files_map__set_file_length")(file, size)
+        parsed = function("vhdl__sem_lib__load_file")(file)
+        for unit in list(tree.chain(parsed, "first_design_unit")) if parsed else ():
+            function("vhdl__nodes__set_chain")(unit, 0)
+            function("libraries__add_design_unit_into_library")(unit, False)
+    _require()
+
+
+def configure(work: str, top: str, architecture: str, generics: Sequence[tuple[str, str]]) -> Node:
+    """Analyses all that the top level needs, and returns its configuration."""
+    _work_in(work)
+    for name, value in generics:
+        function("vhdl__configuration__add_generic_override")(*map(library.string, (name, value)))
+    unit = function("vhdl__configuration__configure")(*map(name_id, (work, top, architecture)))
+    _require(unit)
+    function("vhdl__configuration__apply_generic_override")(entity_of(unit))
+    _require()
+    return int(unit)
+
+
+def entity_of(configuration: Node) -> Node:
+    return int(function("vhdl__utils__get_entity_from_configuration")(configuration))
+
+
+def elaborate(configuration: Node) -> Instance:
+    function("vhdl__configuration__check_entity_declaration_top")(entity_of(configuration), False)
+    _require()
+    elaborate_top = function("elab__vhdl_insts__elab_top_unit", c_uint64)
+    top: Instance = elaborate_top(tree.get(configuration, "library_unit"))
+    _require(top)
+    # Where the frames of functions go that are called from now on.
+    pool = ctypes.addressof(variable("elab__vhdl_objtypes__process_pool"))
+    variable("elab__vhdl_objtypes__instance_pool", c_uint64).value = pool
+    return top
+
+
+def packages() -> Iterator[tuple[Node, Instance]]:
+    """Those of the libraries that the design uses."""
+    root = variable("elab__vhdl_context__root_instance", c_uint64).value
+    each = function("libraries__get_libraries_chain")()
+    while each:
+        for file in tree.chain(each, "design_file_chain"):
+            for unit in tree.chain(file, "first_design_unit"):
+                is_used = tree.small(unit, "configuration_mark_flag")
+                if is_used and (found := package(root, tree.get(unit, "library_unit"))):
+                    yield tree.get(unit, "library_unit"), found
+        each = tree.get(each, "chain")
+
+
+def package(parent: Instance, declaration: Node) -> Instance:
+    """0 for a declaration of anything else, or of a package that still has generics."""
+    kind = tree.kind(declaration)
+    if kind == "package_declaration":
+        header = tree.get(declaration, "package_header")
+        if header and not tree.get(header, "generic_map_aspect_chain"):
+            return 0
+    elif kind != "package_instantiation_declaration":
+        return 0
+    return _ask("get_package_object", parent, declaration)
+
+
+def below(parent: Instance, statement: Node) -> Instance:
+    """What a statement has made. 0 for a generate statement that takes no branch."""
+    return _ask("get_sub_instance", parent, statement)
+
+
+def turn(loop: Instance, number: int) -> Instance:
+    """Of a generate loop, counted from 1."""
+    return _ask("get_generate_sub_instance", loop, number)
+
+
+def bound_to(component: Instance) -> Instance:
+    return _ask("get_component_instance", component)
+
+
+def source_of(instance: Instance) -> Node:
+    return _ask("get_source_scope", instance) & 0xFFFFFFFF
+
+
+def binding_of(component: Instance) -> Node:
+    return tree.get(_ask("get_instance_config", component) & 0xFFFFFFFF, "binding_indication")
+
+
+def _ask(name: str, instance: Instance, *more: int) -> int:
+    kinds = (c_uint64, *[c_int32] * len(more))
+    return int(function(f"elab__vhdl_context__{name}", c_uint64, *kinds)(instance, *more))
+
+
+def _work_in(name: str) -> None:
+    variable("libraries__work_library_name").value = name_id(name)
+    function("libraries__load_work_library")(True)
+
+
+def _require(result: object = True) -> None:
+    if not result or variable("errorout__nbr_errors").value:
+        raise RejectedError

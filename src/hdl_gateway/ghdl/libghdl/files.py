@@ -1,0 +1,41 @@
+"""Elaboration opens the design's files, and would empty each one that is opened for writing.
+
+GHDL's own hook for that is reset at every file declaration. So we take the place of `fopen` in the
+library's table of imports.
+"""
+
+import ctypes
+import os
+from pathlib import Path
+
+from hdl_gateway.core.storage import content_digest
+from hdl_gateway.ghdl.runtime import memory
+
+_Open = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)
+
+
+class Redirection:
+    """Sends the library's writes to `folder`, and notes what it reads. Keep it alive."""
+
+    def __init__(self, library: str, folder: Path) -> None:
+        self.read: dict[str, str] = {}
+        self._folder = folder
+        self._written: dict[str, bytes] = {}
+        real = ctypes.cast(ctypes.CDLL(None).fopen, ctypes.c_void_p).value
+        assert real
+        self._fopen, self._ours = _Open(real), _Open(self._open)
+        spans = memory.ranges_of(os.path.realpath(library), "r")
+        places = [at for span in spans for at in memory.search(span, bytes(ctypes.c_uint64(real)))]
+        if not places:
+            raise LookupError("libghdl does not import fopen")
+        for place in places:
+            memory.overwrite(place, ctypes.cast(self._ours, ctypes.c_void_p).value or 0)
+
+    def _open(self, name: bytes, mode: bytes) -> int | None:
+        path = str(Path(os.fsdecode(name)).absolute())
+        if mode not in (b"r", b"rb"):
+            self._written.setdefault(path, bytes(self._folder / f"written-{len(self._written)}"))
+        elif path not in self._written and path not in self.read:
+            self.read[path] = content_digest(path)
+        stream: int | None = self._fopen(self._written.get(path, name), mode)
+        return stream

@@ -1,0 +1,53 @@
+"""Where the library of a GHDL is. This alone is for the gateway's own process."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from hdl_gateway.core.errors import SetupError
+from hdl_gateway.ghdl.installation import Ghdl
+from hdl_gateway.toolchain.process import child_options
+
+_PREFIX = "library prefix: "
+# What any of our users' flows may allow. None changes the meaning of a design that needs none.
+_LENIENT = ("-frelaxed", "-fsynopsys", "-fexplicit", "--mb-comments")
+_QUIET = ("-fno-caret-diagnostics", "-fmax-errors=100", "-Wno-hide", "-Wno-shared", "-Wno-library")
+
+
+@dataclass(frozen=True)
+class Libghdl:
+    path: str
+    # Of the standard libraries.
+    prefix: str
+
+    def options(
+        self, standard: str, search_paths: tuple[str, ...], *, psl: bool
+    ) -> tuple[str, ...]:
+        """`standard` as GHDL names it."""
+        given = (f"--PREFIX={self.prefix}", f"--std={standard}", *["-fpsl"] * psl)
+        return (*given, *_LENIENT, *_QUIET, *(f"-P{path}" for path in search_paths))
+
+
+def find_libghdl(ghdl: Ghdl) -> Libghdl:
+    found = _ask(ghdl)
+    if sys.platform != "linux" or not Path(found.path).is_file():
+        package = "libghdl-" + ghdl.version.replace(".", "-")
+        raise SetupError(
+            f"Reading a design takes GHDL's own library on Linux, and {found.path} is not there. "
+            f"Install it (on Debian, {package}), or use `hdl-gateway serve --docker`."
+        )
+    return found
+
+
+@cache
+def _ask(ghdl: Ghdl) -> Libghdl:
+    path, configuration = (
+        subprocess.run(
+            [ghdl.path, question], capture_output=True, text=True, timeout=30, **child_options()
+        ).stdout
+        for question in ("--libghdl-library-path", "--disp-config")
+    )
+    lines = (line for line in configuration.splitlines() if line.startswith(_PREFIX))
+    return Libghdl(path.strip(), next(lines, "").removeprefix(_PREFIX))

@@ -1,0 +1,139 @@
+"""What becomes of edits, faults and a design's own files."""
+
+import os
+
+import psutil
+import pytest
+
+from hdl_gateway.design import elaborating, self_test
+from hdl_gateway.ghdl import trials
+from tests.regression.projects import until
+
+pytestmark = pytest.mark.anyio
+
+
+def bench(declarations="", statements="", generics="n : natural := 1"):
+    return f"""use std.textio.all;
+    entity tb is generic ({generics}); end;
+    architecture a of tb is {declarations}
+    begin {statements} end;"""
+
+
+def sized_by(body):
+    return bench(
+        f"impure function size return natural is {body} end;signal s : bit_vector(1 to size);"
+    )
+
+
+ENDLESS = sized_by("begin loop end loop;")
+
+
+async def test_an_edit_is_seen_at_once_whatever_the_files_time(ask, tmp_path):
+    for width in (3, 4, 3):
+        (tmp_path / "tb.vhd").write_text(bench(f"signal s : bit_vector(1 to {width});"))
+        os.utime(tmp_path / "tb.vhd", (0, 0))
+        assert (await ask(path="s"))["width"] == width
+
+
+async def test_a_data_file_counts_too(ask, tmp_path):
+    reading = sized_by(
+        'file f : text open read_mode is "size.txt"; variable l : line; variable v : natural;'
+        "begin readline(f, l); read(l, v); return v;"
+    )
+    assert "cannot open file: size.txt" in (await ask(reading))["error"]
+    for width in (5, 6):
+        (tmp_path / "size.txt").write_text(f"{width}\n")
+        assert (await ask(path="s"))["width"] == width
+
+
+async def test_elaborating_writes_to_none_of_the_users_files(ask, tmp_path):
+    (kept := tmp_path / "results.txt").write_text("kept")
+    writing = sized_by(
+        f'file f : text open write_mode is "{kept}"; file g : text; variable l : line;'
+        'begin file_open(g, "new.txt", append_mode); write(l, 1); writeline(f, l); return 2;'
+    )
+    assert (await ask(writing, path="s"))["width"] == 2
+    assert (kept.read_text(), (tmp_path / "new.txt").exists()) == ("kept", False)
+
+
+async def test_a_design_that_does_not_compile_gets_its_diagnostics(ask):
+    reply = await ask(bench(statements="\nnothing <= '1';"))
+    first = reply["diagnostics"][0]
+    assert (reply["ok"], first["file"], first["line"]) == (False, "tb.vhd", 5)
+    assert 'no declaration for "nothing"' in reply["error"]
+
+
+async def test_generics_are_set_in_any_letter_case_and_checked(ask):
+    text = bench("signal s : bit_vector(1 to N);", generics="N : positive")
+    assert (await ask(text, path="s", generics={"n": 7}))["width"] == 7
+    assert "a value for the generic n" in (await ask(path="s"))["error"]
+    assert "out of bounds" in (await ask(generics={"N": 0}))["error"]
+    assert 'no generic "m"' in (await ask(generics={"n": 1, "m": 0}))["error"]
+
+
+async def test_a_component_with_no_entity_drives_at_its_port_map(ask):
+    component = "component box is port (o : out bit); end component; signal s : bit;"
+    reply = await ask(bench(component, "u : box port map (\no => s);"), path="s")
+    assert [(each["kind"], each["line"]) for each in reply["drivers"]] == [("association", 5)]
+    assert (await ask(path="u"))["kind"] == "unbound component"
+
+
+async def test_an_index_that_cannot_be_worked_out_stands_for_any(ask):
+    declarations = """signal s : bit_vector(0 to 3);
+    function f(k : natural) return natural is begin return f(k) + 1; end;"""
+    text = bench(
+        declarations, "process begin if n = 9 then s(f(n)) <= '1'; end if; wait; end process;"
+    )
+    assert (await ask(text, path="s(2)"))["drivers"][0]["index_is_computed"]
+
+
+async def test_long_lists_come_in_pages(ask):
+    loop = "g : for i in s'range generate s(i) <= '1'; end generate;"
+    reply = await ask(bench("signal s : bit_vector(1 to 1000);", loop), path="s")
+    signals = [each["signal"] for each in reply["drivers"]]
+    while "next_offset" in reply:
+        reply = await ask(path="s", offset=reply["next_offset"])
+        signals += [each["signal"] for each in reply["drivers"]]
+    assert signals == [f"tb.s({number})" for number in range(1, 1001)]
+    assert reply["total"] == {"drivers": 1000, "loads": 0}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
+async def test_a_file_as_windows_saves_it_has_the_same_lines(ask, tmp_path, encoding):
+    text = "-- Größe\n" + bench("signal s : bit;", "s <= '1';")
+    (tmp_path / "my tb.vhd").write_text(text, encoding, newline="\r\n")
+    (driver,) = (await ask(path="S"))["drivers"]
+    assert (driver["file"], driver["line"]) == ("my tb.vhd", 5)
+
+
+def extractors():
+    return [
+        each for each in psutil.Process().children() if elaborating.EXTRACT[-1] in each.cmdline()
+    ]
+
+
+async def test_a_hang_is_stopped_and_the_next_call_works(ask, monkeypatch):
+    monkeypatch.setenv("HDL_GATEWAY_DESIGN_TIMEOUT", "1")
+    assert "stopped after 1 s" in (await ask(ENDLESS))["error"]
+    monkeypatch.delenv("HDL_GATEWAY_DESIGN_TIMEOUT")
+    assert (extractors(), (await ask(bench()))["entity"]) == ([], "tb")
+
+
+async def test_a_crash_is_named_and_the_next_call_works(ask):
+    job = await ask(ENDLESS, wait_s=0)
+    await until(extractors)
+    extractors()[0].kill()
+    assert job["state"] == "running"
+    assert "crashed on tb" in (await ask(sized_by("begin return size + 1;")))["error"]
+    assert (await ask(bench()))["entity"] == "tb"
+
+
+async def test_an_untried_build_must_pass_the_self_test_once(ask, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setitem(trials.TRIED, "libghdl", set())
+    with monkeypatch.context() as misread:
+        misread.setattr(self_test, "_TEXT", self_test._TEXT.replace("1.5", "2.5"))
+        assert "failed a self-test" in (await ask(bench()))["error"]
+    assert (await ask())["ok"]
+    monkeypatch.setattr(self_test, "_TEXT", "")
+    assert (await ask(bench("signal s : bit;")))["ok"]
