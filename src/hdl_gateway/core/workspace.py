@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 
@@ -30,7 +30,7 @@ class Workspace:
             )
         return real
 
-    def relative(self, path: str | Path) -> str:
+    def relative(self, path: str | PurePath) -> str:
         """A path as replies show it: from the workspace's root where it lies inside."""
         full = self.root / path
         return (full.relative_to(self.root) if full.is_relative_to(self.root) else full).as_posix()

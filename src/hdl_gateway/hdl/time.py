@@ -33,6 +33,15 @@ _TIME = re.compile(
 )
 
 
+class Time(int):
+    """Femtoseconds, which a reply gives as text with a unit."""
+
+    __slots__ = ()
+
+    def as_text(self) -> str:
+        return format_time(self)
+
+
 def parse_time(text: str, bare_unit: int | None = None) -> int:
     """Reads `100ns` or `1.5 us` exactly. A bare number other than 0 needs `bare_unit`.
 

@@ -7,8 +7,16 @@ from typing import Any, Self
 
 from pydantic_core import to_json
 
-from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
+from hdl_gateway.core.errors import (
+    GatewayError,
+    InternalError,
+    LimitError,
+    StorageError,
+    did_you_mean,
+    excerpt,
+)
 from hdl_gateway.core.jobs import Reply, SendProgress, ignore_progress
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.server.services import Services
 from hdl_gateway.server.tools import Call, Tool, Toolset
@@ -50,25 +58,34 @@ class Gateway:
         self, name: str, arguments: dict[str, Any], send_progress: SendProgress | None = None
     ) -> Reply:
         """Never raises: a failure is a reply with `ok` false."""
+        shown = self.services.workspace.relative
         try:
-            reply = {"ok": True, **await self._run(self.tool(name), arguments, send_progress)}
+            found = await self._run(self.tool(name), arguments, send_progress)
+            reply: Reply = {"ok": True, **as_data(found, shown)}
         except GatewayError as error:
-            reply = {"ok": False, "error": excerpt(str(error), 8000), **error.fields}
+            reply = self._failure(error)
         except OSError as error:
-            reply = {"ok": False, "error": excerpt(str(error), 1000)}
+            reply = self._failure(StorageError(excerpt(str(error), 1000)))
         except Exception as error:
             _log.exception("%s failed", name)
             cause = excerpt(repr(error), 1000)
-            reply = {"ok": False, "error": f"A fault in hdl-gateway; please report it: {cause}"}
+            reply = self._failure(
+                InternalError(f"A fault in hdl-gateway; please report it: {cause}")
+            )
         if (size := len(to_json(reply))) > MAX_REPLY_BYTES:
-            return {
-                "ok": False,
-                "error": f"{name} ran, but its reply of {size} bytes is over the limit of "
-                f"{MAX_REPLY_BYTES}. Ask for less at a time.",
-            }
+            return self._failure(
+                LimitError(
+                    f"{name} ran, but its reply of {size} bytes is over the limit of "
+                    f"{MAX_REPLY_BYTES}. Ask for less at a time."
+                )
+            )
         return reply
 
-    async def _run(self, tool: Tool, given: dict[str, Any], send: SendProgress | None) -> Reply:
+    def _failure(self, error: GatewayError) -> Reply:
+        fields = as_data(error.fields, self.services.workspace.relative)
+        return {"ok": False, "error": excerpt(str(error), 8000), **fields, "code": error.code}
+
+    async def _run(self, tool: Tool, given: dict[str, Any], send: SendProgress | None) -> object:
         arguments = tool.validate(given)
         if not tool.is_job:
             return await tool.handler(Call(self.services, ignore_progress, send), **arguments)

@@ -10,13 +10,13 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
-from hdl_gateway.core.jobs import OnProgress, Reply, SendProgress
+from hdl_gateway.core.jobs import OnProgress, SendProgress
 from hdl_gateway.server.services import Services
 
 DEFAULT_WAIT_S = 50.0
 WaitSeconds = Annotated[float, Field(ge=0, description="Seconds until a job id is returned")]
 
-Handler = Callable[..., Coroutine[Any, Any, Reply]]
+Handler = Callable[..., Coroutine[Any, Any, Any]]
 _H = TypeVar("_H", bound=Handler)
 
 
