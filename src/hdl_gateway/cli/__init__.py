@@ -9,6 +9,7 @@ from importlib import import_module
 from types import FrameType
 
 from hdl_gateway import __version__
+from hdl_gateway.core import program_log
 from hdl_gateway.core.errors import GatewayError
 
 COULD_NOT_RUN = 2
@@ -54,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     signal.signal(signal.SIGTERM, _interrupt)
     try:
+        program_log.install()
         return int(arguments.run(arguments))
     except (GatewayError, OSError) as error:
         print(f"hdl-gateway: {error}", file=sys.stderr)

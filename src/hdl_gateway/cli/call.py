@@ -35,7 +35,7 @@ async def _call(name: str, pairs: list[str]) -> Reply:
         try:
             arguments = _arguments(gateway.tool(name), pairs)
         except GatewayError as error:
-            return {"ok": False, "error": str(error)}
+            return gateway.failure(error)
         return await gateway.call(name, arguments)
 
 

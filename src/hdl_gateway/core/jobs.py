@@ -3,10 +3,10 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import JobCancelledError, LimitError, NotFoundError, excerpt
 
 Reply = dict[str, Any]
 
@@ -22,6 +22,14 @@ class Progress:
     message: str = ""
 
 
+@dataclass(frozen=True)
+class Unfinished:
+    state: Literal["running", "cancelled"]
+    # For `job_wait` and `job_cancel`.
+    job: str
+    progress: Progress | None = None
+
+
 OnProgress = Callable[[Progress], None]
 SendProgress = Callable[[Progress], Awaitable[None]]
 
@@ -31,7 +39,7 @@ def ignore_progress(progress: Progress) -> None:
 
 
 class Job:
-    def __init__(self, work: Callable[[OnProgress], Coroutine[Any, Any, Reply]]) -> None:
+    def __init__(self, work: Callable[[OnProgress], Coroutine[Any, Any, object]]) -> None:
         # Random, so that an id from before a restart names no other job.
         self.id = secrets.token_hex(4)
         self.progress: Progress | None = None
@@ -40,7 +48,7 @@ class Job:
     def _report(self, progress: Progress) -> None:
         self.progress = progress
 
-    async def wait(self, seconds: float, send: SendProgress | None = None) -> Reply:
+    async def wait(self, seconds: float, send: SendProgress | None = None) -> object:
         """The job's own reply, or its progress if it outlasts `seconds`."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
@@ -52,13 +60,10 @@ class Job:
                 sent = self.progress
                 await send(sent)
         if self.task.cancelled():
-            raise GatewayError(f"Job {self.id} was cancelled.", state="cancelled", job=self.id)
+            raise JobCancelledError(f"Job {self.id} was cancelled.", state="cancelled", job=self.id)
         if self.task.done():
             return self.task.result()
-        reply: Reply = {"state": "running", "job": self.id}
-        if self.progress:
-            reply["progress"] = asdict(self.progress)
-        return reply
+        return Unfinished("running", self.id, self.progress)
 
     async def cancel(self) -> None:
         """Returns once the work has cleaned up after itself."""
@@ -73,14 +78,14 @@ class Jobs:
 
     async def run(
         self,
-        work: Callable[[OnProgress], Coroutine[Any, Any, Reply]],
+        work: Callable[[OnProgress], Coroutine[Any, Any, object]],
         wait_s: float,
         send: SendProgress | None = None,
-    ) -> Reply:
+    ) -> object:
         """Starts work and waits for it. A caller that gives up before it has an id cancels it."""
         finished = [job for job in self._jobs.values() if job.task.done()]
         if len(self._jobs) - len(finished) >= MAX_RUNNING:
-            raise GatewayError(f"{MAX_RUNNING} jobs are running. Wait for one, or cancel one.")
+            raise LimitError(f"{MAX_RUNNING} jobs are running. Wait for one, or cancel one.")
         for old in finished[:-MAX_FINISHED]:
             del self._jobs[old.id]
         job = Job(work)
@@ -97,7 +102,7 @@ class Jobs:
     def get(self, job_id: str) -> Job:
         if job_id not in self._jobs:
             running = [job.id for job in self._jobs.values() if not job.task.done()]
-            raise GatewayError(
+            raise NotFoundError(
                 f"No job {excerpt(job_id)!r}. Jobs end with the server, and only the last "
                 f"{MAX_FINISHED} replies are kept. Running now: {', '.join(running) or 'none'}."
             )

@@ -40,6 +40,10 @@ class GatewaySettings(Settings):
     command: Annotated[
         str, Field(description="How a person runs hdl-gateway here, for the hints it prints.")
     ] = "hdl-gateway"
+    log: Annotated[
+        str | None,
+        Field(description="A file that gets a line for each program started, for bug reports."),
+    ] = None
     image: Annotated[
         str | None, Field(description="The image for `serve --docker`. Default: built when needed.")
     ] = None

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, OutsideWorkspaceError, SetupError, excerpt
 
 STATE_FOLDER = ".hdl-gateway"
 # Holds an empty namesake of each entry that we made in the folder above it.
@@ -24,7 +24,7 @@ class Workspace:
         except (OSError, ValueError, RuntimeError) as error:
             raise GatewayError(f"{excerpt(str(path))!r} is not a usable path: {error}") from None
         if not real.is_relative_to(self.root):
-            raise GatewayError(
+            raise OutsideWorkspaceError(
                 f"{excerpt(str(path))} is outside the workspace. Give a path inside it, "
                 "or start hdl-gateway in a folder that holds this one."
             )
@@ -49,7 +49,7 @@ class Workspace:
 def unlinked(path: Path) -> Path:
     """An absolute path of ours, refused if a link would lead our writes and deletions elsewhere."""
     if link := next(filter(Path.is_symlink, (path, *path.parents)), None):
-        raise GatewayError(
+        raise SetupError(
             f"{link} is a link. hdl-gateway writes and deletes its own files there, and follows "
             "no link to do so: remove it."
         )

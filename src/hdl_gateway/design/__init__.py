@@ -1,1 +1,15 @@
 """The elaborated design: its instances, and the drivers and loads of each signal."""
+
+__all__ = [
+    "connectivity",
+    "dataflow",
+    "describing",
+    "elaborating",
+    "finding",
+    "lookup",
+    "model",
+    "request",
+    "self_test",
+    "service",
+    "transfer",
+]

@@ -1,17 +1,16 @@
 """What `design_describe` says of an instance or a signal."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, TypeVar
-
-from pydantic_core import to_json
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 from hdl_gateway.core.errors import excerpt
+from hdl_gateway.core.replies import fitting, next_offset
 from hdl_gateway.design import dataflow
 from hdl_gateway.design.connectivity import Use
 from hdl_gateway.design.lookup import Named, find, path_of
-from hdl_gateway.design.model import Generic, Location, Scope, Signal
+from hdl_gateway.design.model import Generic, Kind, Location, Scope, Signal
 from hdl_gateway.design.service import Elaborated
 from hdl_gateway.hdl.paths import format_path, parse_path
 from hdl_gateway.hdl.types import type_text
@@ -19,22 +18,20 @@ from hdl_gateway.waves.values import format_value
 
 MAX_VALUE_CHARACTERS = 300
 MAX_CALLS = 3
-MAX_LIST_BYTES = 24_000
-
-# From a source's name to the one that replies show.
-Shown = Callable[[str], str]
 
 
 @dataclass(frozen=True)
 class Place:
-    file: str
+    file: Path
     line: int
 
 
 @dataclass(frozen=True)
 class GenericEntry:
     name: str
+    # Or `type`, `package`, `function` or `procedure`.
     type: str
+    # As the wave_ tools show values. Left out for those four, and past 65,536 scalars.
     value: str | None
 
 
@@ -42,11 +39,13 @@ class GenericEntry:
 class PortEntry:
     name: str
     mode: str
+    # With its bounds worked out.
     type: str
 
 
 @dataclass(frozen=True)
 class SignalEntry:
+    # With any generate statements and blocks that it stands in.
     name: str
     type: str
 
@@ -56,38 +55,49 @@ class InstanceEntry:
     path: str
     entity: str
     library: str
+    # Left out for a component that nothing is bound to.
     architecture: str | None
-    file: str
+    # Where it is instantiated.
+    file: Path
     line: int
 
 
 @dataclass(frozen=True)
 class UseEntry:
-    file: str
+    file: Path
     line: int
     instance: str
-    kind: str
+    # An `association` is an expression in a port map, or the port of an unbound component.
+    kind: Kind
+    # The scalars asked about, by the name that they have there.
     signal: str
+    # GHDL's own label, such as `p0`, where there is none.
     process: str | None
+    # For a statement of a subprogram, up to three calls that lead to it.
     called_at: list[Place] | None
+    # True if only the running design tells whether it reaches these scalars.
     index_is_computed: bool | None
 
 
 @dataclass(frozen=True)
 class ScopeDescription:
     path: str
+    # `instance`, `unbound component`, `generate`, `block` or `package`.
     kind: str
     entity: str | None
     library: str | None
     architecture: str | None
-    file: str
+    # Where it is declared.
+    file: Path
     line: int
     architecture_at: Place | None
     instantiated_at: Place | None
     generics: list[GenericEntry]
     ports: list[PortEntry]
-    signals: list[SignalEntry]
+    # Down to `depth`.
     instances: list[InstanceEntry]
+    signals: list[SignalEntry]
+    # The length of each list, where they take several pages.
     total: dict[str, int] | None = None
     next_offset: int | None = None
 
@@ -95,15 +105,20 @@ class ScopeDescription:
 @dataclass(frozen=True)
 class SignalDescription:
     path: str
-    kind: str
+    kind: Literal["signal", "port", "alias"]
     mode: str | None
     type: str
+    # Its scalars; for a logic vector, its bits.
     width: int
-    file: str
+    # Where it is declared.
+    file: Path
     line: int
     alias_of: str | None
+    # The statements that give it its value, in whatever instance they stand.
     drivers: list[UseEntry]
+    # The statements that its value reaches.
     loads: list[UseEntry]
+    # The length of each list, where they take several pages.
     total: dict[str, int] | None = None
     next_offset: int | None = None
 
@@ -112,35 +127,29 @@ _Description = TypeVar("_Description", ScopeDescription, SignalDescription)
 
 
 def describe(
-    elaborated: Elaborated, path: str, depth: int, shown: Shown, offset: int = 0
+    elaborated: Elaborated, path: str, depth: int, offset: int = 0
 ) -> ScopeDescription | SignalDescription:
     found = find(elaborated.design, parse_path(path)) if path.strip() else elaborated.design.top
-    shown = cache(shown)
     if isinstance(found, Scope):
-        return _page(
-            _scope(found, depth, shown), offset, "generics", "ports", "instances", "signals"
-        )
-    return _page(_signal(found, elaborated, shown), offset, "drivers", "loads")
+        return _page(_scope(found, depth), offset, "generics", "ports", "instances", "signals")
+    return _page(_signal(found, elaborated), offset, "drivers", "loads")
 
 
 def _page(whole: _Description, offset: int, *names: str) -> _Description:
     """The lists count as one, in this order."""
     lists = {name: getattr(whole, name) for name in names}
     entries = [(name, entry) for name in names for entry in lists[name]]
-    kept: dict[str, Any] = {name: [] for name in names}
-    room, end = MAX_LIST_BYTES, offset
-    for name, entry in entries[offset:]:
-        if (room := room - len(to_json(entry))) < 0 and end > offset:
-            break
-        kept[name].append(entry)
-        end += 1
-    if not offset and end == len(entries):
+    shown = entries[offset : offset + len(fitting(entry for _, entry in entries[offset:]))]
+    if len(shown) == len(entries):
         return whole
+    kept: dict[str, Any] = {name: [e for owner, e in shown if owner == name] for name in names}
     total = {name: len(each) for name, each in lists.items()}
-    return replace(whole, **kept, total=total, next_offset=end if end < len(entries) else None)
+    return replace(
+        whole, **kept, total=total, next_offset=next_offset(offset, len(shown), len(entries))
+    )
 
 
-def _scope(scope: Scope, depth: int, shown: Shown) -> ScopeDescription:
+def _scope(scope: Scope, depth: int) -> ScopeDescription:
     unit = scope.unit
     declared = unit.entity_location if unit else scope.location
     inside = [scope, *_within_architecture(scope)]
@@ -150,19 +159,19 @@ def _scope(scope: Scope, depth: int, shown: Shown) -> ScopeDescription:
         unit.entity if unit else None,
         unit.library if unit else None,
         (unit and unit.architecture) or None,
-        shown(declared.file),
+        Path(declared.file),
         declared.line,
-        _place(unit.architecture_location, shown) if unit and unit.architecture_location else None,
-        _place(scope.location, shown) if unit and scope.parent else None,
+        _place(unit.architecture_location) if unit and unit.architecture_location else None,
+        _place(scope.location) if unit and scope.parent else None,
         [GenericEntry(each.name, each.type_text, _value(each)) for each in scope.generics],
         [PortEntry(each.name, each.mode, each.type_text) for each in scope.ports],
+        list(_instances(scope, depth)),
         [
             SignalEntry(format_path(signal.path[len(scope.path) :]), signal.type_text)
             for each in inside
             for signal in each.signals.values()
             if not (signal.mode and each is scope)
         ],
-        list(_instances(scope, depth, shown)),
     )
 
 
@@ -174,13 +183,13 @@ def _within_architecture(scope: Scope) -> Iterator[Scope]:
             yield from _within_architecture(child)
 
 
-def _instances(scope: Scope, depth: int, shown: Shown) -> Iterator[InstanceEntry]:
+def _instances(scope: Scope, depth: int) -> Iterator[InstanceEntry]:
     for child in scope.children if depth else ():
         if unit := child.unit:
             file, line = child.location
             names = unit.entity, unit.library, unit.architecture or None
-            yield InstanceEntry(format_path(child.path), *names, shown(file), line)
-        yield from _instances(child, depth - bool(unit), shown)
+            yield InstanceEntry(format_path(child.path), *names, Path(file), line)
+        yield from _instances(child, depth - bool(unit))
 
 
 def _value(generic: Generic) -> str | None:
@@ -189,7 +198,7 @@ def _value(generic: Generic) -> str | None:
     return excerpt(format_value(generic.type, generic.scalars), MAX_VALUE_CHARACTERS)
 
 
-def _signal(found: Named, elaborated: Elaborated, shown: Shown) -> SignalDescription:
+def _signal(found: Named, elaborated: Elaborated) -> SignalDescription:
     signal, connectivity = found.signal, elaborated.connectivity
     return SignalDescription(
         format_path((*signal.path, *found.steps)),
@@ -197,32 +206,32 @@ def _signal(found: Named, elaborated: Elaborated, shown: Shown) -> SignalDescrip
         signal.mode or None,
         type_text(found.type) if found.steps else signal.type_text,
         found.type.scalar_count,
-        shown(signal.location.file),
+        Path(signal.location.file),
         signal.location.line,
         format_path(path_of(found.part)) if signal.target else None,
-        _uses(connectivity.drivers(found.part), shown),
-        _uses(connectivity.loads(found.part), shown),
+        _uses(connectivity.drivers(found.part)),
+        _uses(connectivity.loads(found.part)),
     )
 
 
-def _kind(signal: Signal) -> str:
+def _kind(signal: Signal) -> Literal["signal", "port", "alias"]:
     return "alias" if signal.target else "port" if signal.mode else "signal"
 
 
-def _uses(uses: Sequence[Use], shown: Shown) -> list[UseEntry]:
+def _uses(uses: Sequence[Use]) -> list[UseEntry]:
     entries: dict[object, UseEntry] = {}
     for use in uses:
         statement = use.statement
         calls = [each for each in dataflow.callers(use.scope, statement) if each.callers is None]
         places = dict.fromkeys(each.location for each in calls)
         entry = UseEntry(
-            shown(statement.file),
+            Path(statement.file),
             use.line,
             format_path(use.scope.instance.path),
             statement.kind,
             format_path(path_of(use.part)),
             _process_name(use),
-            [_place(each, shown) for each in places][:MAX_CALLS] or None,
+            [_place(each) for each in places][:MAX_CALLS] or None,
             not use.part.is_exact or None,
         )
         entries.setdefault(
@@ -238,5 +247,5 @@ def _process_name(use: Use) -> str | None:
     return format_path(steps) if steps else None
 
 
-def _place(location: Location, shown: Shown) -> Place:
-    return Place(shown(location.file), location.line)
+def _place(location: Location) -> Place:
+    return Place(Path(location.file), location.line)

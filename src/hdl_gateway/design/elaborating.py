@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import CrashError, DesignError, excerpt
 from hdl_gateway.design import transfer
 from hdl_gateway.design.extract import protocol
 from hdl_gateway.design.extract.protocol import Order, Unsized
@@ -42,7 +42,7 @@ class Elaboration:
     is_simulated: bool = False
 
 
-class RejectedError(GatewayError):
+class RejectedError(DesignError):
     """The design does not compile, or does not elaborate."""
 
     def __init__(self, top: str, output: str) -> None:
@@ -55,13 +55,9 @@ class RejectedError(GatewayError):
         )
         super().__init__(
             f"GHDL does not take {top}. {excerpt(cause.strip(), 1000)}",
-            diagnostics=[vars(each) for each in self.diagnostics[:MAX_DIAGNOSTICS]],
+            diagnostics=self.diagnostics[:MAX_DIAGNOSTICS],
             total_diagnostics=len(found),
         )
-
-
-class LibghdlCrashError(GatewayError):
-    pass
 
 
 async def elaborate(what: Elaboration, ghdl: Ghdl, timeout_s: float) -> Design | Unsized:
@@ -107,7 +103,7 @@ async def _carry_out(order: Order, cwd: Path, timeout_s: float) -> Design | Unsi
         raise RejectedError(order.top, done.output)
     last = done.output.strip().rpartition("\n")[2]
     how = f"signal {-done.status}" if done.status < 0 else excerpt(last) or f"status {done.status}"
-    raise LibghdlCrashError(
+    raise CrashError(
         f"GHDL's library crashed on {order.top} ({how}), which says nothing about the design. To "
         "find the construct, describe its entities one by one."
     )

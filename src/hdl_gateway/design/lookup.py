@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hdl_gateway.core.errors import GatewayError, did_you_mean
+from hdl_gateway.core.errors import GatewayError, NotFoundError, did_you_mean
 from hdl_gateway.design.model import Design, Part, Process, Scope, Signal
 from hdl_gateway.hdl.diagnostics import parse_instance_path
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice, Step, format_path, readings
 from hdl_gateway.hdl.types import Array, Record, ValueType, select
 
 _MAX_HINTED = 20
-
-
-class NotInDesignError(GatewayError):
-    pass
 
 
 class Named(NamedTuple):
@@ -114,16 +110,16 @@ def _part(signal: Signal, steps: SignalPath) -> Named:
     return Named(signal, steps, kind, part.moved(signal.whole, signal.target or signal.whole))
 
 
-def _miss(scope: Scope, rest: SignalPath) -> NotInDesignError:
+def _miss(scope: Scope, rest: SignalPath) -> NotFoundError:
     where, wanted = format_path(scope.path), str(rest[0])
     children = [format_path(child.path[len(scope.path) :]) for child in scope.children]
     if turns := [each for each in children if each.startswith(f"{wanted}(")]:
-        return NotInDesignError(
+        return NotFoundError(
             f"{where}.{wanted} is a generate loop. Name one of its turns, from {turns[0]} to "
             f"{turns[-1]}."
         )
     if any(generic.name == wanted for generic in scope.generics):
-        return NotInDesignError(f"{wanted} is a generic. Describe {where} for its value.")
+        return NotFoundError(f"{wanted} is a generic. Describe {where} for its value.")
     names = [*children, *scope.signals]
     hint = did_you_mean(wanted, names) or f" It has: {', '.join(names[:_MAX_HINTED]) or 'none'}."
-    return NotInDesignError(f"{where} has no instance or signal {wanted!r}.{hint}")
+    return NotFoundError(f"{where} has no instance or signal {wanted!r}.{hint}")

@@ -61,7 +61,7 @@ async def run(ghdl: Ghdl) -> None:
     except SetupError:
         raise
     except GatewayError as error:
-        cause = str(error).partition(", which")[0]
+        cause = error.code
     if cause:
         raise SetupError(
             f"The library of GHDL {ghdl.version} failed a self-test ({cause}), so no design is "

@@ -11,6 +11,7 @@ from hdl_gateway.core.errors import (
     GatewayError,
     InternalError,
     LimitError,
+    NotFoundError,
     StorageError,
     did_you_mean,
     excerpt,
@@ -51,7 +52,7 @@ class Gateway:
     def tool(self, name: str) -> Tool:
         if name not in self.tools:
             hint = did_you_mean(name, self.tools)
-            raise GatewayError(f"There is no tool {excerpt(name)!r}.{hint}")
+            raise NotFoundError(f"There is no tool {excerpt(name)!r}.{hint}")
         return self.tools[name]
 
     async def call(
@@ -63,17 +64,17 @@ class Gateway:
             found = await self._run(self.tool(name), arguments, send_progress)
             reply: Reply = {"ok": True, **as_data(found, shown)}
         except GatewayError as error:
-            reply = self._failure(error)
+            reply = self.failure(error)
         except OSError as error:
-            reply = self._failure(StorageError(excerpt(str(error), 1000)))
+            reply = self.failure(StorageError(excerpt(str(error), 1000)))
         except Exception as error:
             _log.exception("%s failed", name)
             cause = excerpt(repr(error), 1000)
-            reply = self._failure(
+            reply = self.failure(
                 InternalError(f"A fault in hdl-gateway; please report it: {cause}")
             )
         if (size := len(to_json(reply))) > MAX_REPLY_BYTES:
-            return self._failure(
+            return self.failure(
                 LimitError(
                     f"{name} ran, but its reply of {size} bytes is over the limit of "
                     f"{MAX_REPLY_BYTES}. Ask for less at a time."
@@ -81,7 +82,7 @@ class Gateway:
             )
         return reply
 
-    def _failure(self, error: GatewayError) -> Reply:
+    def failure(self, error: GatewayError) -> Reply:
         fields = as_data(error.fields, self.services.workspace.relative)
         return {"ok": False, "error": excerpt(str(error), 8000), **fields, "code": error.code}
 

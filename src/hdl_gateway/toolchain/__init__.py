@@ -1,1 +1,3 @@
 """External programs."""
+
+__all__ = ["docker", "process", "version", "yosys"]

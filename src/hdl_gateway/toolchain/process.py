@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import SetupError, TimedOutError
 
 MAX_OUTPUT_BYTES = 8 * 2**20
 _PR_SET_PDEATHSIG = 1
@@ -23,7 +23,7 @@ _PR_SET_PDEATHSIG = 1
 Command = Sequence[str | Path]
 
 
-class ProcessTimeoutError(GatewayError):
+class ProcessTimeoutError(TimedOutError):
     pass
 
 

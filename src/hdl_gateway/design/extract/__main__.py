@@ -60,7 +60,7 @@ def main(folder: Path) -> int:
     sys.setrecursionlimit(20_000)
     try:
         result = carry_out(pickle.loads((folder / ORDER_FILE).read_bytes()), folder)
-    except elaboration.RejectedError:
+    except elaboration.ReportedError:
         return REJECTED
     (folder / RESULT_FILE).write_bytes(dumps(result))
     return 0

@@ -15,7 +15,7 @@ from hdl_gateway.ghdl.libghdl.tree import Node
 Instance = int
 
 
-class RejectedError(Exception):
+class ReportedError(Exception):
     """GHDL has printed why."""
 
 
@@ -151,4 +151,4 @@ def _work_in(name: str) -> None:
 
 def _require(result: object = True) -> None:
     if not result or variable("errorout__nbr_errors").value:
-        raise RejectedError
+        raise ReportedError

@@ -1,15 +1,15 @@
 import asyncio
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
 from hdl_gateway.server.toolsets.synth import Files, Generics, Standard, _request
 
 if TYPE_CHECKING:
+    from hdl_gateway.design.describing import ScopeDescription, SignalDescription
     from hdl_gateway.design.elaborating import Elaboration
 
 toolset = Toolset(
@@ -31,16 +31,14 @@ async def design_describe(
     generics: Generics = None,
     standard: Standard = None,
     offset: Annotated[int, Field(ge=0, description="A reply's next_offset")] = 0,
-) -> Reply:
+) -> "ScopeDescription | SignalDescription":
     """An instance's entity, generic values, ports, signals and children; or a signal's type, and
     the lines that drive and read it, through ports and procedures."""
     from hdl_gateway.design.describing import describe
 
     what = await _elaboration(call, top, test_name, files, generics, standard)
     elaborated = await call.services.designs.get(what)
-    shown = call.services.workspace.relative
-    found = await asyncio.to_thread(describe, elaborated, path, depth, shown, offset)
-    return asdict(found, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
+    return await asyncio.to_thread(describe, elaborated, path, depth, offset)
 
 
 async def _elaboration(

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.jobs import Unfinished
 from hdl_gateway.server.tools import DEFAULT_WAIT_S, Call, Effect, Toolset, WaitSeconds
 
 toolset = Toolset(
@@ -15,14 +15,16 @@ JobId = Annotated[str, Field(description='The "job" of a reply whose state was "
 
 
 @toolset.tool(Effect.READS)
-async def job_wait(call: Call, job: JobId, wait_s: WaitSeconds = DEFAULT_WAIT_S) -> Reply:
+async def job_wait(
+    call: Call, job: JobId, wait_s: WaitSeconds = DEFAULT_WAIT_S
+) -> Unfinished | object:
     """Wait for a job. Returns the job's own reply, or its progress if it is still running."""
     return await call.services.jobs.get(job).wait(wait_s, call.send_progress)
 
 
 @toolset.tool(Effect.EXECUTES)
-async def job_cancel(call: Call, job: JobId) -> Reply:
+async def job_cancel(call: Call, job: JobId) -> Unfinished | object:
     """Stop a job and the processes it started. A job that has ended gives its own reply."""
     found = call.services.jobs.get(job)
     await found.cancel()
-    return {"state": "cancelled", "job": job} if found.task.cancelled() else found.task.result()
+    return Unfinished("cancelled", job) if found.task.cancelled() else found.task.result()
