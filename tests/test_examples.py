@@ -10,7 +10,7 @@ from hdl_gateway.core.bundled import PACKAGE
 MODULES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted(PACKAGE.rglob("*.py"))
-    if ">>> " in path.read_text()
+    if any(line.lstrip().startswith(">>> ") for line in path.read_text().splitlines())
 ]
 
 

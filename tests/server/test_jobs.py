@@ -30,15 +30,15 @@ async def test_a_job_outlives_its_call_and_keeps_its_reply():
         sent.append(progress)
 
     reply = await jobs.run(work, 0.6, send)
-    assert (reply["state"], reply["progress"]["message"]) == ("running", "half")
+    assert (reply.state, reply.progress.message) == ("running", "half")
     assert sent == [Progress(1, 2, "half")]
     work.may_end.set()
-    assert [await jobs.get(reply["job"]).wait(9) for _ in range(2)] == [{"answer": 42}] * 2
+    assert [await jobs.get(reply.job).wait(9) for _ in range(2)] == [{"answer": 42}] * 2
 
 
 async def test_cancelling_waits_for_the_clean_up():
     jobs, work = Jobs(), Work()
-    job = jobs.get((await jobs.run(work, 0.01))["job"])
+    job = jobs.get((await jobs.run(work, 0.01)).job)
     await job.cancel()
     assert work.is_tidied
     with pytest.raises(GatewayError, match="was cancelled"):
