@@ -1,1 +1,6 @@
-"""VHDL as text: its source, its syntax, and edits that keep its lines."""
+"""VHDL as text: its source, its syntax, and edits that keep its lines.
+
+Positions come from here. What a name means comes from the elaborated design.
+"""
+
+__all__ = ["edits", "outline", "source", "syntax", "text"]
