@@ -192,7 +192,7 @@ lib.test_bench("tb_a").add_config("c", generics={"width": 3}, pre_config=prepare
     launch = await box.gateway.services.project.launch("lib.tb_a.c.t")
     (stimuli,) = box.root.glob(".hdl-gateway/**/stimuli")
     assert (stimuli.parent / "vunit_results").read_text() == ""
-    assert launch.command[launch.first_run_option - 2 :][:2] == ["tb_a", "tb"]
+    assert launch.command[launch.first_run_option - 2 :][:2] == ("tb_a", "tb")
     done = subprocess.run(launch.command, cwd=launch.cwd, capture_output=True, text=True)
     assert "width is 3" in done.stdout
     assert "test_suite_done" in (stimuli.parent / "vunit_results").read_text()

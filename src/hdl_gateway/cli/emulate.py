@@ -47,14 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hdl_gateway.emulator.engine.process import Launch
     from hdl_gateway.emulator.main import Start, run_batch, serve
+    from hdl_gateway.ghdl.command import Launch
 
     design = None
     if arguments.design:
         try:
-            described = json.loads(arguments.design.read_bytes())
-            design = Launch(**described | {"cwd": Path(described["cwd"])})
+            design = Launch.from_data(json.loads(arguments.design.read_bytes()))
         except (ValueError, KeyError, TypeError) as error:
             raise SetupError(f"{arguments.design} does not describe a design: {error!r}") from None
     if arguments.c and not arguments.do:

@@ -3,16 +3,17 @@
 import asyncio
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.debug import replay
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.regression.project.freshness import Freshness
-from hdl_gateway.regression.report.results import Failure, Launch, TestResult
+from hdl_gateway.regression.report.results import Failure, TestResult
 from hdl_gateway.regression.run.pinpoint import copy_output
 from hdl_gateway.regression.service import Project
 from hdl_gateway.regression.worker.fingerprints import digest
@@ -92,7 +93,7 @@ async def _launch(
     if not (result.launch and result.log and result.log.is_file()):
         return await project.launch(result.name, progress)
     command = await copy_output(result.launch.command, result.log.parent, output)
-    return result.launch.model_copy(update={"command": command})
+    return replace(result.launch, command=tuple(command))
 
 
 async def _of_endless_test(project: Project, result: TestResult, progress: OnProgress) -> Evidence:

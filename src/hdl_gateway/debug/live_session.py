@@ -11,7 +11,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.debug.evidence import is_edited
-from hdl_gateway.debug.replay import plain_command, resolution_of
+from hdl_gateway.debug.replay import plain
 from hdl_gateway.hdl.time import PS, format_time, parse_time
 from hdl_gateway.live import running
 from hdl_gateway.live.targets import Targets
@@ -100,14 +100,14 @@ async def _just_before_failure(project: Project, result: TestResult | None) -> t
 async def _prepare(project: Project, name: str, folder: Path, progress: OnProgress) -> Path:
     """The project soon prunes what it prepares, so the session gets a copy of its own."""
     launch = await project.launch(name, progress)
-    if (resolution := resolution_of(launch)) != "fs":
+    if (resolution := launch.resolution) != "fs":
         raise GatewayError(
             f"{name} runs with --time-resolution={resolution}, and a live session counts only in "
             f"fs. Take that option out of run.py, or give the wave_ tools test:{name}."
         )
     prune(folder.parent, MAX_FOLDERS_KEPT - 1)
     claim(folder)
-    command = plain_command(launch)
+    command = list(plain(launch).command)
     if not (found := next(filter(None, map(_OUTPUT_PATH.search, command)), None)):
         raise GatewayError(f"VUnit gave {name} no output path, so its verdict could not be told.")
     output = Path(found[0].replace(",,", ",").replace("::", ":"))

@@ -15,7 +15,8 @@ from hdl_gateway.design.model import Design
 from hdl_gateway.design.request import DesignSources
 from hdl_gateway.ghdl.installation import Ghdl
 from hdl_gateway.ghdl.libghdl.installed import find_libghdl
-from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
+from hdl_gateway.ghdl.output import parse_diagnostics
+from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.toolchain import process
 
 MAX_DIAGNOSTICS = 30

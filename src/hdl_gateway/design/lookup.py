@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hdl_gateway.core.errors import GatewayError, NotFoundError, did_you_mean
 from hdl_gateway.design.model import Design, Part, Process, Scope, Signal
-from hdl_gateway.hdl.diagnostics import parse_instance_path
+from hdl_gateway.ghdl.output import parse_instance_path
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice, Step, format_path, readings
 from hdl_gateway.hdl.types import Array, Record, ValueType, select
 

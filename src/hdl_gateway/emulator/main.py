@@ -18,10 +18,10 @@ from hdl_gateway.core.errors import GatewayError, SetupError
 from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.emulator import commands
 from hdl_gateway.emulator.commands.scripting import do_text
-from hdl_gateway.emulator.engine.process import Launch
 from hdl_gateway.emulator.server import Server
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import UnwindError
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.vcc.protocol import Kind
 
 

@@ -11,7 +11,7 @@ from hdl_gateway.emulator.compile.build import Build
 from hdl_gateway.emulator.compile.libraries import Libraries, Target
 from hdl_gateway.emulator.engine.loaded import LiveRecording, LoadedDesign
 from hdl_gateway.emulator.engine.loader import Loader
-from hdl_gateway.emulator.engine.process import Launch, SimulatorGoneError
+from hdl_gateway.emulator.engine.process import SimulatorGoneError
 from hdl_gateway.emulator.engine.wire import HORIZON, PauseReason
 from hdl_gateway.emulator.settings import EmulatorSettings
 from hdl_gateway.emulator.tcl.conditions import parse_condition
@@ -22,6 +22,7 @@ from hdl_gateway.emulator.tcl.outputs import Outputs
 from hdl_gateway.emulator.tcl.scripts import Scripts
 from hdl_gateway.emulator.tcl.values import Style
 from hdl_gateway.emulator.transcript import Transcript
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import UNITS, format_time, parse_time
 

@@ -11,13 +11,8 @@ from pathlib import Path
 from typing import TextIO
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.hdl.diagnostics import (
-    SEVERITIES,
-    Diagnostic,
-    Report,
-    parse_diagnostics,
-    parse_report,
-)
+from hdl_gateway.ghdl.output import parse_diagnostics, parse_report
+from hdl_gateway.hdl.diagnostics import SEVERITIES, AssertionReport, Diagnostic
 from hdl_gateway.hdl.time import format_time, parse_time
 
 MAX_KEPT = 1000
@@ -57,7 +52,7 @@ class Transcript:
         # The severity of the last report, unless a control variable silenced it.
         self.last_severity: str | None = None
         # Numbered, and kept by severity, so that a flood of notes cannot push an error out.
-        self._reports: dict[str, deque[tuple[int, Report]]] = {
+        self._reports: dict[str, deque[tuple[int, AssertionReport]]] = {
             severity: deque(maxlen=MAX_KEPT) for severity in SEVERITIES
         }
         self.report_count = 0
@@ -172,7 +167,7 @@ class Transcript:
     def compiler_output(self, output: str) -> None:
         self.diagnostics.extend(parse_diagnostics(output))
 
-    def reports_from(self, first: int) -> list[Report]:
+    def reports_from(self, first: int) -> list[AssertionReport]:
         """Those that are still kept, from the one with this number on."""
         newest = (
             takewhile(lambda entry: entry[0] >= first, reversed(kept))
@@ -195,7 +190,7 @@ class Transcript:
             self._report(report)
         elif self.is_vunit_test and (entry := _VUNIT_ENTRY.fullmatch(line)):
             time = parse_time(entry["time"])
-            self._report(Report("", 0, 0, entry["level"].lower(), entry["text"], time))
+            self._report(AssertionReport("", 0, 0, entry["level"].lower(), entry["text"], time))
         elif ending := _ENDING.search(line):
             word = "$finish" if ending["how"] == "finished" else "$stop"
             self.ending = f"break simulation_stop {{{word}}}"
@@ -217,9 +212,9 @@ class Transcript:
     def _fatal(self, message: str, now: int) -> None:
         place = _PLACE.search(message)
         file, line = (place["file"], int(place["line"])) if place else ("", 0)
-        self._report(Report(file, line, 0, "failure", message, now), "Fatal")
+        self._report(AssertionReport(file, line, 0, "failure", message, now), "Fatal")
 
-    def _report(self, report: Report, label: str = "") -> None:
+    def _report(self, report: AssertionReport, label: str = "") -> None:
         self.last_severity = None
         if self._is_silenced(report):
             return
@@ -236,7 +231,7 @@ class Transcript:
         if not label and self._is_set(variable := f"Ignore{report.severity.capitalize()}"):
             self.write(f"   {variable} is not obeyed: no run passes with such an assertion.")
 
-    def _is_silenced(self, report: Report) -> bool:
+    def _is_silenced(self, report: AssertionReport) -> bool:
         if report.severity == "note":
             return self._is_set("IgnoreNote")
         in_ieee = (name for part, name in _SILENCERS.items() if part in Path(report.file).name)

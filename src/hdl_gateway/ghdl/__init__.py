@@ -1,1 +1,3 @@
-"""What is particular to GHDL."""
+"""What is particular to GHDL: finding it, its command lines and output, and its insides."""
+
+__all__ = ["command", "installation", "libghdl", "output", "overlay", "runtime", "trials"]

@@ -16,6 +16,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Progress, ignore_progress
 from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.design.elaborating import Elaboration
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.regression.project import selection
 from hdl_gateway.regression.project.elaboration import of_test
 from hdl_gateway.regression.project.freshness import Freshness
@@ -24,7 +25,7 @@ from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES
 from hdl_gateway.regression.report.logs import read_end
-from hdl_gateway.regression.report.results import Launch, Report, TestResult, WaveformFormat
+from hdl_gateway.regression.report.results import Report, TestResult, WaveformFormat
 from hdl_gateway.regression.run.disk import blaming_full_disk
 from hdl_gateway.regression.run.executor import Choice, Chooser, Executor, LocalExecutor
 from hdl_gateway.regression.run.pinpoint import lacks_detail, pinpoint

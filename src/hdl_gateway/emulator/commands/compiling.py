@@ -15,7 +15,7 @@ from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.lookup import find_file
 from hdl_gateway.emulator.tcl.options import Options
 from hdl_gateway.emulator.tcl.tool_options import STANDARDS, tool_options, with_environment
-from hdl_gateway.hdl.diagnostics import parse_diagnostics
+from hdl_gateway.ghdl.output import parse_diagnostics
 
 MAX_SOURCE_BYTES = 64 * 2**20
 

@@ -27,7 +27,7 @@ from hdl_gateway.emulator.compile.sources import (
 )
 from hdl_gateway.emulator.engine.process import killed_by
 from hdl_gateway.ghdl.installation import find_ghdl
-from hdl_gateway.hdl.diagnostics import parse_diagnostics
+from hdl_gateway.ghdl.output import parse_diagnostics
 from hdl_gateway.toolchain.process import child_options
 
 ANALYSIS_TIMEOUT_S = 600

@@ -11,9 +11,10 @@ from hdl_gateway.emulator.compile.libraries import Target
 from hdl_gateway.emulator.compile.sources import Adjustments, Default
 from hdl_gateway.emulator.engine.generics import missing_defaults, quantity
 from hdl_gateway.emulator.engine.loaded import LiveRecording, LoadedDesign
-from hdl_gateway.emulator.engine.process import Launch, Simulation, SimulatorGoneError
+from hdl_gateway.emulator.engine.process import Simulation, SimulatorGoneError
 from hdl_gateway.emulator.engine.wire import RECORDING_VARIABLE
 from hdl_gateway.emulator.transcript import Transcript, is_bridge_noise
+from hdl_gateway.ghdl.command import Launch
 
 _UNBOUND = re.compile(r'(?m)^(.*):\d+:\d+:.*instance ".*" of component "(.+)" is not bound')
 _MISSING_LIBRARY = (
@@ -68,7 +69,7 @@ class Loader:
         while True:
             command = self._build.command(target, adjustments)
             command += (f"-g{name}={value}" for name, value in generics.items())
-            design, output = self._start_recorded(Launch(command, Path.cwd()), options)
+            design, output = self._start_recorded(Launch(tuple(command), Path.cwd()), options)
             by_default, withheld = _not_taken(generics, output)
             defaults = [Default(target.unit, n, quantity(n, generics[n])) for n in by_default]
             generics = {name: generics[name] for name in generics if name not in withheld}

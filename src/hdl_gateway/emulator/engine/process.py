@@ -9,7 +9,6 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from hdl_gateway.emulator.engine.wire import (
     PauseReason,
     SharedPage,
 )
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.ghdl.runtime.bridge import bridge
 from hdl_gateway.toolchain.process import child_options, kill_tree
 
@@ -40,15 +40,6 @@ class SimulatorGoneError(GatewayError):
 def killed_by(number: int) -> str:
     text = f"was killed by signal {number} ({signal.strsignal(number)})"
     return text + (", most likely for lack of memory," if number == signal.SIGKILL else "")
-
-
-@dataclass(frozen=True)
-class Launch:
-    """A GHDL command that runs a design; our own run options are appended to it."""
-
-    command: list[str]
-    cwd: Path
-    env: dict[str, str] = field(default_factory=dict)
 
 
 class Simulation:
@@ -83,7 +74,7 @@ class Simulation:
             environment[CHANNEL_VARIABLE] = f"{shared[0]},{shared[1]}"
             self._process = subprocess.Popen(
                 [
-                    *launch.command,
+                    *launch.argv,
                     f"--vpi={library}",
                     f"--stop-delta={FIRST_DELTA_LIMIT}",
                     *options,

@@ -7,13 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from hdl_gateway.core.errors import SetupError
+from hdl_gateway.ghdl.command import Compiler
 from hdl_gateway.ghdl.installation import Ghdl
 from hdl_gateway.toolchain.process import child_options
 
 _PREFIX = "library prefix: "
-# What any of our users' flows may allow. None changes the meaning of a design that needs none.
-_LENIENT = ("-frelaxed", "-fsynopsys", "-fexplicit", "--mb-comments")
-_QUIET = ("-fno-caret-diagnostics", "-fmax-errors=100", "-Wno-hide", "-Wno-shared", "-Wno-library")
+_SILENCED = ("hide", "shared", "library")
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,9 @@ class Libghdl:
         self, standard: str, search_paths: tuple[str, ...], *, psl: bool
     ) -> tuple[str, ...]:
         """`standard` as GHDL names it."""
-        given = (f"--PREFIX={self.prefix}", f"--std={standard}", *["-fpsl"] * psl)
-        return (*given, *_LENIENT, *_QUIET, *(f"-P{path}" for path in search_paths))
+        paths = tuple(map(Path, search_paths))
+        compiler = Compiler("", standard, None, paths, psl=psl, silenced=_SILENCED, max_errors=100)
+        return (f"--PREFIX={self.prefix}", *compiler.options)
 
 
 def find_libghdl(ghdl: Ghdl) -> Libghdl:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.ghdl.command import Launch, recording_option
 from hdl_gateway.ghdl.runtime.model import ORDER_VARIABLE
 
 
@@ -48,9 +49,9 @@ def recorder() -> dict[str, Any] | None:
     return {"library": str(library), "environment": environment | own}
 
 
-def recording(option: str) -> tuple[str, dict[str, str]]:
-    """The run option and the environment to use in the place of, say, `--wave=PATH`."""
+def recorded(launch: Launch, waveform: Path) -> Launch:
+    """The launch, writing this file: by our recorder where that can be loaded, else by GHDL's."""
     if not (how := recorder()):
-        return option, {}
-    order = json.dumps({"option": option, "environment": {}})
-    return f"--vpi={how['library']}", how["environment"] | {ORDER_VARIABLE: order}
+        return launch.with_recording(waveform)
+    order = json.dumps({"option": recording_option(waveform), "environment": {}})
+    return launch.with_plugin(how["library"], how["environment"] | {ORDER_VARIABLE: order})

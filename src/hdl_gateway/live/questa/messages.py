@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from hdl_gateway.core.errors import excerpt
 from hdl_gateway.core.jobs import Reply
-from hdl_gateway.hdl.diagnostics import SEVERITIES, parse_diagnostics
+from hdl_gateway.ghdl.output import parse_diagnostics
+from hdl_gateway.hdl.diagnostics import SEVERITIES
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.live.simulator import Simulator
 

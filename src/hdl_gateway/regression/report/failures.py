@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.hdl.diagnostics import Report, parse_diagnostics, parse_report
+from hdl_gateway.ghdl.output import parse_diagnostics, parse_report
+from hdl_gateway.hdl.diagnostics import AssertionReport
 from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.report.results import Failure, FailureKind
 
@@ -127,7 +128,7 @@ def _reported(lines: Sequence[str]) -> Failure | None:
     )
 
 
-def _logged(lines: Sequence[str], stop: Report) -> Failure:
+def _logged(lines: Sequence[str], stop: AssertionReport) -> Failure:
     """The entry of VUnit's log behind a stop."""
     entries = _entries(lines)
     if not entries:
@@ -187,7 +188,7 @@ def _time(text: str) -> int | None:
         return None
 
 
-def _report(line: str) -> Report | None:
+def _report(line: str) -> AssertionReport | None:
     try:
         return parse_report(line)
     except GatewayError:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from hdl_gateway.ghdl.command import Launch
+
 REPORT_FORMAT = 1
 
 Status = Literal["passed", "failed", "skipped"]
@@ -43,19 +45,6 @@ class Failure(BaseModel):
     def may_be_a_crash(self) -> bool:
         """GHDL reports a wild pointer in its own waveform writer as it does one in a design."""
         return self.kind == "crash" or self.message.startswith("NULL access dereferenced")
-
-
-class Launch(BaseModel):
-    """How VUnit starts GHDL for one test."""
-
-    command: list[str]
-    # The index in `command` of the first word after the top unit.
-    first_run_option: int
-    cwd: Path
-    # Beside our own environment.
-    env: dict[str, str]
-    # Holds what the script and pre_config wrote, if that was kept from the user's files.
-    overlay: Path | None = None
 
 
 class TestInputs(BaseModel):

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.regression.project.settings import VUnitSettings
-from hdl_gateway.regression.report.results import Launch
 from hdl_gateway.regression.run.session import WORKER, NotRerunError
 from hdl_gateway.regression.worker.starting import UNGUARDED
 

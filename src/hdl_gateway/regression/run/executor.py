@@ -4,11 +4,12 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from hdl_gateway.core.errors import SetupError
+from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.regression.project.inputs import context_of
 from hdl_gateway.regression.project.model import Model
 from hdl_gateway.regression.project.paths import ProjectPaths
@@ -16,7 +17,7 @@ from hdl_gateway.regression.project.selection import blank_note
 from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.report.locating import locate
 from hdl_gateway.regression.report.logs import read_end
-from hdl_gateway.regression.report.results import Failure, Launch, TestInputs, TestResult
+from hdl_gateway.regression.report.results import Failure, TestInputs, TestResult
 from hdl_gateway.regression.run.session import Options, ScriptError, Workers, WorkerSession
 
 
@@ -110,7 +111,7 @@ class LocalExecutor:
                     doubt = inputs.doubt or model.doubt_about(model.by_name[name])
                     result.inputs = inputs.model_copy(update={"doubt": doubt})
                     if result.launch:
-                        result.launch.overlay = session.overlay
+                        result.launch = replace(result.launch, overlay=session.overlay)
                     if result.status == "failed":
                         result.failure = await asyncio.to_thread(
                             _explain, result, fields, model, options
@@ -145,7 +146,7 @@ def _ended(begun: TestResult, fields: dict[str, Any], options: Options) -> TestR
         result.script_seed = options.script_seed
         result.seed = result.seed or options.script_seed
     if result.status != "passed" and "launch" in fields:
-        result.launch = Launch(**fields["launch"])
+        result.launch = Launch.from_data(fields["launch"])
     result.recording_error = fields.get("recording_error")
     if "waveform" in fields and Path(fields["waveform"]).is_file():
         result.waveform = Path(fields["waveform"])

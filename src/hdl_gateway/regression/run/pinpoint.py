@@ -14,13 +14,14 @@ from itertools import dropwhile, groupby
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.hdl.diagnostics import parse_diagnostics
+from hdl_gateway.ghdl.command import Launch
+from hdl_gateway.ghdl.output import parse_diagnostics
 from hdl_gateway.hdl.time import MAX_TIME, parse_time
 from hdl_gateway.regression.project.model import Model, SourceFile
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.report.locating import read_source
-from hdl_gateway.regression.report.results import Launch, TestResult
+from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.containment import copy_overlay, guard
 from hdl_gateway.toolchain import process
 from hdl_gateway.vhdl.source import bare_code

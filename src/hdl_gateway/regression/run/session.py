@@ -14,8 +14,9 @@ from platformdirs import user_cache_path
 
 from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
 from hdl_gateway.core.workspace import unlinked
+from hdl_gateway.ghdl.output import parse_diagnostics
 from hdl_gateway.ghdl.runtime.bridge import recorder
-from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
+from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.regression.project.freshness import sets_folder
 from hdl_gateway.regression.project.model import CACHE_FORMAT, Model
 from hdl_gateway.regression.project.paths import ProjectPaths

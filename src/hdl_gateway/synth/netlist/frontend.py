@@ -9,7 +9,8 @@ from pathlib import Path
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.design.request import DesignSources, SourceText
 from hdl_gateway.ghdl.installation import find_ghdl
-from hdl_gateway.hdl.diagnostics import Diagnostic, parse_diagnostics
+from hdl_gateway.ghdl.output import parse_diagnostics
+from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.synth.netlist import numeric_fixes
 from hdl_gateway.synth.netlist.gates import Module, parse_dump
 from hdl_gateway.synth.scratch import Scratch
