@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
 from hdl_gateway.core.jobs import OnProgress, Progress, Reply, ignore_progress
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, format_time
 from hdl_gateway.live import catalogue
@@ -53,7 +54,7 @@ async def run(
 
                     watch = await Until.prepare(simulator, until, start)
                     reply["condition_met"] = await _run_until(simulator, watch, end, stop_requests)
-                    reply |= await watch.marks()
+                    reply |= as_data(await watch.marks())
                 elif simulator.stop_requests == stop_requests:
                     tcl = _run_command(duration) if time else "run"
                     reply["result"] = await _advance(simulator, tcl)

@@ -6,10 +6,10 @@ first. At each stop the condition is checked here, and the run goes on if it is 
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Self
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.typed_literals import bits_of, read_literal
@@ -32,7 +32,8 @@ from hdl_gateway.waves.conditions.grammar import (
     leaves,
     parse_condition,
 )
-from hdl_gateway.waves.conditions.sampling import NO_DELTAS, Clock, Sampler, unordered_marks
+from hdl_gateway.waves.conditions.marks import ASSUMED, NO_DELTAS, SamplingMarks, edge_mark
+from hdl_gateway.waves.conditions.sampling import Clock, Sampler
 from hdl_gateway.waves.history import History, logic_values, merge_times
 from hdl_gateway.waves.signals import NoSuchSignalError
 from hdl_gateway.waves.timebase import FEMTOSECONDS
@@ -75,16 +76,16 @@ class Until:
         self._unordered = sampler.unordered | self._unordered
         return len(found) > 0
 
-    async def marks(self) -> Reply:
+    async def marks(self) -> SamplingMarks:
         """The run stops at few of its edges, so the first that may race is sought in its past."""
         try:
-            mark = unordered_marks(await self._first_unordered(), FEMTOSECONDS)
+            mark = edge_mark(await self._first_unordered(), ASSUMED, FEMTOSECONDS)
         except GatewayError as error:
-            if mark := unordered_marks(self._unordered, FEMTOSECONDS):
-                mark["seen"] = mark.pop("first")
-                mark["note"] += f" There may be earlier edges: {excerpt(str(error), 200)}"
-        reply: Reply = {"may_race": mark} if mark else {}
-        return reply | (NO_DELTAS if _has_event(self._condition.tree) else {})
+            note = f"{ASSUMED} There may be earlier edges: {excerpt(str(error), 200)}"
+            if mark := edge_mark(self._unordered, note, FEMTOSECONDS):
+                mark = replace(mark, first=None, seen=mark.first)
+        unseen = NO_DELTAS if _has_event(self._condition.tree) else None
+        return SamplingMarks(may_race=mark, unseen=unseen)
 
     async def _first_unordered(self) -> dict[str, int]:
         found: dict[str, int] = {}

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.hdl.time import MAX_TIME, Time
 from hdl_gateway.waves.history import Mask, Times, merge_times
 from hdl_gateway.waves.source import Window
+
+
+@dataclass(frozen=True)
+class Interval:
+    start: Time
+    end: Time
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +76,12 @@ class Intervals:
             gaps = gaps.intersection(part.complement())
         return gaps.complement()
 
-    def as_reply(self, window: Window, limit: int, offset: int = 0) -> list[dict[str, str]]:
-        """A page of them as text. An instant ends where it starts; none ends after the window."""
+    def page(self, window: Window, limit: int, offset: int = 0) -> list[Interval]:
+        """An instant ends where it starts; none ends after the window."""
         page = slice(offset, offset + limit)
         ends = self.starts[page] if self.are_instants else np.minimum(self.ends[page], window.end)
-        text = window.timebase.text
+        time = window.timebase.time
         return [
-            {"start": text(start), "end": text(end)}
+            Interval(Time(time(start)), Time(time(end)))
             for start, end in zip(self.starts[page].tolist(), ends.tolist(), strict=True)
         ]

@@ -6,41 +6,30 @@ Only a source that keeps delta cycles tells the two apart.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from hdl_gateway.hdl.paths import parse_path
 from hdl_gateway.waves.conditions.edges import edge_rows, is_bit, levels
+from hdl_gateway.waves.conditions.marks import (
+    ASSUMED,
+    BEFORE_START,
+    MAX_NAMED,
+    NO_DELTAS,
+    TAKEN,
+    UNDONE,
+    SamplingMarks,
+    edge_mark,
+)
 from hdl_gateway.waves.history import Deltas, History, Mask, Times, merge_times, rows_differ
-from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.timebase import Timebase
 
 # By names as typed; None if the source keeps no delta cycles.
 ReadDeltas = Callable[[list[str]], Sequence[Deltas] | None]
 
-NO_DELTAS = {"unseen": "Edges within a time step (glitches): the source keeps no delta cycles."}
-
-_MAX_NAMED = 8
 _CHANGES_OF_A_COPY = 4
-_TAKEN = (
-    "These change in the clock's own delta cycle, or an earlier one. The new value is given, as a "
-    "flip-flop takes it."
-)
-_ASSUMED = (
-    "These change at the very time of an edge, and the source keeps no delta cycles. They are "
-    "read as flip-flop outputs are, from before the edge; a stimulus that races with the clock "
-    "is really taken an edge sooner. A test:NAME recording tells which."
-)
-_UNDONE = (
-    "These change and change back within a time step. A flip-flop would see such an edge, but it "
-    "is not counted here."
-)
-_UNSEEN = (
-    "The source lacks the values from before time 0, so an edge then is not counted. A GHW file "
-    "has them."
-)
 
 
 @dataclass(frozen=True)
@@ -123,18 +112,18 @@ class Sampler:
                 self._glitches[clock.name] = first
         return self._edge_cycles[clock]
 
-    def as_reply(self, timebase: Timebase) -> Reply:
-        reply = {
-            "races": marks(self.racing, _TAKEN, timebase),
-            "may_race": unordered_marks(self.unordered, timebase),
-            "clock_glitches": marks(self._glitches, _UNDONE, timebase),
-            "may_miss_edge": marks(self._unseen_edges, _UNSEEN, timebase),
-        }
-        if suspects := [name for name in self.unordered if name in self._suspects]:
-            reply["may_race"]["also_change_between_edges"] = suspects[:_MAX_NAMED]
+    def marks(self, timebase: Timebase) -> SamplingMarks:
+        may_race = edge_mark(self.unordered, ASSUMED, timebase)
+        if may_race and (suspects := [name for name in self.unordered if name in self._suspects]):
+            may_race = replace(may_race, also_change_between_edges=tuple(suspects[:MAX_NAMED]))
         is_blind = any(cycles is None for cycles in self._edge_cycles.values())
-        found: Reply = {field: mark for field, mark in reply.items() if mark}
-        return found | (NO_DELTAS if is_blind else {})
+        return SamplingMarks(
+            races=edge_mark(self.racing, TAKEN, timebase),
+            may_race=may_race,
+            clock_glitches=edge_mark(self._glitches, UNDONE, timebase),
+            may_miss_edge=edge_mark(self._unseen_edges, BEFORE_START, timebase),
+            unseen=NO_DELTAS if is_blind else None,
+        )
 
     def _taken(
         self, name: str, own: Deltas, clocks: Sequence[Clock], times: Times, cycles: Times
@@ -200,18 +189,6 @@ class Sampler:
         found = own.cycles[own.rows_at(settled)]
         found[places[is_counted]] = own.cycles[rows[is_counted]]
         return found
-
-
-def unordered_marks(first_edges: Mapping[str, int], timebase: Timebase) -> Reply:
-    return marks(first_edges, _ASSUMED, timebase)
-
-
-def marks(first_edges: Mapping[str, int], note: str, timebase: Timebase) -> Reply:
-    if not first_edges:
-        return {}
-    earliest = sorted(first_edges.items(), key=lambda item: item[1])[:_MAX_NAMED]
-    reply: Reply = {"first": {name: timebase.text(time) for name, time in earliest}, "note": note}
-    return reply | ({"total": len(first_edges)} if len(first_edges) > _MAX_NAMED else {})
 
 
 def _delayed(history: History) -> History:

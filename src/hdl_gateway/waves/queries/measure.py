@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import SEC
 from hdl_gateway.hdl.types import Enumeration, has_unknown_point, is_untyped
@@ -62,7 +63,7 @@ def measure_signal(
         for is_rising in (True, False):
             sampler.check(Clock(name, is_rising))
         # Whether a first value came by an edge is asked of clocks, not of every bit.
-        marks = sampler.as_reply(window.timebase)
+        marks = as_data(sampler.marks(window.timebase))
         marks.pop("may_miss_edge", None)
         reply |= _pulses(signal, history, window) | marks
     else:
@@ -106,7 +107,7 @@ def measure_latency(
     for condition, times in zip(conditions, (starts, ends), strict=True):
         if len(times) and not clocks_of(condition, histories, sampler):
             reply |= source.span.doubt(int(times[-1]))
-    reply |= sampler.as_reply(window.timebase)
+    reply |= as_data(sampler.marks(window.timebase))
     if gaps := _gaps(histories, window):
         note = "A start or an end may be hidden there, or be only the return of a value."
         reply["unknown_from"] = {"first": gaps, "note": note}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
 from hdl_gateway.waves.conditions.grammar import And, Condition, FunctionCall, Name, parse_condition
@@ -84,7 +85,7 @@ def table(
         **page("rows", rows, len(times), offset),
         "range": window.as_reply(),
         **source.span.doubt(int(times[-1]) if len(times) and not clocks else -1),
-        **sampler.as_reply(window.timebase),
+        **as_data(sampler.marks(window.timebase)),
         **left_out(source.index, among=signals),
         **caveats(conditions, histories),
     }
