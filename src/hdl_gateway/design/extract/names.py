@@ -135,20 +135,9 @@ class Names:
 
 def operands(node: Node) -> Iterator[Node]:
     """The expressions that an operator, a call, an aggregate or their like is made of."""
-    for field in _fields_of(kind(node), node):
-        if field in _OPERAND_CHAINS:
-            yield from tree.chain(node, field)
-        elif operand := get(node, field):
-            yield operand
-
-
-_operand_fields: dict[str, list[str]] = {}
-
-
-def _fields_of(what: str, example: Node) -> list[str]:
-    if what not in _operand_fields:
-        _operand_fields[what] = [f for f in (*_OPERANDS, *_OPERAND_CHAINS) if tree.has(example, f)]
-    return _operand_fields[what]
+    yield from filter(None, (get(node, field) for field in tree.fields_among(node, _OPERANDS)))
+    for field in tree.fields_among(node, _OPERAND_CHAINS):
+        yield from tree.chain(node, field)
 
 
 @cache

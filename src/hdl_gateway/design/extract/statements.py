@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
 
+from hdl_gateway.design.extract.calls import (
+    arguments_of,
+    associated,
+    subprogram_of,
+    touches_signals,
+)
 from hdl_gateway.design.extract.names import PORTS, Bindings, Name, Names, is_elaborated, operands
-from hdl_gateway.design.model import Body, Kind, Location, Process, Reference, Statement, Subprogram
+from hdl_gateway.design.model import Body, Kind, Location, Process, Reference, Statement
 from hdl_gateway.ghdl.libghdl import layout, tree
 from hdl_gateway.ghdl.libghdl.tree import Node, chain, get, kind, optional
 
@@ -26,6 +31,7 @@ _PREFIXED = (
     "implicit_dereference",
 )
 _CHECKS = ("assertion_condition", "report_expression", "severity_expression")
+_PIECES = ("expression", "we_value", "associated_expr", "condition", "time")
 _ALTERNATIVES = (
     *("waveform_chain", "conditional_waveform_chain", "selected_waveform_chain"),
     *("conditional_expression_chain", "selected_expressions_chain", "associated_chain"),
@@ -106,7 +112,7 @@ class BodyReader:
         location = Location(*tree.place(node))
         context = _Context(Process("", location, is_implicit=True), {})
         found = []
-        for each, port in _associated(node, "port_map_aspect_chain", ports, "port_chain"):
+        for each, port in associated(node, "port_map_aspect_chain", ports, "port_chain"):
             actual, indices = get(each, "actual"), list[Node]()
             name = self._resolver.resolve(actual, {}, indices)
             reads = self._reads(indices if name and name.is_signal else [actual], context)
@@ -207,7 +213,7 @@ class BodyReader:
         reads = _Reads(calls=[call])
         targets = []
         is_followed = self._is_followed(get(call, "implementation"))
-        for each, formal in _arguments(call):
+        for each, formal in arguments_of(call):
             actual, indices = get(each, "actual"), list[Node]()
             mode = layout.PORT_MODES[tree.small(formal, "mode")] if tree.has(formal, "mode") else ""
             name = self._resolver.resolve(actual, context.bindings, indices)
@@ -257,9 +263,9 @@ class BodyReader:
 
     def _note_call(self, call: Node, context: _Context, reads: _Reads) -> None:
         reads.calls.append(call)
-        called = _subprogram(get(call, "implementation"))
+        called = subprogram_of(get(call, "implementation"))
         if called.name in _EDGES and called.library in ("ieee", "std"):
-            for each, _ in _arguments(call):
+            for each, _ in arguments_of(call):
                 self._note_edge(get(each, "actual"), _EDGES[called.name], context, reads)
 
     def _note_edge(self, node: Node, rises: bool | None, context: _Context, reads: _Reads) -> None:
@@ -286,7 +292,9 @@ class BodyReader:
             context.guard,
             context.is_otherwise,
             reads.is_delayed,
-            tuple(dict.fromkeys(_subprogram(get(each, "implementation")) for each in reads.calls)),
+            tuple(
+                dict.fromkeys(subprogram_of(get(each, "implementation")) for each in reads.calls)
+            ),
             context.callers,
         )
         number = len(self.body.statements)
@@ -308,7 +316,7 @@ class BodyReader:
         specification = get(body, "subprogram_specification")
         own = {tree.name(n): n for n in chain(specification, "interface_declaration_chain")}
         bindings = dict(context.bindings) if not is_elaborated(subprogram) else {}
-        for each, formal in _arguments(call):
+        for each, formal in arguments_of(call):
             actual, parameter = get(each, "actual"), own[tree.name(formal)]
             name = self._resolver.resolve(actual, context.bindings, [])
             if kind(formal) not in PORTS:
@@ -323,7 +331,7 @@ class BodyReader:
         is_new = key not in self._followed
         callers = self._followed.setdefault(key, [])
         callers.append(caller)
-        if is_new and len(self._followed) < _MAX_FOLLOWED:
+        if is_new:
             self._sequence(body, _Context(context.process, bindings, callers=callers))
 
     def _pass(self, actual: Node, reads: _Reads, parameter: Name, context: _Context) -> None:
@@ -331,34 +339,9 @@ class BodyReader:
         self._add("parameter", actual, context, only_names, [self.reference(parameter)])
 
     def _is_followed(self, subprogram: Node) -> bool:
-        return _touches_signals(subprogram) and (
-            _subprogram(subprogram).library not in self._opaque_libraries
+        return touches_signals(subprogram) and (
+            subprogram_of(subprogram).library not in self._opaque_libraries
         )
-
-
-_MAX_FOLLOWED = 20_000
-
-
-@cache
-def _touches_signals(subprogram: Node) -> bool:
-    if not optional(subprogram, "subprogram_body"):
-        return False
-    if kind(subprogram) == "function_declaration" and tree.small(subprogram, "pure_flag"):
-        return False
-    is_in_package = kind(get(subprogram, "parent")).startswith("package_")
-    return (
-        not is_in_package
-        or any(kind(each) in PORTS for each in chain(subprogram, "interface_declaration_chain"))
-        or tree.small(subprogram, "all_sensitized_state") in layout.READS_OUTER_SIGNALS
-    )
-
-
-@cache
-def _subprogram(node: Node) -> Subprogram:
-    body = optional(tree.original(node), "subprogram_body")
-    file, line = tree.place(body or node)
-    last = tree.last_line(body) if body else line
-    return Subprogram(tree.name(node), tree.library_of(node), file, range(line, last + 1))
 
 
 def _is_static(node: Node) -> bool:
@@ -368,32 +351,14 @@ def _is_static(node: Node) -> bool:
 
 def _gather_alternatives(node: Node, values: list[Node], choosers: list[Node]) -> bool:
     """The values that an assignment can give, and what picks one. True if one comes `after`."""
-    is_selected = any(tree.has(node, each) for each in _ALTERNATIVES if "selected" in each)
-    (choosers if is_selected else values).append(optional(node, "expression"))
-    values += [optional(node, "we_value"), optional(node, "associated_expr")]
-    delay = optional(node, "time")
-    choosers += [optional(node, "condition"), delay]
-    inner = [each for field in _ALTERNATIVES for each in chain(node, field)]
-    return any([_gather_alternatives(each, values, choosers) for each in inner]) or bool(delay)  # noqa: C419
-
-
-def _arguments(call: Node) -> Iterator[tuple[Node, Node]]:
-    subprogram = get(call, "implementation")
-    return _associated(
-        call, "parameter_association_chain", subprogram, "interface_declaration_chain"
-    )
-
-
-def _associated(
-    node: Node, associations: str, owner: Node, interfaces: str
-) -> Iterator[tuple[Node, Node]]:
-    """Each association that has an actual, with the port or parameter that it is for."""
-    by_position = chain(owner, interfaces)
-    for each in chain(node, associations):
-        if formal := get(each, "formal"):
-            while not kind(formal := tree.declaration_of(formal)).startswith("interface_"):
-                formal = get(formal, "prefix")
-        else:
-            formal = next(by_position)
-        if kind(each) in ("association_element_by_name", "association_element_by_expression"):
-            yield each, formal
+    chains = tree.fields_among(node, _ALTERNATIVES)
+    is_selected = any(field.startswith("selected") for field in chains)
+    is_delayed = False
+    for field in tree.fields_among(node, _PIECES):
+        if piece := get(node, field):
+            chooses = field in ("condition", "time") or (is_selected and field == "expression")
+            (choosers if chooses else values).append(piece)
+            is_delayed |= field == "time"
+    for each in (each for field in chains for each in chain(node, field)):
+        is_delayed |= _gather_alternatives(each, values, choosers)
+    return is_delayed

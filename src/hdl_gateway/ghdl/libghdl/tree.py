@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from hdl_gateway.ghdl.libghdl import layout
@@ -17,7 +17,7 @@ _PSL_LINKS = ("declaration", "association_chain")
 
 def get(node: Node, field: str) -> int:
     """A field that holds a node, a list, a name or a number."""
-    value: int = function("vhdl__nodes__get_" + field)(node)
+    value: int = _getter(field)(node)
     return value
 
 
@@ -27,6 +27,7 @@ def small(node: Node, field: str) -> int:
     return value
 
 
+@cache
 def kind(node: Node) -> str:
     return _kind_name(_kind_number(node))
 
@@ -37,7 +38,12 @@ def has(node: Node, field: str) -> bool:
 
 def optional(node: Node, field: str) -> int:
     """0 too if its kind has no such field."""
-    return get(node, field) if has(node, field) else 0
+    return _getter(field)(node) if _has(_kind_number(node), field) else 0
+
+
+def fields_among(node: Node, fields: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that its kind has."""
+    return _fields_among(_kind_number(node), fields)
 
 
 def name(node: Node, field: str = "identifier") -> str:
@@ -133,11 +139,18 @@ def psl_expressions(node: Node) -> list[Node]:
     return found
 
 
+@cache
+def _getter(field: str) -> Callable[[Node], int]:
+    return function("vhdl__nodes__get_" + field)
+
+
+@cache
 def _kind_number(node: Node) -> int:
     """0 is also the kind of a node that is not in use, which has no fields."""
     return node and function("vhdl__nodes__get_kind", ctypes.c_uint16)(node)
 
 
+@cache
 def _place(location: int) -> tuple[str, int]:
     if not location:
         return "", 0
@@ -153,6 +166,11 @@ def _file_name(name_id: int) -> str:
 @cache
 def _kind_name(number: int) -> str:
     return string_result("vhdl__nodes_meta__get_iir_image", number)
+
+
+@cache
+def _fields_among(number: int, fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(field for field in fields if _has(number, field))
 
 
 @cache
