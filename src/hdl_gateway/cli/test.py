@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from hdl_gateway.cli.reports import ReportFiles
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.report import junit
 from hdl_gateway.regression.report.results import Report
@@ -182,8 +183,8 @@ def print_report(report: Report, workspace: Workspace) -> None:
 
 
 def _print_details(error: GatewayError) -> None:
-    for each in cast(list[dict[str, Any]], error.fields.get("diagnostics", [])):
-        print("{file}:{line}:{column}: {severity}: {message}".format(**each), file=sys.stderr)
+    for each in cast(list[Diagnostic], error.fields.get("diagnostics", [])):
+        print("{file}:{line}:{column}: {severity}: {message}".format(**vars(each)), file=sys.stderr)
     if output := error.fields.get("output"):
         print(output, file=sys.stderr)
 

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.replies import fitting
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug import findings
 from hdl_gateway.debug.circuit import Circuit, Drive
@@ -20,7 +21,6 @@ from hdl_gateway.design.model import Design, Location
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.regression.project.model import TestCase
-from hdl_gateway.regression.report.replies import fitting
 from hdl_gateway.regression.report.results import Failure
 from hdl_gateway.waves.signals import Selection, SignalIndex
 
@@ -63,7 +63,7 @@ class _Analysis:
     def reply(self, picture: Path, max_bytes: int) -> Reply:
         failure = self._case.failure
         # A run that is out of events hangs too, only without a watchdog to say so.
-        is_starved = failure.kind == "early_stop" and "out of events" in failure.message
+        is_starved = failure.is_out_of_events
         reply: Reply = {}
         if failure.kind in _HANGS or is_starved:
             reply["hang"] = self._hang(is_starved)

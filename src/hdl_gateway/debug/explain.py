@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
+from hdl_gateway.core.replies import as_data, fitting
 from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.debug.evidence import Evidence, gather
 from hdl_gateway.debug.sources import lines_around
@@ -19,7 +20,7 @@ from hdl_gateway.design.model import Design
 from hdl_gateway.design.service import Designs
 from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.project.selection import matching
-from hdl_gateway.regression.report.replies import failure_of, fitting
+from hdl_gateway.regression.report.replies import failure_of
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.session import CompileError
 from hdl_gateway.regression.service import Project
@@ -88,7 +89,7 @@ async def explain(
 def describe(result: TestResult, workspace: Workspace, *, with_source: bool) -> Reply:
     failure = result.failure
     assert failure
-    reply = failure_of(result, workspace)
+    reply: Reply = as_data(failure_of(result), workspace.relative)
     if len(kept := fitting(failure.message, 2 * _MESSAGE_BYTES)) < len(failure.message):
         reply["message"] = "".join(kept) + "…"
     if with_source and failure.file and failure.line:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.debug.evidence import is_edited
 from hdl_gateway.debug.replay import plain
@@ -65,7 +66,7 @@ async def debug_test(
     reply: Reply = {"name": name}
     if (result := results.get(name)) and result.failure:
         await project.pinpoint(result)
-        reply["failure"] = failure_of(result, project.workspace)
+        reply["failure"] = as_data(failure_of(result), project.workspace.relative)
         del reply["failure"]["name"]
     if time is None:
         time, note = await _just_before_failure(project, result)

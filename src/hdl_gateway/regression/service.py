@@ -12,8 +12,17 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import (
+    CrashError,
+    DesignError,
+    GatewayError,
+    SetupError,
+    TimedOutError,
+    UserScriptError,
+    WrongStateError,
+)
 from hdl_gateway.core.jobs import OnProgress, Progress, ignore_progress
+from hdl_gateway.core.storage import replace_file
 from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.design.elaborating import Elaboration
 from hdl_gateway.ghdl.command import Launch
@@ -39,7 +48,7 @@ from hdl_gateway.regression.run.session import (
     new_seed,
     own_diagnostics,
 )
-from hdl_gateway.regression.run.store import RunRecord, Store, locked, replace_file, try_lock
+from hdl_gateway.regression.run.store import RunRecord, Store, locked, try_lock
 
 MAX_SIDE_RUNS_KEPT = 16
 
@@ -175,11 +184,13 @@ class Project:
         site = self.site()
         store = self.store(site)
         if not (record := await asyncio.to_thread(store.last_run)):
-            raise GatewayError("No tests have been run yet. Call vunit_run_tests.")
+            raise WrongStateError("No tests have been run yet. Call vunit_run_tests.")
         if record.error:
-            raise GatewayError(
+            error = GatewayError(
                 f"The last run gave no results. {record.error}", **record.error_fields
             )
+            error.code = record.error_code
+            raise error
         if not record.is_finished:
             record.report.stopped = "The run is still going on, or its gateway was killed."
         return await asyncio.to_thread(_report, record, store, site)
@@ -189,7 +200,7 @@ class Project:
         site = self.site()
         results = await asyncio.to_thread(self.store(site).results)
         if not results:
-            raise GatewayError("No tests have been run yet. Call vunit_run_tests.")
+            raise WrongStateError("No tests have been run yet. Call vunit_run_tests.")
         result = results[selection.one_of(results, test_name, " that has been run")]
         # The results may have come with a copy of the project.
         return (
@@ -231,13 +242,13 @@ class Project:
         wanted = waveform_format or "ghw"
         result = await self._rerun(site, name, latest, Options(waveform_format=wanted), progress)
         if has_crashed(result) and not (latest and has_crashed(latest)):
-            raise GatewayError(
+            raise CrashError(
                 f"Recording {name} made the simulator crash; the test's verdict stands. Another "
                 f"waveform_format may work.{_because(result)}"
             )
         if not result.waveform:
             cause = f" {result.recording_error}" if result.recording_error else _because(result)
-            raise GatewayError(f"{name} gave no waveform.{cause}")
+            raise DesignError(f"{name} gave no waveform.{cause}")
         store.keep_recording(result, wanted)
         store.prune_recordings(1)
         return result
@@ -254,7 +265,7 @@ class Project:
         name, latest, _ = await self._find(site, test_name)
         result = await self._rerun(site, name, latest, Options("prepare"), progress)
         if not result.launch:
-            raise GatewayError(f"{name} did not get as far as the simulator.{_because(result)}")
+            raise UserScriptError(f"{name} did not get as far as the simulator.{_because(result)}")
         return result.launch
 
     async def aclose(self) -> None:
@@ -291,7 +302,7 @@ class Project:
         options = replace(options, script_seed=script_seed or new_seed())
         _, done = await self._aside(site, choose, options, tell)
         if not (result := next((each for each in done if each.name == name), None)):
-            raise GatewayError(f"VUnit did not run {name}. Check VUNIT_MCP_EXTRA_ARGS.")
+            raise SetupError(f"VUnit did not run {name}. Check VUNIT_MCP_EXTRA_ARGS.")
         return result
 
     async def _aside(
@@ -353,7 +364,7 @@ class Project:
             async with asyncio.timeout(self.settings.timeout):
                 yield
         except TimeoutError:
-            raise GatewayError(
+            raise TimedOutError(
                 f"The run script was stopped after {self.settings.timeout:g} s. "
                 "If it needs longer, raise VUNIT_MCP_TIMEOUT."
             ) from None

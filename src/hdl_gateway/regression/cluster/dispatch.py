@@ -9,7 +9,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 from distributed.comm.addressing import get_address_host_port
 
-from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.core.errors import CrashError, GatewayError, SetupError, UnreachableError, excerpt
 from hdl_gateway.regression.cluster import guard
 from hdl_gateway.regression.cluster.order import ClusterRun
 from hdl_gateway.regression.cluster.task import TOPIC, Batch, Note, Outcome, folder_name, run_batch
@@ -92,7 +92,7 @@ class Connection:
             return Outcome([], _AbandonedError(message, output=""))
         except (FutureCancelledError, OSError) as error:
             message = f"The run on the cluster at {self._address} broke off: {error}"
-            return Outcome([], ScriptError(excerpt(message, 500), output=""))
+            return Outcome([], _BrokenOffError(excerpt(message, 500), output=""))
         except Exception as error:
             message = (
                 f"The cluster at {self._address} could not run a batch. Its scheduler and workers "
@@ -103,7 +103,11 @@ class Connection:
 
 
 class _AbandonedError(ScriptError):
-    pass
+    code = CrashError.code
+
+
+class _BrokenOffError(ScriptError):
+    code = UnreachableError.code
 
 
 def _ends_the_run(outcome: Outcome) -> bool:
@@ -132,7 +136,7 @@ async def connected(address: str) -> AsyncIterator[Connection]:
             await client
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             cause = excerpt(f"{error}. {error.__cause__ or ''}".strip(), 300)
-            raise SetupError(
+            raise UnreachableError(
                 f"No Dask scheduler answers at {excerpt(address)}, so no test was run. Check the "
                 f"address, or start `hdl-gateway cluster scheduler`. {cause}"
             ) from None

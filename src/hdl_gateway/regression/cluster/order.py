@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hdl_gateway import __version__
 from hdl_gateway.core.errors import excerpt
+from hdl_gateway.core.storage import digest
 from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.regression.cluster.folders import Folders, copy_libraries, free_slot
 from hdl_gateway.regression.project.model import Model, TestCase
@@ -18,7 +19,6 @@ from hdl_gateway.regression.project.variables import is_of_the_run
 from hdl_gateway.regression.run.executor import Choice, Event, LocalExecutor, Started
 from hdl_gateway.regression.run.session import Options, ScriptError, Workers, console_of
 from hdl_gateway.regression.run.store import locked
-from hdl_gateway.regression.worker.fingerprints import digest
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def sources_of(model: Model, outputs: Sequence[Path]) -> dict[str, str]:
 
 
 def setup_of(test: TestCase) -> str:
-    return digest(repr((sorted(test.generics.items()), test.options)))
+    return digest(sorted(test.generics.items()), test.options)
 
 
 def variables_of(model: Model) -> dict[str, str | None] | None:

@@ -1,7 +1,6 @@
 """The task that Dask runs on a worker: one batch of tests, perhaps not for the first time."""
 
 import asyncio
-import re
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,21 +9,20 @@ from distributed import Worker, get_worker
 from pydantic import BaseModel, ValidationError
 
 from hdl_gateway import __version__
-from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, SetupError, StorageError
+from hdl_gateway.core.storage import digest
 from hdl_gateway.regression.cluster.order import ClusterRun, PlannedTest
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.executor import Started
 from hdl_gateway.regression.run.session import ScriptError
-from hdl_gateway.regression.worker.fingerprints import digest
 
 # One for all runs, as a scheduler never forgets a topic.
 TOPIC = "hdl-gateway"
 _POLL_S = 0.1
 # A farm ends a job by signalling all its processes, and the worker may be the last to go.
 _EVICTION_S = 5
-_SIGNALLED = re.compile(
-    r"(Simulator crashed: it was ended by signal |failed with status -)(1|2|9|15)\b"
-)
+# HUP, INT, KILL and TERM.
+_EVICTING_SIGNALS = (1, 2, 9, 15)
 
 
 class Note(BaseModel):
@@ -110,18 +108,18 @@ class _Attempt:
                 async for event in events:
                     if isinstance(event, Started):
                         self._note(Note(has_ended=False, result=event.result))
-                    elif event.failure and _SIGNALLED.search(event.failure.message):
+                    elif event.failure and event.failure.signal in _EVICTING_SIGNALS:
                         held.create_task(self._note_unless_evicted(event))
                     else:
                         self._note(Note(has_ended=True, result=event))
             except (ScriptError, SetupError) as error:
-                if _SIGNALLED.search(str(error)):
+                if isinstance(error, ScriptError) and error.signal in _EVICTING_SIGNALS:
                     await asyncio.sleep(_EVICTION_S)
                 return type(error)(f"{error} (On {worker.address}.)", **error.fields)
             except GatewayError as error:
                 return error
             except OSError as error:
-                return SetupError(f"{error} (On {worker.address}.)")
+                return StorageError(f"{error} (On {worker.address}.)")
         return None
 
     async def _note_unless_evicted(self, result: TestResult) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.design.elaborating import Elaboration
 from hdl_gateway.design.request import DesignSources as DesignSources
 from hdl_gateway.design.request import SourceText, ghdl_standard, read_source
@@ -22,7 +22,7 @@ def of_test(
     """`folder` is the run script's, and `output` the test's own."""
     files = model.files_of(test)
     if foreign := next((file for file in files if not file.standard), None):
-        raise GatewayError(f"{test.name} needs {foreign.path.name}, and GHDL reads only VHDL.")
+        raise UnsupportedError(f"{test.name} needs {foreign.path.name}, and GHDL reads only VHDL.")
     library, _, entity = test.testbench.lower().rpartition(".")
     generics = {name.lower(): value for name, value in test.generics.items()}
     if test.takes_output_path:

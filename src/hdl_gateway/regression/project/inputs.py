@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from itertools import chain
 from pathlib import Path
 
+from hdl_gateway.core.storage import digest
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.worker import fingerprints
 from hdl_gateway.regression.worker.fingerprints import (
@@ -143,4 +144,4 @@ def _is_source(name: str) -> bool:
 
 
 def _search_path() -> str:
-    return fingerprints.digest(os.environ.get("PATH", ""))
+    return digest(os.environ.get("PATH", ""))

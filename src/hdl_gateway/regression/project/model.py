@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hdl_gateway.core.storage import digest
 from hdl_gateway.regression.project.inputs import Inputs
-from hdl_gateway.regression.worker.fingerprints import digest
 
 # Of the model on disk, and of the worker's own cache.
 CACHE_FORMAT = 3
@@ -95,7 +95,7 @@ class Model(BaseModel):
     def build_digest(self) -> str:
         """The same for two models that compile to the same libraries."""
         files = [(file.library, str(file.path), file.digest) for file in self.files]
-        return digest(repr((self.toolchain, self.inputs.context, files)))
+        return digest(self.toolchain, self.inputs.context, files)
 
     def files_of(self, test: TestCase) -> list[SourceFile]:
         """All that a test may need, in compile order."""
@@ -107,7 +107,7 @@ class Model(BaseModel):
         """Changes with all that a test's verdict rests on, but for data files and its seed."""
         files = [file.digest for file in self.files_of(test)]
         setup = test.generics, test.options, test.suite, test.has_pre_config, test.has_post_check
-        return digest(repr((self._shared_digest, setup, sorted(files))))
+        return digest(self._shared_digest, setup, sorted(files))
 
     def doubt_about(self, test: TestCase) -> str:
         """Why watching its files does not tell all its inputs."""

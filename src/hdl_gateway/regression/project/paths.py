@@ -12,10 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, OutsideWorkspaceError, SetupError
+from hdl_gateway.core.storage import digest
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.project.settings import VUnitSettings
-from hdl_gateway.regression.worker.fingerprints import digest
+from hdl_gateway.regression.worker import fingerprints
 
 _SCRIPT_NAMES = ("run.py", "simulate.py")
 _VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
@@ -86,7 +87,7 @@ class ProjectPaths:
             and name not in _NEVER_RELEVANT
         )
         settings = self.settings.simulator, self.settings.extra_args
-        return digest(repr((self.folder, self.script, self.python, settings, relevant)))
+        return digest(self.folder, self.script, self.python, settings, relevant)
 
     def is_excluded(self, path: str) -> bool:
         relative = Path(Workspace(self.folder).relative(path))
@@ -111,11 +112,14 @@ class ProjectPaths:
             ours = self.state
         build = ours / "build"
         if ours.is_symlink() or build.is_symlink():
-            raise GatewayError(f"{build} leads through a link. Remove that, or use output_dir.")
+            raise OutsideWorkspaceError(
+                f"{build} leads through a link. Remove that, or use output_dir."
+            )
         return build
 
     def _claim(self, parent: Path) -> Path:
-        ours = parent / f"hdl-gateway-{digest(str(self.script))[:8]}"
+        # Users' folders have this name already, so it must not follow our cache keys.
+        ours = parent / f"hdl-gateway-{fingerprints.digest(str(self.script))[:8]}"
         if not (ours / _MARKER).is_file():
             if os.path.lexists(ours):
                 raise GatewayError(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import translate
 
-from hdl_gateway.core.errors import GatewayError, excerpt, near_names
+from hdl_gateway.core.errors import GatewayError, NotFoundError, excerpt, near_names
 from hdl_gateway.regression.project.model import Model, TestCase
 from hdl_gateway.regression.report.results import TestResult
 
@@ -14,7 +14,7 @@ _MAX_WARNINGS = 12
 _WARNING_CHARACTERS = 400
 
 
-class SelectionError(GatewayError):
+class SelectionError(NotFoundError):
     """Nothing was run, so the last report still stands."""
 
 
@@ -69,7 +69,7 @@ def one_of(names: Iterable[str], pattern: str, where: str = "") -> str:
             f"No test{where} matches {excerpt(pattern)!r}.{suggest(pattern, known)}"
         )
     if len(found) > 1:
-        raise SelectionError(
+        raise GatewayError(
             f"{excerpt(pattern)!r} matches {len(found)} tests. Name one.", matches=found[:20]
         )
     return found[0]

@@ -78,7 +78,8 @@ def _crash(lines: Sequence[str], ending: Ending) -> Failure | None:
         return Failure(kind="crash", message=f"Simulator crashed on a bug of its own: {raised}")
     if (ending.exit_status or 0) < 0:
         signal = -(ending.exit_status or 0)
-        return Failure(kind="crash", message=f"Simulator crashed: it was ended by signal {signal}.")
+        message = f"Simulator crashed: it was ended by signal {signal}."
+        return Failure(kind="crash", message=message, signal=signal)
     return None
 
 
@@ -173,7 +174,7 @@ def _ended(lines: Sequence[str], ending: Ending) -> Failure:
         return Failure(kind="early_stop", message=message, time=time)
     if ending.exit_status == 0:
         message = "The simulation ran out of events before test_runner_cleanup."
-        return Failure(kind="early_stop", message=message)
+        return Failure(kind="early_stop", message=message, is_out_of_events=True)
     said = [line for line in lines if _ALARM.search(line)][:1] or [line for line in lines if line][
         -1:
     ]

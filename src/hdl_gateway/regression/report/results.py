@@ -40,6 +40,10 @@ class Failure(BaseModel):
     located: Literal["statement", "process", "test"] | None = None
     # The process that failed, as the simulator names it.
     instance: str | None = None
+    # Of an early stop: nothing asked for it, but no process would ever have woken again.
+    is_out_of_events: bool = False
+    # Of a crash: the signal that ended the simulator.
+    signal: int | None = None
 
     @property
     def may_be_a_crash(self) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import GatewayError, StorageError
 
 _LEAST_FREE_BYTES = 64 * 1024
 
 
-class DiskFullError(SetupError):
+class DiskFullError(StorageError):
     def __init__(self, place: Path | str) -> None:
         super().__init__(f"The disk is full at {place}, so there is no verdict. Make room there.")
 

@@ -13,8 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, TimedOutError, excerpt
 from hdl_gateway.core.jobs import OnProgress, Progress
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.regression.project import selection
 from hdl_gateway.regression.project.freshness import Freshness
 from hdl_gateway.regression.project.model import Model, TestCase
@@ -78,7 +79,6 @@ class RunRequest:
     output_dir: str | None = None
     # A further filter on the tests that the patterns and attributes select.
     narrow: Callable[[Model, list[TestCase]], list[TestCase]] | None = None
-    on_result: Callable[[TestResult], None] | None = None
 
 
 class Run:
@@ -142,7 +142,8 @@ class Run:
                 self._conclude()
             raise
         except GatewayError as error:
-            record.error, record.error_fields = str(error), error.fields
+            record.error, record.error_code = str(error), error.code
+            record.error_fields = as_data(error.fields, self._site.workspace.relative)
             self._conclude()
             raise
         except BaseException:
@@ -323,8 +324,6 @@ class Run:
         self._results[result.name] = result
         self._store.add(result)
         self._tell(f"{result.status}: {result.name}")
-        if self._request.on_result:
-            self._request.on_result(result)
 
     def _is_suspect(self, result: TestResult) -> bool:
         return bool(self._request.waveform_format) and has_crashed(result)
@@ -368,7 +367,7 @@ class Run:
     def _time_out(self, timeout_s: float) -> None:
         stopped = f"The run was stopped after its timeout, {timeout_s:g} s."
         if not (self._model and (self._results or self._running)):
-            raise GatewayError(f"{stopped} No test had started. Give it a longer timeout.")
+            raise TimedOutError(f"{stopped} No test had started. Give it a longer timeout.")
         self._report.stopped = stopped
         for result in self._running.values():
             failure = Failure(kind="timeout", message=f"{stopped} This test was still running.")

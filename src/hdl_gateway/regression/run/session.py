@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from platformdirs import user_cache_path
 
-from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.core.errors import DesignError, GatewayError, SetupError, UserScriptError, excerpt
 from hdl_gateway.core.workspace import unlinked
 from hdl_gateway.ghdl.output import parse_diagnostics
 from hdl_gateway.ghdl.runtime.bridge import recorder
@@ -41,12 +41,15 @@ _VUNIT_CHATTER = re.compile(
 Mode = Literal["describe", "compile", "elaborate", "run", "prepare"]
 
 
-class CompileError(GatewayError):
+class CompileError(DesignError):
     pass
 
 
-class ScriptError(GatewayError):
+class ScriptError(UserScriptError):
     """The run script ended badly."""
+
+    # The one that ended it, if any did.
+    signal: int | None = None
 
 
 class NotRerunError(SetupError):
@@ -245,7 +248,9 @@ class WorkerSession:
         while (await self.next_event())[0]:
             pass
         if status := await self._worker.wait():
-            raise self._script_error(f"failed with status {status}")
+            error = self._script_error(f"failed with status {status}")
+            error.signal = -status if status < 0 else None
+            raise error
 
     def _script_error(self, what: str) -> ScriptError:
         output = self._output()
@@ -318,7 +323,7 @@ def own_diagnostics(output: str, model: Model, site: ProjectPaths) -> list[Diagn
 
 
 def compile_error(step: str, diagnostics: Sequence[Diagnostic], output: str) -> CompileError:
-    listed = [asdict(each) for each in diagnostics[:MAX_DIAGNOSTICS]]
+    listed = diagnostics[:MAX_DIAGNOSTICS]
     if not diagnostics or diagnostics[0].severity != "error":
         message = f'{step} failed; "output" says why.'
         return CompileError(message, diagnostics=listed, output=raw_end(output))

@@ -1,7 +1,6 @@
 """What is kept of runs: each test's latest result, the last report, and recordings."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -11,6 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.storage import digest, replace_file
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.regression.project.inputs import Inputs
 from hdl_gateway.regression.report.results import (
@@ -20,7 +21,7 @@ from hdl_gateway.regression.report.results import (
     TestResult,
     WaveformFormat,
 )
-from hdl_gateway.regression.worker.fingerprints import digest, stamp
+from hdl_gateway.regression.worker.fingerprints import stamp
 
 MIN_RECORDINGS_KEPT = 64
 _LOCK_POLL_S = 0.02
@@ -36,18 +37,8 @@ class RunRecord(BaseModel):
     is_finished: bool = False
     # Why nothing could run, with the fields of that reply.
     error: str | None = None
+    error_code: str = GatewayError.code
     error_fields: dict[str, Any] = {}
-
-
-def replace_file(path: Path, text: str) -> None:
-    """A reader sees the old content or the new, never a part."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError:
-        draft.unlink(missing_ok=True)
-        raise
 
 
 def try_lock(path: Path) -> FileLock | None:

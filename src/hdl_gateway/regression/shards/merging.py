@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, NotFoundError, excerpt
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.report.results import Failure, Report, TestResult
 from hdl_gateway.regression.shards.result_file import PATTERN, ShardFile, ShardTest
@@ -17,11 +17,11 @@ def read_shards(paths: Iterable[Path]) -> dict[Path, ShardFile]:
     found = {}
     for path in paths:
         if not path.exists():
-            raise GatewayError(f"There is no {path}. Did its shard run, and was its file fetched?")
+            raise NotFoundError(f"There is no {path}. Did its shard run, and was its file fetched?")
         for file in sorted(path.rglob(PATTERN)) if path.is_dir() else [path]:
             found[file.resolve()] = file
     if not found:
-        raise GatewayError(f"No {PATTERN} was found. `hdl-gateway test --shard` writes them.")
+        raise NotFoundError(f"No {PATTERN} was found. `hdl-gateway test --shard` writes them.")
     return {path: ShardFile.read(path) for path in found.values()}
 
 

@@ -6,11 +6,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import BadFileError, LimitError
+from hdl_gateway.core.storage import replace_file
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Failure, Report, Status, TestResult
-from hdl_gateway.regression.run.store import replace_file
 from hdl_gateway.regression.shards.setup import Setup
 from hdl_gateway.regression.shards.split import MAX_SHARDS, Shard, Split
 
@@ -90,11 +90,11 @@ class ShardFile(_Header):
     @classmethod
     def read(cls, path: Path) -> Self:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise GatewayError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.")
+            raise LimitError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.")
         text = path.read_text(encoding="utf-8-sig", errors="replace")
         try:
             if (found := _Header.model_validate_json(text).hdl_gateway_shard) != SHARD_FORMAT:
-                raise GatewayError(
+                raise BadFileError(
                     f"{path} has format {found}, and this hdl-gateway reads format {SHARD_FORMAT}. "
                     "Merge with the version that ran the shards."
                 )
@@ -102,7 +102,7 @@ class ShardFile(_Header):
         except ValidationError as error:
             problem = error.errors()[0]
             cause = f"{'.'.join(map(str, problem['loc']))} {problem['msg']}".strip()
-            raise GatewayError(
+            raise BadFileError(
                 f"{path} is not a shard's result file, or is cut short ({cause}). "
                 f"`hdl-gateway test --shard` writes them as {PATTERN}."
             ) from None

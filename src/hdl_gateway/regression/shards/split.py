@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, UserScriptError, excerpt
 from hdl_gateway.regression.project.model import Model, SourceFile, TestCase
 from hdl_gateway.regression.project.simulators import simulator_version
 from hdl_gateway.regression.report.locating import read_source
@@ -123,7 +123,9 @@ class Split:
         # With a seed, names drawn from `random` may differ from those of another listing.
         may_differ = self.seed and self.listed.script_seed
         if not may_differ and (odd := {test.name for test in tests} - self.listed.by_name.keys()):
-            raise GatewayError(f"{UNSTABLE_NAMES} Only one of two calls had {excerpt(min(odd))}.")
+            raise UserScriptError(
+                f"{UNSTABLE_NAMES} Only one of two calls had {excerpt(min(odd))}."
+            )
         self.ran = model
         self.all_tests = sorted(test.name for test in tests)
         codes: dict[str, list[str]] = {}

@@ -1,13 +1,21 @@
 import asyncio
-from dataclasses import asdict
-from typing import Annotated, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
-from pydantic_core import to_json
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
+
+if TYPE_CHECKING:
+    from hdl_gateway.regression.report.listings import (
+        CompileSummary,
+        FileList,
+        ProjectStatus,
+        TestList,
+        WrittenExport,
+    )
+    from hdl_gateway.regression.report.replies import RunSummary, TestLog, TestWaveform
 
 toolset = Toolset(
     "The vunit_ tools go through the project's own run.py. vunit_run_tests compiles first, and its "
@@ -25,110 +33,91 @@ Format = Literal["ghw", "vcd", "fst"]
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
-async def vunit_status(call: Call) -> Reply:
+async def vunit_status(call: Call) -> "ProjectStatus":
     """The VUnit project's settings, versions and simulator, and what is wrong with them."""
     from hdl_gateway.regression.project.simulators import simulator_version
+    from hdl_gateway.regression.report import listings
 
     project = call.services.project
-    site, relative = project.site(), project.workspace.relative
-    reply: Reply = {
-        "project_dir": relative(site.folder),
-        "run_script": relative(site.script),
-        "python": relative(site.python),
-        "output_dir": relative(site.build_folder()),
-        "timeout": site.settings.timeout,
-        "extra_args": site.arguments,
-    }
+    settings = listings.settings_of(project.site())
     try:
         model = await project.model()
     except GatewayError as error:
-        raise GatewayError(str(error), **reply, **error.fields) from None
-    return reply | {
-        "python_version": model.python_version,
-        "vunit_version": model.vunit_version,
-        "simulator": model.simulator,
-        "simulator_folder": model.simulator_folder,
-        "simulator_version": await simulator_version(model),
-        "speed_ups": model.is_accelerated,
-        "tests": len(model.tests),
-    }
+        error.fields = vars(settings) | error.fields
+        raise
+    return listings.ProjectStatus(
+        settings=settings,
+        python_version=model.python_version,
+        vunit_version=model.vunit_version,
+        simulator=model.simulator,
+        simulator_folder=model.simulator_folder,
+        simulator_version=await simulator_version(model),
+        speed_ups=model.is_accelerated,
+        tests=len(model.tests),
+    )
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
-async def vunit_list_tests(call: Call, test_patterns: Patterns = None, offset: Offset = 0) -> Reply:
+async def vunit_list_tests(
+    call: Call, test_patterns: Patterns = None, offset: Offset = 0
+) -> "TestList":
     """List the VUnit tests by name."""
-    from hdl_gateway.regression.project import selection
-    from hdl_gateway.regression.report import replies
+    from hdl_gateway.regression.report import listings
 
-    model = await call.services.project.model()
-    names = [test.name for test in selection.select(model, test_patterns or ())]
-    warnings = selection.warnings_of(model)
-    return {
-        "total": len(names),
-        **replies.page("tests", names, offset),
-        **({"warnings": warnings} if warnings else {}),
-    }
+    return listings.tests_of(await call.services.project.model(), test_patterns or (), offset)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
-async def vunit_list_files(call: Call, offset: Offset = 0) -> Reply:
+async def vunit_list_files(call: Call, offset: Offset = 0) -> "FileList":
     """List the project's source files in compile order, by library."""
-    from hdl_gateway.regression.report import replies
+    from hdl_gateway.regression.report import listings
 
     files = await call.services.project.source_files()
-    return replies.files_of(files, call.services.workspace, offset)
+    return listings.files_of(files, call.services.workspace, offset)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
-async def vunit_test_dependencies(call: Call, test_name: TestName, offset: Offset = 0) -> Reply:
+async def vunit_test_dependencies(
+    call: Call, test_name: TestName, offset: Offset = 0
+) -> "FileList":
     """List the source files that one test needs, in compile order, by library."""
     from hdl_gateway.regression.project import selection
-    from hdl_gateway.regression.report import replies
+    from hdl_gateway.regression.report import listings
 
     model = await call.services.project.model()
     test = model.by_name[selection.one_of(model.by_name, test_name)]
-    files = replies.files_of(model.files_of(test), call.services.workspace, offset)
-    return {"test_name": test.name, **files}
+    files = listings.files_of(model.files_of(test), call.services.workspace, offset)
+    return replace(files, test_name=test.name)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
-async def vunit_export_json(call: Call) -> Reply:
+async def vunit_export_json(call: Call) -> "WrittenExport":
     """Write files, tests and attributes in VUnit's JSON format; inline too if short."""
-    from hdl_gateway.regression.report import replies
-    from hdl_gateway.regression.run.store import replace_file
+    from hdl_gateway.regression.report import listings
 
     project = call.services.project
     model = await project.model()
-    path = project.site().state / "export.json"
-    replace_file(path, to_json(replies.export_of(model), indent=2).decode())
-    builtins = sum(file.is_builtin for file in model.files)
-    inline = replies.inline_export(model, project.workspace)
-    return {
-        "path": project.workspace.relative(path),
-        "total_files": len(model.files) - builtins,
-        "builtin_files": builtins,
-        "total_tests": len(model.tests),
-        **({"export": inline} if inline else {}),
-    }
+    return listings.write_export(model, project.site().state / "export.json", project.workspace)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
 async def vunit_compile(
     call: Call,
     elaborate: Annotated[bool, Field(description="Also elaborate every test")] = False,
-) -> Reply:
+) -> "CompileSummary":
     """Compile what has changed. Errors and warnings come as file, line, column and message."""
+    from hdl_gateway.regression.report import listings
     from hdl_gateway.regression.run.session import MAX_DIAGNOSTICS
 
     project = call.services.project
     done = await project.compile(call.progress)
-    return {
-        "compiled_files": done.count,
-        "diagnostics": [asdict(each) for each in done.diagnostics[:MAX_DIAGNOSTICS]],
-        "total_diagnostics": len(done.diagnostics),
-        **({"warnings": done.warnings} if done.warnings else {}),
-        **({"elaborated_tests": await project.elaborate(call.progress)} if elaborate else {}),
-    }
+    return listings.CompileSummary(
+        compiled_files=done.count,
+        diagnostics=done.diagnostics[:MAX_DIAGNOSTICS],
+        total_diagnostics=len(done.diagnostics),
+        warnings=done.warnings or None,
+        elaborated_tests=await project.elaborate(call.progress) if elaborate else None,
+    )
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -152,7 +141,7 @@ async def vunit_run_tests(
     without_attributes: Annotated[list[str] | None, Field(description="Must have none")] = None,
     waveform_format: Annotated[Format | None, Field(description="Record every test")] = None,
     output_dir: Annotated[str | None, Field(description="Where to put our output folder")] = None,
-) -> Reply:
+) -> "RunSummary":
     """Compile and run VUnit tests. Gives a verdict, counts, and each failure's kind, message,
     simulation time and source line."""
     from hdl_gateway.regression.report import replies
@@ -175,9 +164,8 @@ async def vunit_run_tests(
     )
     report = await call.services.project.run(request, call.progress)
     reply = replies.summary(report, call.services.workspace)
-    if "next_offset" in reply:
-        reply["note"] = "vunit_get_report with only_failing and this offset gives more failures."
-    return reply
+    note = "vunit_get_report with only_failing and this offset gives more failures."
+    return replace(reply, note=note) if reply.next_offset else reply
 
 
 @toolset.tool(Effect.READS)
@@ -186,7 +174,7 @@ async def vunit_get_report(
     only_failing: Annotated[bool, Field(description="Leave out the list of all tests")] = False,
     slowest: Annotated[int, Field(ge=0, description="Also list this many slowest tests")] = 0,
     offset: Offset = 0,
-) -> Reply:
+) -> "RunSummary":
     """The last run's results, without running. "stale" says that inputs have changed since."""
     from hdl_gateway.regression.report import replies
 
@@ -199,12 +187,12 @@ async def vunit_get_test_log(
     call: Call,
     test_name: TestName,
     lines: Annotated[int, Field(ge=1, description="How many, from the end")] = 100,
-) -> Reply:
+) -> "TestLog":
     """The end of a test's log from when it last ran; 24 KB at most."""
     from hdl_gateway.regression.report import replies
 
     result = await call.services.project.result(test_name)
-    return await asyncio.to_thread(replies.log_of, result, lines, call.services.workspace)
+    return await asyncio.to_thread(replies.log_of, result, lines)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -212,7 +200,7 @@ async def vunit_get_test_waveform(
     call: Call,
     test_name: TestName,
     waveform_format: Annotated[Format | None, Field(description="Default: any, else ghw")] = None,
-) -> Reply:
+) -> "TestWaveform":
     """The path of a test's waveform, and its failure's time. Records it with the same seed if
     need be, leaving the report alone."""
     from hdl_gateway.regression.report import replies
@@ -220,4 +208,4 @@ async def vunit_get_test_waveform(
     project = call.services.project
     recorded = await project.record(test_name, waveform_format, call.progress)
     latest = project.store().results().get(recorded.name)
-    return replies.waveform_of(recorded, latest, project.workspace)
+    return replies.waveform_of(recorded, latest)
