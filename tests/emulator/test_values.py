@@ -192,6 +192,8 @@ def at_45(tmp_path_factory):
         ("lindex [split [describe r.inner] \\n] 0", "Record [2 elements]"),
         ("env lanes(3)/odd; set v [list [env] [examine lane]]; env /; set v",
          "sim:/tb/lanes(3)/odd 30"),
+        ("expr {[examine -hex -binary -hex count] eq [examine -hex count]}", "1"),
+        ("searchlog -expr {a_bit'falling || state /= idle} 0", "{{10 ns} 1}"),
         ("searchlog -rising 10ns a_bit", "{{30 ns} 1}"),
         ("searchlog -reverse -value busy 39 state", "{{10 ns} 1}"),
         ("searchlog -anyedge -count 3 0 flag", "{{30 ns} 3}"),

@@ -1,7 +1,7 @@
 import pytest
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.hdl.literals import literal_bits, literal_integer
+from hdl_gateway.hdl.values.literals import literal_bits, literal_integer
 
 
 @pytest.mark.parametrize(

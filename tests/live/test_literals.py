@@ -9,11 +9,11 @@ from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.hdl.types import STD_LOGIC, Array
 from hdl_gateway.live.catalogue import LiveSignal
+from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.live.signals import host_literal
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves.conditions.evaluate import evaluate
 from hdl_gateway.waves.conditions.grammar import parse_condition
-from hdl_gateway.waves.text import history_from_text
 
 # Each signal takes all its values in turn, 1 ns apart, and has a twin for forcing.
 SIGNALS = {

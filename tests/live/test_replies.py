@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.logic import format_bits
 from hdl_gateway.hdl.time import NS
+from hdl_gateway.hdl.values.literals import literal_bits
 from hdl_gateway.live.questa.names import host_path
 from hdl_gateway.live.questa.replies import bare_value, parse_simtime
 from hdl_gateway.live.questa.timing import find_ticks

@@ -6,7 +6,7 @@ import pytest
 
 from hdl_gateway.hdl.paths import format_path, parse_path
 from hdl_gateway.hdl.time import NS, parse_time
-from hdl_gateway.waves.values import format_value
+from hdl_gateway.hdl.values.formatting import format_value
 from tests.live.design import SOURCE, write_design
 from tests.live.hosts import emulator, tools_in
 

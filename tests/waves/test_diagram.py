@@ -2,9 +2,9 @@ import numpy as np
 from PIL import ImageColor
 
 from hdl_gateway.hdl.types import STD_LOGIC, Integer
+from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.waves.history import History
 from hdl_gateway.waves.pictures import diagram
-from hdl_gateway.waves.text import history_from_text
 
 END = 10**9
 

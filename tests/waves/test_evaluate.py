@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
 from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Integer
+from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.waves.conditions.evaluate import evaluate
 from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.queries.measure import _answers
-from hdl_gateway.waves.text import history_from_text
 
 LENGTH = 14
 STATES = ("idle", "busy", "done")
@@ -264,3 +264,9 @@ def test_a_wrong_condition_says_why(text, wording):
 def test_values_with_no_type_are_read_by_their_text(texts, condition, times):
     histories = {"s": history_from_text(list(enumerate(texts)))}
     assert evaluate(parse_condition(condition), histories, 0, 9).starts.tolist() == times
+
+
+def test_a_vector_beside_a_signal_called_x_is_told_both_ways_to_mean_the_value():
+    histories = {name: history_from_text([(0, "0101")]) for name in ("data", "x")}
+    with pytest.raises(GatewayError, match=r'is_x\(data\) for any unknown bit, or "XXXX"'):
+        evaluate(parse_condition("data = x"), histories, 0, 1)

@@ -8,9 +8,9 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import NS
 from hdl_gateway.hdl.types import type_text
+from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.history import Budget
 from hdl_gateway.waves.signals import whole
-from hdl_gateway.waves.values import format_value
 from tests.waves.recordings import intervals, opened, values, vcd
 
 COUNTER = vcd(

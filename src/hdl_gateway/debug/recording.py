@@ -11,14 +11,13 @@ from hdl_gateway.debug.circuit import fields_of
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.time import MAX_TIME, NS
-from hdl_gateway.hdl.types import Array, ValueType
+from hdl_gateway.hdl.types import Array, ValueType, is_string
 from hdl_gateway.waves.formats.ghw.cycles import Changes
 from hdl_gateway.waves.formats.ghw.header import GhwSignal
 from hdl_gateway.waves.formats.ghw.reader import GhwReader
 from hdl_gateway.waves.formats.varints import Numbers
 from hdl_gateway.waves.history import Budget, Deltas, History, Mask, logic_values, merge_times
 from hdl_gateway.waves.signals import Selection, Signal, whole
-from hdl_gateway.waves.values import is_string
 
 ELEMENTS_SHOWN = 2
 MAX_PARTS_SHOWN = 4

@@ -14,7 +14,7 @@ from hdl_gateway.design import dataflow
 from hdl_gateway.design.lookup import descendants
 from hdl_gateway.design.model import Location, Part, Scope
 from hdl_gateway.hdl.paths import format_path
-from hdl_gateway.hdl.types import Enumeration
+from hdl_gateway.hdl.types import Enumeration, is_boolean
 from hdl_gateway.waves.signals import Selection, whole
 
 MAX_FOLLOWED = 300
@@ -203,7 +203,7 @@ def _is_state(signal: Selection) -> bool:
     kind = signal.type
     return (
         isinstance(kind, Enumeration)
-        and kind.literals != ("false", "true")
+        and not is_boolean(kind)
         and not any(literal.startswith("'") for literal in kind.literals)
     )
 

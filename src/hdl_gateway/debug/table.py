@@ -9,13 +9,13 @@ import numpy as np
 from hdl_gateway.debug.recording import Recording
 from hdl_gateway.debug.sources import shortened
 from hdl_gateway.hdl.time import format_time
+from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.conditions.edges import edges as edges_of
 from hdl_gateway.waves.conditions.edges import is_bit, levels
 from hdl_gateway.waves.conditions.sampling import Clock, Sampler
 from hdl_gateway.waves.history import Deltas, History, logic_values, merge_times, rows_differ
 from hdl_gateway.waves.pictures.diagram import draw_diagram
 from hdl_gateway.waves.signals import Selection
-from hdl_gateway.waves.values import format_value
 
 COLUMNS = 7
 # How far back the table looks for cycles in which something changed.

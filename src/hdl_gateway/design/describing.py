@@ -14,7 +14,7 @@ from hdl_gateway.design.model import Generic, Kind, Location, Scope, Signal
 from hdl_gateway.design.service import Elaborated
 from hdl_gateway.hdl.paths import format_path, parse_path
 from hdl_gateway.hdl.types import type_text
-from hdl_gateway.waves.values import format_value
+from hdl_gateway.hdl.values.formatting import format_value
 
 MAX_VALUE_CHARACTERS = 300
 MAX_CALLS = 3

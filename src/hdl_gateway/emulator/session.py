@@ -20,11 +20,11 @@ from hdl_gateway.emulator.tcl.controls import Controls
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Interpreter, UnwindError
 from hdl_gateway.emulator.tcl.outputs import Outputs
 from hdl_gateway.emulator.tcl.scripts import Scripts
-from hdl_gateway.emulator.tcl.values import Style
 from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.time import UNITS, format_time, parse_time
+from hdl_gateway.hdl.values.questa import Style
 
 _STATUSES = {"stopped": "break user_stop", "reported": "break simulation_stop unknown"}
 
@@ -210,7 +210,7 @@ class Session:
         condition = parse_condition(
             point.condition, self.design.hierarchy, self.parse_time, self.style
         )
-        self.design.simulation.request("watch", number, condition)
+        self.design.simulation.request("watch", number, condition.as_watch())
         self.breakpoints[number] = point
 
     def remove_breakpoint(self, number: int) -> None:

@@ -120,6 +120,23 @@ NUMERIC_VECTORS = ("signed", "unsigned", "sfixed", "ufixed")
 # The name of a vector whose source does not give its type, which may be any of those.
 PLAIN_VECTOR = "vector"
 STD_LOGIC = Enumeration("std_logic", tuple(f"'{value}'" for value in LOGIC_VALUES))
+BOOLEAN = Enumeration("boolean", ("false", "true"))
+
+
+def is_boolean(kind: ValueType) -> bool:
+    return isinstance(kind, Enumeration) and kind.literals == BOOLEAN.literals
+
+
+def is_string(kind: ValueType) -> bool:
+    element = kind.element if isinstance(kind, Array) else None
+    return isinstance(element, Enumeration) and {"'a'", "'~'"}.issubset(element.literals)
+
+
+def parts_of(kind: Array | Record) -> list[ValueType]:
+    """The type of each field or element."""
+    if isinstance(kind, Record):
+        return [field for _, field in kind.fields]
+    return [kind.element] * len(kind.indices)
 
 
 def type_text(kind: ValueType) -> str:

@@ -154,8 +154,8 @@ def _untyped(names: list[str]) -> Iterator[Signal]:
 
 
 def _type_from_values(symbolic: str, binary: str) -> ValueType | None:
+    from hdl_gateway.live.questa.values import infer_type
     from hdl_gateway.waves.history import OPEN_ENUMERATION
-    from hdl_gateway.waves.text import infer_type
 
     # The 10 of an integer and the 10 of a vector differ only in binary.
     text = unwrap(symbolic)

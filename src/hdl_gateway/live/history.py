@@ -14,12 +14,12 @@ from hdl_gateway.hdl.types import Physical
 from hdl_gateway.live import catalogue
 from hdl_gateway.live.questa.replies import bare_value, items_of, parse_stamp, unexpected
 from hdl_gateway.live.questa.timing import InconsistentCountsError, find_ticks
+from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import split_list
 from hdl_gateway.waves.history import Budget, History, logic_values, storage
 from hdl_gateway.waves.signals import Signal
-from hdl_gateway.waves.text import history_from_text
 
 MAX_CHANGES_TIMED = 20_000
 _COMMANDS_PER_TRIP = 2000

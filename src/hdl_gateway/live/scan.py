@@ -6,17 +6,17 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import MAX_TIME, format_time, parse_time
-from hdl_gateway.hdl.typed_literals import Bits, Number, read_literal
 from hdl_gateway.hdl.types import ValueType, binary_point, signedness
+from hdl_gateway.hdl.values.formatting import format_value
+from hdl_gateway.hdl.values.typed_literals import Bits, Number, read_literal
 from hdl_gateway.live import catalogue
 from hdl_gateway.live.history import read_trace
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
 from hdl_gateway.waves.conditions.evaluate import evaluate
-from hdl_gateway.waves.conditions.grammar import Comparison, Condition, Literal, Name
 from hdl_gateway.waves.conditions.intervals import Intervals
+from hdl_gateway.waves.conditions.tree import Comparison, Condition, Literal, Name
 from hdl_gateway.waves.history import History, logic_values
-from hdl_gateway.waves.values import format_value
 
 _VALUES_BUDGET = 6000
 _DECIMALS = ("decimal", "unsigned")

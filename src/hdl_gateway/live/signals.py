@@ -8,8 +8,8 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time, parse_time
-from hdl_gateway.hdl.typed_literals import Number, Positions, bits_of, read_literal
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, Record, type_text
+from hdl_gateway.hdl.values.typed_literals import Number, Positions, bits_of, read_literal
 from hdl_gateway.live import catalogue
 from hdl_gateway.live.questa.names import has_wildcard, host_path
 from hdl_gateway.live.questa.replies import is_bare, typed_value, unexpected

@@ -12,8 +12,8 @@ from typing import Self
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.paths import Slice, parse_path
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.hdl.typed_literals import bits_of, read_literal
 from hdl_gateway.hdl.types import Array, Enumeration, Integer
+from hdl_gateway.hdl.values.typed_literals import bits_of, read_literal
 from hdl_gateway.live import catalogue
 from hdl_gateway.live.history import parse_changes, read_history
 from hdl_gateway.live.questa.describe import UNKNOWN_BOUNDS
@@ -21,7 +21,10 @@ from hdl_gateway.live.signals import host_literal
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.waves.conditions.compare import type_of
 from hdl_gateway.waves.conditions.evaluate import evaluate, other_signals
-from hdl_gateway.waves.conditions.grammar import (
+from hdl_gateway.waves.conditions.grammar import parse_condition
+from hdl_gateway.waves.conditions.marks import ASSUMED, NO_DELTAS, SamplingMarks, edge_mark
+from hdl_gateway.waves.conditions.sampling import Clock, Sampler
+from hdl_gateway.waves.conditions.tree import (
     EVENTS,
     And,
     Comparison,
@@ -30,10 +33,7 @@ from hdl_gateway.waves.conditions.grammar import (
     Name,
     Node,
     leaves,
-    parse_condition,
 )
-from hdl_gateway.waves.conditions.marks import ASSUMED, NO_DELTAS, SamplingMarks, edge_mark
-from hdl_gateway.waves.conditions.sampling import Clock, Sampler
 from hdl_gateway.waves.history import History, logic_values, merge_times
 from hdl_gateway.waves.signals import NoSuchSignalError
 from hdl_gateway.waves.timebase import FEMTOSECONDS

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from hdl_gateway.hdl.paths import Index, SignalPath, Step
-from hdl_gateway.hdl.types import Array, Record, ValueType
-from hdl_gateway.waves.values import is_string
+from hdl_gateway.hdl.types import Array, Record, ValueType, is_string
 
 # The places in a pattern that the text so far can have reached, as a set of bits.
 _State = int

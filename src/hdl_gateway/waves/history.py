@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Real, Record, ValueType
+from hdl_gateway.hdl.values.formatting import UNKNOWN
 
 Times = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Scalars = NDArray[Any]
 
-# An integer whose bits a file gives as X.
-UNKNOWN = -(2**63)
-# Likewise an enumeration; its true literals are in lower case or quoted.
+# An enumeration whose bits a file gives as X; its true literals are in lower case or quoted.
 UNKNOWN_LITERAL = "X"
 # The name of an enumeration that lists only the values seen so far.
 OPEN_ENUMERATION = "text"
@@ -169,6 +168,14 @@ def _unknown(kind: ValueType, values: Scalars) -> Mask:
 def logic_values(kind: ValueType) -> str | None:
     """One letter per position, if this is a logic scalar or vector."""
     return kind.logic_values if isinstance(kind, Array | Enumeration) else None
+
+
+def as_row(kind: ValueType, scalars: Sequence[int | float]) -> Scalars:
+    """Scalars as a history stores them."""
+    bits = [
+        np.float64(each).view(np.int64) if isinstance(each, float) else each for each in scalars
+    ]
+    return np.array(bits, storage(kind))
 
 
 def storage(kind: ValueType) -> type[np.uint8] | type[np.int64]:

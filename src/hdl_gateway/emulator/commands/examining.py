@@ -10,8 +10,9 @@ from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
 from hdl_gateway.emulator.tcl.options import Options, join_units
-from hdl_gateway.emulator.tcl.values import RADIXES, Style, describe, parse_radix, show
+from hdl_gateway.emulator.tcl.values import describe
 from hdl_gateway.hdl.paths import format_path
+from hdl_gateway.hdl.values.questa import RADIXES, Style, parse_radix, show
 
 MAX_CHANGES = 1_000_000
 MAX_SCALARS_IN_REPLY = 2**23

@@ -13,9 +13,9 @@ from hdl_gateway.emulator.compile.libraries import Target
 from hdl_gateway.emulator.compile.sources import Default, units_with_generic
 from hdl_gateway.emulator.engine.hierarchy import Node, SelectedObject
 from hdl_gateway.emulator.engine.loaded import LoadedDesign
-from hdl_gateway.emulator.tcl.values import Style, parse_value
-from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType
-from hdl_gateway.waves.values import is_string
+from hdl_gateway.emulator.tcl.values import parse_value
+from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType, is_string
+from hdl_gateway.hdl.values.questa import Style
 
 _QUANTITY = re.compile(r"(-?[0-9][0-9_.]*(?:e[+-]?[0-9]+)?) *([a-z]*)", re.IGNORECASE | re.ASCII)
 _BITS = re.compile(r"[01UXZWLH-]+")

@@ -12,10 +12,9 @@ from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.process import Simulation
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.hdl.types import ValueType
 from hdl_gateway.waves.formats.ghw.cycles import Changes
 from hdl_gateway.waves.formats.ghw.reader import GhwReader
-from hdl_gateway.waves.history import History, storage
+from hdl_gateway.waves.history import History, as_row
 
 MAX_SCALARS = 2**20
 
@@ -134,11 +133,3 @@ def bounded_part(found: SelectedObject) -> ScalarRange:
             "Name an element or a slice."
         )
     return found.part
-
-
-def as_row(kind: ValueType, scalars: Scalars) -> "np.ndarray[tuple[int], np.dtype[np.integer]]":
-    """Scalars as a history stores them."""
-    bits = [
-        np.float64(each).view(np.int64) if isinstance(each, float) else each for each in scalars
-    ]
-    return np.array(bits, storage(kind))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars, VpiTime
+from hdl_gateway.waves.conditions.tree import Name, Node
 
 CHANNEL_VARIABLE = "HDL_GATEWAY_AGENT"
 # Where the agent is to record, or empty.
@@ -15,6 +16,8 @@ RECORDING_VARIABLE = "HDL_GATEWAY_AGENT_RECORDS"
 FIRST_DELTA_LIMIT = 1_928_374_651
 # The agent keeps a timer here, and learns from reaching it that nothing else is left to happen.
 HORIZON = 2**63 - 2
+# In the tree of a watch, the time.
+NOW = Name("$now")
 
 ForceKind = Literal["freeze", "drive", "deposit"]
 PauseReason = Literal["done", "starved", "stopped", "reported", "ended"]
@@ -30,9 +33,12 @@ class ForceRequest:
     cancel_at: int | None = None
 
 
-# ("and" | "or", left, right), ("event", part), ("==" | "!=", part, scalars)
-# or ("now", operator, time).
-Condition = tuple[Any, ...]
+@dataclass(frozen=True)
+class WatchRequest:
+    # Only And, Or, `changed`, and comparisons with a Value.
+    tree: Node
+    # The signals, by their names in the tree.
+    parts: dict[str, ScalarRange]
 
 
 class SharedPage(ctypes.Structure):

@@ -1,14 +1,26 @@
 """Questa's condition language, for `when` and `searchlog -expr`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.loaded import bounded_part
-from hdl_gateway.emulator.engine.wire import Condition
-from hdl_gateway.emulator.tcl.values import Style, parse_value
+from hdl_gateway.emulator.engine.wire import NOW, WatchRequest
+from hdl_gateway.emulator.tcl.values import parse_value
+from hdl_gateway.hdl.values.questa import Style
+from hdl_gateway.waves.conditions.tree import (
+    And,
+    Comparison,
+    Condition,
+    FunctionCall,
+    Name,
+    Node,
+    Or,
+    Value,
+)
 
 if TYPE_CHECKING:
     from lark import Lark
@@ -34,7 +46,7 @@ VALUE: /[a-z]?"[^"]*"|'.'|[^\s()&|]+(\s+(fs|ps|ns|us|ms|sec)\b)?/i
 NAME: /(sim:)?([\w.]|\/(?!=)|\\[^\\]*\\)([\w.]|\/(?!=)|\\[^\\]*\\|\([^()]*\)|\[[^\]]*\])*/i
 %ignore /\s+/
 """
-_RELATIONS = {"=": "==", "/=": "!="}
+_RELATIONS = {"==": "=", "!=": "/="}
 _LEVELS = {"rising": "1", "falling": "0"}
 
 
@@ -45,47 +57,65 @@ def _parser() -> "Lark":
     return Lark(_GRAMMAR, start="any", parser="lalr")
 
 
+@dataclass(frozen=True)
+class BoundCondition:
+    condition: Condition
+    # By their names in the tree.
+    signals: dict[str, SelectedObject]
+
+    def as_watch(self) -> WatchRequest:
+        parts = {name: bounded_part(found) for name, found in self.signals.items()}
+        return WatchRequest(self.condition.tree, parts)
+
+
+def changed(found: SelectedObject) -> Node:
+    return FunctionCall("changed", Name(found.name))
+
+
+def compared(found: SelectedObject, relation: str, literal: str, style: Style) -> Node:
+    value = Value(literal, tuple(parse_value(found.type, literal, style)))
+    return Comparison(Name(found.name), relation, value)
+
+
 def parse_condition(
-    text: str,
-    hierarchy: Hierarchy,
-    parse_time: Callable[[str], int],
-    style: Style,
-    locate: Callable[[SelectedObject], Any] = bounded_part,
-) -> Condition:
-    """The tree that `wire.Condition` describes, with what `locate` gives for each signal."""
+    text: str, hierarchy: Hierarchy, parse_time: Callable[[str], int], style: Style
+) -> BoundCondition:
     from lark import LarkError, Tree
+
+    signals: dict[str, SelectedObject] = {}
 
     def signal(name: str) -> SelectedObject:
         if not (found := hierarchy.find(name)).node.is_signal:
             raise GatewayError(f"{found.name} is not a signal, so it has no events.")
+        signals[found.name] = found
         return found
 
-    def build(tree: Tree[Any], depth: int) -> Condition:
+    def build(tree: Tree[Any], depth: int) -> Node:
         if depth > MAX_NESTING:
             raise GatewayError(f"The condition is nested more than {MAX_NESTING} deep.")
         if tree.data in ("any", "all"):
-            terms = (build(child, depth + 1) for child in tree.children)
-            return ("or" if tree.data == "any" else "and", *terms)
+            terms = tuple(build(child, depth + 1) for child in tree.children)
+            return Or(terms) if tree.data == "any" else And(terms)
         words = [str(child) for child in tree.children]
         if tree.data == "now":
-            return ("now", _RELATIONS.get(words[1], words[1]), parse_time(words[2].strip('{"@}')))
+            time = Value(words[2], (parse_time(words[2].strip('{"@}')),))
+            return Comparison(NOW, _RELATIONS.get(words[1], words[1]), time)
         if tree.data == "comparison":
             found, relation = signal(words[0]), _RELATIONS.get(words[1], words[1])
-            if relation not in ("==", "!="):
+            if relation not in ("=", "/="):
                 raise GatewayError(f"Only $now can be compared with {relation}; use = or /=.")
-            return (relation, locate(found), parse_value(found.type, words[2], style))
+            return compared(found, relation, words[2], style)
         name, edge = (words[1], words[0]) if tree.data == "edge" else (words[0], words[-1])
         found = signal(name)
-        event = ("event", locate(found))
         level = _LEVELS.get(edge.lower().lstrip("'").partition("_")[0]) if words[1:] else None
         if level is None:
-            return event
-        return ("and", event, ("==", locate(found), parse_value(found.type, level, style)))
+            return changed(found)
+        return And((changed(found), compared(found, "=", level, style)))
 
     try:
         if len(text) > MAX_LENGTH:
             raise LarkError
-        return build(_parser().parse(text), 0)
+        return BoundCondition(Condition(text, build(_parser().parse(text), 0)), signals)
     except LarkError:
         raise GatewayError(
             f"{excerpt(text)!r} is not a condition. Write a signal's name, name'event, "

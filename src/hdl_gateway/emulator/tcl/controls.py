@@ -9,8 +9,8 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.tcl.ini import Ini, library_folders, read_ini
 from hdl_gateway.emulator.tcl.interpreter import Interpreter
 from hdl_gateway.emulator.tcl.reference import DEFAULT_SETTINGS, SETTINGS
-from hdl_gateway.emulator.tcl.values import Style, parse_radix
 from hdl_gateway.hdl.time import UNITS, parse_time
+from hdl_gateway.hdl.values.questa import Style, parse_radix
 
 MAX_ITERATIONS = 2**31 - 1
 _BOOLEANS = {"0": "0", "false": "0", "off": "0", "no": "0", "": "0"}

@@ -46,7 +46,8 @@ class Options:
                 value = next(rest, None) if name in takes_value else ""
                 if value is None:
                     raise GatewayError(f"The option -{name} needs a value.")
-                self._given.setdefault(name, []).append(value)
+                # Moved to the end, for `among`.
+                self._given[name] = [*self._given.pop(name, []), value]
             else:
                 self.unknown.append(word)
 

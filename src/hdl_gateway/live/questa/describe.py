@@ -3,6 +3,7 @@
 import re
 
 from hdl_gateway.hdl.types import (
+    BOOLEAN,
     PLAIN_VECTOR,
     STD_LOGIC,
     Array,
@@ -24,7 +25,7 @@ _FIELD = re.compile(r'\s*Element #\d+ "([^"]+)":?')
 _LITERALS = re.compile(r"enum.*?[({]\s*((?:'.'|\w+)(?:\s*,\s*(?:'.'|\w+))+)\s*[)}]", re.I | re.S)
 _NAMED: dict[str, ValueType] = {
     "std_logic|std_ulogic|bit": STD_LOGIC,
-    "boolean": Enumeration("boolean", ("false", "true")),
+    "boolean": BOOLEAN,
     "integer|natural|positive": Integer("integer"),
     "real": Real("real"),
     "time|delay_length": Physical("time"),

@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.hdl.literals import literal_bits
 from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import UNITS, parse_time
-from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType
+from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType, parts_of
+from hdl_gateway.hdl.values.literals import literal_bits, stated_size
+from hdl_gateway.hdl.values.questa import printed_characters
 from hdl_gateway.vcc.tcl import quote, split_list
 
-_SIZED = re.compile(r"(-?)([0-9]{1,7})'s?([bodhu])(\S+)", re.IGNORECASE)
 _TIME = re.compile(r"[\s{]*([0-9][0-9,.]*) *([a-z]+)\b\}*")
-_CONTROL = re.compile(r"<(?:[a-z]{2,3}|dc[1-4]|c1[0-9]{2})>")
 _MAX_NESTING = 32
 
 # The words of `runStatus -full`, and what `vcc_run` calls them. The first match counts.
@@ -94,10 +93,10 @@ def typed_value(reply: str, radix: Radix, kind: ValueType | None) -> str:
         return bare_value(reply, radix)
     items = items_of(reply)
     is_wrapped = len(items) == 1 and reply.strip().startswith("{")
-    if isinstance(kind, Record):
-        parts = [field for _, field in kind.fields]
-    elif isinstance(kind, Array) and not isinstance(kind.element, Enumeration):
-        parts = [kind.element] * len(kind.indices)
+    if isinstance(kind, Record) or (
+        isinstance(kind, Array) and not isinstance(kind.element, Enumeration)
+    ):
+        parts = parts_of(kind)
     else:
         assert kind
         is_shorter = is_wrapped and _length(items[0]) == kind.scalar_count != _length(reply)
@@ -119,8 +118,11 @@ def _holds_text(kind: ValueType | None) -> bool:
 
 
 def _length(text: str) -> int:
-    """A control character is shown by its name."""
-    return len(_CONTROL.sub("?", text))
+    return len(printed_characters(text))
+
+
+def _holds_sized(text: str) -> bool:
+    return any(stated_size(word.strip('{}"')) is not None for word in text.split())
 
 
 def bare_value(reply: str, radix: Radix, depth: int = 0) -> str:
@@ -130,14 +132,14 @@ def bare_value(reply: str, radix: Radix, depth: int = 0) -> str:
     ['1', '1', '1', 'X']
     """
     text = unwrap(reply)
-    if sized := _SIZED.fullmatch(text):
-        sign, width, base, digits = sized.groups()
-        if radix == "decimal" and base in "dD" and digits.isdecimal():
-            return sign + digits
+    if (width := stated_size(text)) is not None:
+        base, _, digits = text.lower().partition("'")[2].removeprefix("s").partition("d")
+        if radix == "decimal" and not base and digits.isdecimal():
+            return f"-{digits}" if text.startswith("-") else digits
         try:
-            return format_bits(literal_bits(text, int(width)), radix)
+            return format_bits(literal_bits(text, width), radix)
         except (GatewayError, ValueError):
             raise unexpected("examine", reply) from None
-    if depth < _MAX_NESTING and _SIZED.search(text) and len(items := items_of(text)) > 1:
+    if depth < _MAX_NESTING and _holds_sized(text) and len(items := items_of(text)) > 1:
         return " ".join(quote(bare_value(item, radix, depth + 1)) for item in items)
     return text

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable
 from fractions import Fraction
 from itertools import product
@@ -13,15 +12,6 @@ from numpy.typing import NDArray
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
-from hdl_gateway.hdl.typed_literals import (
-    Bits,
-    Number,
-    Positions,
-    Unknown,
-    bits_of,
-    read_literal,
-    unknown_point,
-)
 from hdl_gateway.hdl.types import (
     Array,
     Enumeration,
@@ -36,7 +26,18 @@ from hdl_gateway.hdl.types import (
     signedness,
     type_text,
 )
-from hdl_gateway.waves.conditions.grammar import Literal, Name
+from hdl_gateway.hdl.values.enumerations import QUANTITY, open_position
+from hdl_gateway.hdl.values.formatting import format_value
+from hdl_gateway.hdl.values.typed_literals import (
+    Bits,
+    Number,
+    Positions,
+    Unknown,
+    bits_of,
+    read_literal,
+    unknown_point,
+)
+from hdl_gateway.waves.conditions.tree import Literal, Name, Value
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     POSITIONS,
@@ -44,14 +45,11 @@ from hdl_gateway.waves.history import (
     Mask,
     Scalars,
     Times,
+    as_row,
     logic_values,
     merge_times,
     rows_differ,
 )
-from hdl_gateway.waves.values import format_value
-
-# How a writer spells a value of a physical type whose units it does not list.
-_QUANTITY = re.compile(r"([-+]?[0-9][0-9_.]*)\s*([^\W\d]\w*)?")
 
 # /= is the negation of =, so it holds for an unknown value, as in VHDL.
 _RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -82,29 +80,6 @@ def numbers(history: History, signed: bool | None = None) -> tuple[Scalars, Mask
 
 def type_of(name: Name, history: History) -> ValueType:
     return cast(history.type, name.cast) if name.cast else history.type
-
-
-def open_position(word: str, kind: Enumeration) -> int | None:
-    """Where a word stands among the texts that a signal was seen to take.
-
-    Only a bare identifier or a unit may be in another letter case.
-    """
-    is_quoted = len(word) > 1 and word[0] == word[-1] and word[0] in "'\""
-    inner = word[1:-1] if is_quoted else word
-    for spelling in (inner, f"'{inner}'") if word[:1] == '"' else (word, inner, f"'{inner}'"):
-        if spelling in kind.literals:
-            return kind.literals.index(spelling)
-    if not word.isidentifier() and not _QUANTITY.fullmatch(word):
-        return None
-    alike = [each for each in kind.literals if _folded(each) == _folded(word)]
-    if len(alike) > 1:
-        raise GatewayError(f"{word} could be {' or '.join(alike[:8])}. Give its letter case.")
-    return kind.literals.index(alike[0]) if alike else None
-
-
-def _folded(word: str) -> str:
-    match = _QUANTITY.fullmatch(word)
-    return (f"{match[1]} {match[2] or ''}" if match else word).lower()
 
 
 def shared_codes(kind: Enumeration, other: Enumeration) -> tuple[Scalars, Scalars]:
@@ -149,6 +124,13 @@ def with_literal(name: Name, history: History, relation: str, literal: Literal) 
     if isinstance(meaning, Unknown):
         return history.unknown
     return ~rows_differ(history.values, np.array([meaning.positions], history.values.dtype))
+
+
+def with_value(name: Name, history: History, relation: str, value: Value) -> Mask:
+    if relation not in ("=", "/="):
+        raise _misfit(name, history.type, f"{relation} {excerpt(value.text)}")
+    differs = rows_differ(history.values, as_row(history.type, value.scalars)[None])
+    return ~differs if relation == "=" else differs
 
 
 def with_signal(
@@ -273,9 +255,9 @@ def _with_unlisted(
 
 
 def _refuse_other_unit(name: Name, kind: Enumeration, word: str) -> None:
-    if not (wanted := _QUANTITY.fullmatch(word)):
+    if not (wanted := QUANTITY.fullmatch(word)):
         return
-    for seen in filter(None, map(_QUANTITY.fullmatch, kind.literals)):
+    for seen in filter(None, map(QUANTITY.fullmatch, kind.literals)):
         if seen[2] and seen[2].lower() != (wanted[2] or "").lower():
             raise GatewayError(
                 f"The file gives {name.text} as text, without the sizes of its units, so "

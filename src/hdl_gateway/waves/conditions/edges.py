@@ -2,7 +2,7 @@
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
-from hdl_gateway.hdl.types import Enumeration, type_text
+from hdl_gateway.hdl.types import is_boolean, type_text
 from hdl_gateway.waves.history import EVENT, History, Mask, Times
 
 
@@ -32,7 +32,7 @@ def once_initialised(history: History) -> History:
 def levels(name: str, history: History) -> tuple[Mask, Mask]:
     """The rows in which a bit or boolean is high, and those in which it is low."""
     kind = history.type
-    if isinstance(kind, Enumeration) and kind.literals == ("false", "true"):
+    if is_boolean(kind):
         return history.values[:, 0] == 1, history.values[:, 0] == 0
     if not is_bit(history):
         raise GatewayError(
@@ -46,5 +46,6 @@ def levels(name: str, history: History) -> tuple[Mask, Mask]:
 
 def is_bit(history: History) -> bool:
     kind = history.type
-    is_boolean = isinstance(kind, Enumeration) and kind.literals == ("false", "true")
-    return is_boolean or (kind.scalar_count == 1 and bool(getattr(kind, "logic_values", None)))
+    return is_boolean(kind) or (
+        kind.scalar_count == 1 and bool(getattr(kind, "logic_values", None))
+    )

@@ -7,11 +7,13 @@ from functools import reduce
 import numpy as np
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.hdl.typed_literals import literal_position
 from hdl_gateway.hdl.types import Enumeration, ValueType
+from hdl_gateway.hdl.values.enumerations import literal_position, open_position
 from hdl_gateway.waves.conditions import compare
 from hdl_gateway.waves.conditions.edges import edges, is_bit, levels, once_initialised
-from hdl_gateway.waves.conditions.grammar import (
+from hdl_gateway.waves.conditions.intervals import Intervals
+from hdl_gateway.waves.conditions.sampling import Clock, Sampler
+from hdl_gateway.waves.conditions.tree import (
     EVENTS,
     And,
     Comparison,
@@ -22,14 +24,14 @@ from hdl_gateway.waves.conditions.grammar import (
     Node,
     Not,
     Or,
+    Value,
     leaves,
 )
-from hdl_gateway.waves.conditions.intervals import Intervals
-from hdl_gateway.waves.conditions.sampling import Clock, Sampler
 from hdl_gateway.waves.history import OPEN_ENUMERATION, History, logic_values
 
 Histories = Mapping[str, History]
 
+_MAX_BITS_SHOWN = 64
 _CLOCK_EDGES = ("rising_edge", "falling_edge")
 _LEVELS = {"1": True, "h": True, "true": True, "0": False, "l": False, "false": False}
 
@@ -101,6 +103,9 @@ def _level_test(node: Node) -> tuple[str, bool] | None:
     """The signal that it would test if that is a bit, and whether for being high."""
     if isinstance(node, FunctionCall) and node.function == "is_true":
         return node.signal.text, True
+    if isinstance(node, Comparison) and isinstance(node.right, Value):
+        # Questa's conditions see the values after an edge, so theirs is no sampling clock.
+        return None
     if isinstance(node, Comparison) and node.relation == "=":
         is_high = _LEVELS.get(node.right.text.strip("'\"").lower())
         return None if is_high is None else (node.left.text, is_high)
@@ -119,19 +124,24 @@ def _is_literal(node: Comparison, histories: Histories) -> bool:
         return False
     if kind.logic_values:
         return right.text.lower() in ("true", "false")
-    find = compare.open_position if kind.name == OPEN_ENUMERATION else literal_position
+    find = open_position if kind.name == OPEN_ENUMERATION else literal_position
     position = find(right.text, kind)
     return position is not None and not kind.literals[position].startswith("'")
 
 
-def _refuse_two_meanings(word: Name, kind: ValueType) -> None:
+def _refuse_two_meanings(signal: Name, word: Name, kind: ValueType) -> None:
     """A bare word may be a signal, or a literal: a letter, bits, or one that never occurs."""
     if not word.may_be_literal:
         return
     if letters := logic_values(kind):
         bits = word.text.upper()
         is_value = len(bits) in (1, kind.scalar_count) and not bits.strip(letters)
-        quoted = f"'{bits}'" if isinstance(kind, Enumeration) else f'"{bits[0]}…"'
+        quoted = f"'{bits}'"
+        if not isinstance(kind, Enumeration):
+            whole = f'"{bits.ljust(kind.scalar_count, bits[0])}"'
+            quoted = whole if kind.scalar_count <= _MAX_BITS_SHOWN else "all its bits in quotes"
+            if bits == "X":
+                quoted = f"is_x({signal.text}) for any unknown bit, or {quoted}"
     elif isinstance(kind, Enumeration):
         quoted = f'"{word.text}"' if kind.name == OPEN_ENUMERATION else f"'{word.text}'"
         is_value = kind.name == OPEN_ENUMERATION or quoted in kind.literals
@@ -203,8 +213,12 @@ def _evaluate(
         holds = history.unknown if node.function == "is_x" else levels(name, history)[0]
         return Intervals.where(history.times, holds)
     left, right = seen(node.left), node.right
+    if isinstance(right, Value):
+        return Intervals.where(
+            left.times, compare.with_value(node.left, left, node.relation, right)
+        )
     if isinstance(right, Name) and right.text in histories and not _is_literal(node, histories):
-        _refuse_two_meanings(right, left.type)
+        _refuse_two_meanings(node.left, right, left.type)
         times, holds = compare.with_signal(node.left, left, node.relation, right, seen(right))
         return Intervals.where(times, holds)
     literal = Literal(right.text) if isinstance(right, Name) else right

@@ -1,8 +1,6 @@
-"""The condition language: its grammar and its syntax tree."""
+"""The condition language: its grammar."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -10,11 +8,22 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.waves.conditions.tree import (
+    EVENTS,
+    And,
+    Comparison,
+    Condition,
+    FunctionCall,
+    Literal,
+    Name,
+    Node,
+    Not,
+    Operand,
+    Or,
+)
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32
-EVENTS = ("rising_edge", "falling_edge", "changed")
 
 _GRAMMAR = r"""
 ?start: any_of
@@ -43,95 +52,6 @@ STEP: /([.\/]([\w$]+|\\[^\\]+\\)|\.?\([^()]*\)|\.?\[[^\[\]]*\])/
 """
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _SYNONYMS = {"==": "=", "!=": "/="}
-
-
-@dataclass(frozen=True)
-class Name:
-    """A signal as typed. On the right of a comparison, it may be an enumeration literal."""
-
-    text: str
-    # The type that signed(...), unsigned(...), sfixed(...) or ufixed(...) gives it.
-    cast: str = ""
-
-    @property
-    def may_be_literal(self) -> bool:
-        return not self.cast and bool(re.fullmatch(r"\w+|\\[^\\]+\\", self.text))
-
-
-@dataclass(frozen=True)
-class Literal:
-    """As typed. Its meaning depends on the type of the other side: see `hdl.typed_literals`."""
-
-    text: str
-    radix: Radix | None = None
-
-
-Operand = Name | Literal
-
-
-@dataclass(frozen=True)
-class Comparison:
-    left: Name
-    # One of = /= < <= > >=
-    relation: str
-    right: Operand
-
-
-@dataclass(frozen=True)
-class FunctionCall:
-    # rising_edge, falling_edge, changed, is_x, or is_true for a signal that stands alone.
-    function: str
-    signal: Name
-
-
-@dataclass(frozen=True)
-class Not:
-    operand: "Node"
-
-
-@dataclass(frozen=True)
-class And:
-    operands: tuple["Node", ...]
-
-
-@dataclass(frozen=True)
-class Or:
-    operands: tuple["Node", ...]
-
-
-Node = Comparison | FunctionCall | Not | And | Or
-
-
-@dataclass(frozen=True)
-class Condition:
-    text: str
-    tree: Node
-
-    @property
-    def signals(self) -> list[str]:
-        """The names, as typed, that can only be signals. See also `evaluate.other_signals`."""
-        names = []
-        for leaf in leaves(self.tree):
-            if isinstance(leaf, FunctionCall):
-                names.append(leaf.signal.text)
-                continue
-            names.append(leaf.left.text)
-            if isinstance(leaf.right, Name) and not leaf.right.may_be_literal:
-                names.append(leaf.right.text)
-        return list(dict.fromkeys(names))
-
-    @property
-    def conjuncts(self) -> tuple[Node, ...]:
-        """The parts that must all hold."""
-        return self.tree.operands if isinstance(self.tree, And) else (self.tree,)
-
-
-def leaves(node: Node) -> Iterator[Comparison | FunctionCall]:
-    if isinstance(node, Comparison | FunctionCall):
-        yield node
-    else:
-        for operand in (node.operand,) if isinstance(node, Not) else node.operands:
-            yield from leaves(operand)
 
 
 @lru_cache(maxsize=256)

@@ -43,6 +43,12 @@ class Intervals:
     def duration(self) -> int:
         return int((self.ends - self.starts).sum())
 
+    def contains(self, times: Times) -> Mask:
+        inside: Mask = self.starts.searchsorted(times, "right") > self.ends.searchsorted(
+            times, "right"
+        )
+        return inside
+
     def within(self, start: int, stop: int) -> "Intervals":
         """Cut to the times from `start` up to, but without, `stop`."""
         kept = slice(self.ends.searchsorted(start, "right"), self.starts.searchsorted(stop))

@@ -9,10 +9,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import UNITS
+from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.conditions.edges import is_bit, levels
 from hdl_gateway.waves.history import History, logic_values
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
-from hdl_gateway.waves.values import format_value
 
 WAVE_WIDTH = 1100
 ROW_HEIGHT = 32

@@ -10,15 +10,18 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
 from hdl_gateway.hdl.types import (
+    BOOLEAN,
     Array,
     Enumeration,
     Physical,
     Record,
     ValueType,
+    is_string,
     is_untyped,
     type_text,
 )
 from hdl_gateway.hdl.types import select as select_part
+from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.conditions.compare import numbers, shared_codes
 from hdl_gateway.waves.conditions.edges import is_bit, levels
 from hdl_gateway.waves.history import (
@@ -37,8 +40,6 @@ from hdl_gateway.waves.queries.alignment import aligned_histories, common_span
 from hdl_gateway.waves.queries.shared import left_out, select, value_text
 from hdl_gateway.waves.signals import Selection, whole
 from hdl_gateway.waves.source import Source, Window
-from hdl_gateway.waves.text import BOOLEAN
-from hdl_gateway.waves.values import format_value, is_string
 
 MAX_SHOWN = 20
 # The fields and elements that patterns may stand for.

@@ -9,15 +9,15 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import Enumeration
-from hdl_gateway.waves.conditions.compare import open_position
+from hdl_gateway.hdl.values.enumerations import open_position
+from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.conditions.evaluate import other_signals
-from hdl_gateway.waves.conditions.grammar import Comparison, Condition, Name, leaves
 from hdl_gateway.waves.conditions.sampling import Sampler
+from hdl_gateway.waves.conditions.tree import Comparison, Condition, Name, leaves
 from hdl_gateway.waves.history import OPEN_ENUMERATION, Deltas, History, Scalars
 from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.signals import NoSuchSignalError, Selection, SignalIndex, not_recorded
 from hdl_gateway.waves.source import Source, Window, just_before, read_window
-from hdl_gateway.waves.values import format_value
 
 MAX_LIST_BYTES = 20_000
 MAX_VALUE_LENGTH = 4200

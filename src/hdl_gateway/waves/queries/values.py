@@ -7,8 +7,9 @@ import numpy as np
 from hdl_gateway.core.replies import as_data
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
-from hdl_gateway.waves.conditions.grammar import And, Condition, FunctionCall, Name, parse_condition
+from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.conditions.intervals import Intervals
+from hdl_gateway.waves.conditions.tree import And, Condition, FunctionCall, Name
 from hdl_gateway.waves.history import merge_times
 from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.shared import (

@@ -17,10 +17,10 @@ from hdl_gateway.emulator.engine.wire import (
     FIRST_DELTA_LIMIT,
     HORIZON,
     Channel,
-    Condition,
     ForceRequest,
     PauseReason,
     SharedPage,
+    WatchRequest,
 )
 from hdl_gateway.ghdl.runtime import memory, vpi
 from hdl_gateway.ghdl.runtime.late_recording import Writer
@@ -135,7 +135,7 @@ class Control:
         self._is_starved = False
         self._forces.schedule(request, vpi.now())
 
-    def _watch(self, number: int, condition: Condition) -> None:
+    def _watch(self, number: int, condition: WatchRequest) -> None:
         self._watches[number] = Watch(self._design, condition, partial(self._hit, number))
 
     def _unwatch(self, number: int) -> None:

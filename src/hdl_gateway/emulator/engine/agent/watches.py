@@ -3,13 +3,15 @@
 import operator
 from collections.abc import Callable
 
-from hdl_gateway.emulator.engine.wire import Condition
+from hdl_gateway.emulator.engine.wire import NOW, WatchRequest
 from hdl_gateway.ghdl.runtime import vpi
+from hdl_gateway.ghdl.runtime.model import ScalarRange
 from hdl_gateway.ghdl.runtime.objects import RunningDesign
+from hdl_gateway.waves.conditions.tree import And, Comparison, FunctionCall, Name, Node, Or, Value
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
+    "=": operator.eq,
+    "/=": operator.ne,
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -21,12 +23,13 @@ class Watch:
     """Calls `on_hit` when the condition is true after an event on one of its signals or times."""
 
     def __init__(
-        self, design: RunningDesign, condition: Condition, on_hit: Callable[[], None]
+        self, design: RunningDesign, request: WatchRequest, on_hit: Callable[[], None]
     ) -> None:
         self._design = design
         self._handles: dict[int, vpi.SignalHandle] = {}
         self.times: set[int] = set()
-        self._is_true = self._compile(condition)
+        self._parts = request.parts
+        self._is_true = self._compile(request.tree)
         self._on_hit = on_hit
         self._on_event = vpi.Callback(self.wake)
         self._registrations = [self._on_event.on_event(each) for each in self._handles.values()]
@@ -46,18 +49,27 @@ class Watch:
         if self._is_true():
             self._on_hit()
 
-    def _compile(self, condition: Condition) -> Callable[[], bool]:
-        kind, *operands = condition
-        if kind in ("and", "or"):
-            terms, combine = list(map(self._compile, operands)), all if kind == "and" else any
+    def _compile(self, node: Node) -> Callable[[], bool]:
+        if isinstance(node, And | Or):
+            terms = list(map(self._compile, node.operands))
+            combine = all if isinstance(node, And) else any
             return lambda: combine(term() for term in terms)
-        if kind == "now":
-            compare, time = _COMPARISONS[operands[0]], operands[1]
+        if isinstance(node, FunctionCall):
+            assert node.function == "changed"
+            signals = self._design.signals(self._watched(node.signal))
+            return lambda: any(signal.event for signal in signals)
+        assert isinstance(node, Comparison)
+        assert isinstance(node.right, Value)
+        if node.left == NOW:
+            compare, time = _COMPARISONS[node.relation], int(node.right.scalars[0])
             self.times.add(time)
             return lambda: compare(vpi.now(), time)
-        part = operands[0]
+        part, scalars = self._watched(node.left), list(node.right.scalars)
+        is_equality = node.relation == "="
+        return lambda: (self._design.read(part) == scalars) == is_equality
+
+    def _watched(self, name: Name) -> ScalarRange:
+        part = self._parts[name.text]
         signals = self._design.signals(part)
         self._handles |= {each.address: vpi.SignalHandle(each.address) for each in signals}
-        if kind == "event":
-            return lambda: any(signal.event for signal in signals)
-        return lambda: (self._design.read(part) == operands[1]) == (kind == "==")
+        return part

@@ -10,6 +10,7 @@ from typing import Literal
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice, Step, parse_path
 from hdl_gateway.hdl.types import (
+    BOOLEAN,
     NUMERIC_VECTORS,
     PLAIN_VECTOR,
     STD_LOGIC,
@@ -23,7 +24,6 @@ from hdl_gateway.hdl.types import (
 )
 from hdl_gateway.waves.history import EVENT, OPEN_ENUMERATION, POSITIONS
 from hdl_gateway.waves.signals import Signal
-from hdl_gateway.waves.text import BOOLEAN
 
 MAX_WIDTH = 2**20
 MAX_DEPTH = 200

@@ -22,11 +22,11 @@ from hdl_gateway.hdl.types import (
     Record,
     ValueType,
 )
+from hdl_gateway.hdl.values.formatting import UNKNOWN
 from hdl_gateway.waves.conditions.compare import numbers
 from hdl_gateway.waves.formats.dumps.declarations import DumpSignal, Variable, decode
 from hdl_gateway.waves.formats.varints import Bytes
 from hdl_gateway.waves.history import (
-    UNKNOWN,
     UNKNOWN_LITERAL,
     Budget,
     History,

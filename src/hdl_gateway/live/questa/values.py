@@ -6,11 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.hdl.literals import literal_bits
-from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
-from hdl_gateway.hdl.time import parse_signed_time
+from hdl_gateway.core.errors import GatewayError, UnsupportedError, excerpt
+from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.types import (
+    BOOLEAN,
     PLAIN_VECTOR,
     STD_LOGIC,
     Array,
@@ -21,21 +20,20 @@ from hdl_gateway.hdl.types import (
     Record,
     ScalarType,
     ValueType,
+    is_string,
+    parts_of,
     type_text,
 )
+from hdl_gateway.hdl.values.literals import sized_bits, stated_size
+from hdl_gateway.hdl.values.questa import printed_characters, printed_scalar
 from hdl_gateway.vcc.tcl import split_list
-from hdl_gateway.waves.history import OPEN_ENUMERATION, UNKNOWN, History, storage
-from hdl_gateway.waves.values import is_string
+from hdl_gateway.waves.history import OPEN_ENUMERATION, History, storage
 
-BOOLEAN = Enumeration("boolean", ("false", "true"))
-
-_SIZED = re.compile(r"([0-9]{1,6})'s?([bodh])(-?[0-9a-fuxzwlh_-]+)", re.IGNORECASE)
 _BITS = re.compile(f"[{LOGIC_VALUES}]+", re.IGNORECASE)
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _REAL = re.compile(r"-?[0-9]+(\.[0-9]*)?(e[+-]?[0-9]+)?", re.IGNORECASE)
 _TIME = re.compile(r"-?[0-9.]+ ?(fs|ps|ns|us|ms|sec)")
 _NUMBER_FORMS = ((_INTEGER, Integer("integer")), (_REAL, Real("real")), (_TIME, Physical("time")))
-_CHARACTER = re.compile(r"<(?:[a-z]{2,3}|dc[1-4]|c1[0-9]{2})>|.", re.DOTALL)
 
 
 def history_from_text(changes: Sequence[tuple[int, str]], kind: ValueType | None = None) -> History:
@@ -57,18 +55,18 @@ def infer_type(texts: Sequence[str]) -> ValueType:
 
     What is not logic, a number, a time or a boolean is an enumeration of the texts seen.
     """
-    words = [_sized_bits(word) or word for word in map(_unwrap, texts)]
+    words = [sized_bits(word) or word for word in map(_unwrap, texts)]
     widths = {len(word) for word in words}
     is_negative = any(word[:1] == "-" and _INTEGER.fullmatch(word) for word in words)
     if len(widths) == 1 and all(map(_BITS.fullmatch, words)) and not is_negative:
         width = widths.pop()
         return STD_LOGIC if width == 1 else Array(PLAIN_VECTOR, STD_LOGIC, width - 1, 0, True)
-    unsized = [word for word in map(_unwrap, texts) if not _SIZED.fullmatch(word)]
+    unsized = [word for word in map(_unwrap, texts) if stated_size(word) is None]
     for form, kind in _NUMBER_FORMS:
         if all(map(form.fullmatch, unsized)):
             return kind
     literals = tuple(dict.fromkeys(map(_unwrap, texts)))
-    is_boolean = {*map(_literal, literals)} <= {*BOOLEAN.literals}
+    is_boolean = {*map(str.lower, literals)} <= {*BOOLEAN.literals}
     return BOOLEAN if is_boolean else Enumeration(OPEN_ENUMERATION, literals)
 
 
@@ -79,48 +77,28 @@ def parse_value(kind: ValueType, text: str) -> list[int]:
         with suppress(ValueError, GatewayError):
             if len(scalars := _scalars(kind, reading)) == kind.scalar_count:
                 return scalars
-    raise GatewayError(f"{excerpt(text)!r} is not a value of type {type_text(kind)}.")
+    raise UnsupportedError(f"{excerpt(text)!r} is not a value of type {type_text(kind)}.")
 
 
 def _scalars(kind: ValueType, text: str) -> list[int]:
     if not isinstance(kind, Array | Record):
         return [_scalar(kind, text)]
-    if isinstance(kind, Record):
-        parts = [field for _, field in kind.fields]
-    elif letters := kind.logic_values:
-        return [letters.index(bit) for bit in _sized_bits(text) or text.upper()]
-    elif is_string(kind):
-        characters = list(text) if len(text) == kind.scalar_count else _CHARACTER.findall(text)
+    if isinstance(kind, Array) and (letters := kind.logic_values):
+        return [letters.index(bit) for bit in sized_bits(text) or text.upper()]
+    if isinstance(kind, Array) and is_string(kind):
+        characters = list(text) if len(text) == kind.scalar_count else printed_characters(text)
         return [_scalars(kind.element, each[1:-1] or each)[0] for each in characters]
-    else:
-        parts = [kind.element] * len(kind.indices)
-    items = split_list(text)
+    parts, items = parts_of(kind), split_list(text)
     if len(items) != len(parts):
         return []
     return [scalar for pair in zip(parts, items, strict=True) for scalar in _scalars(*pair)]
 
 
 def _scalar(kind: ScalarType, word: str) -> int:
-    bits = _sized_bits(word)
-    if isinstance(kind, Enumeration):
-        if kind.logic_values:
-            return kind.logic_values.index((bits or word.strip("'") or "?").upper())
-        if kind.name == OPEN_ENUMERATION:
-            return kind.literals.index(word)
-        quoted = f"'{word}'"
-        return kind.literals.index(quoted if quoted in kind.literals else _literal(word))
-    if isinstance(kind, Real):
-        return int(np.float64(word).view(np.int64))
-    if isinstance(kind, Physical):
-        if kind.base_unit != "fs":
-            return int(word.removesuffix(kind.base_unit))
-        return parse_signed_time(word)
-    number = to_number(bits, signed=len(bits) >= 32) if bits else int(word)
-    return UNKNOWN if number is None else number
-
-
-def _literal(word: str) -> str:
-    return word.lower() if word.isidentifier() else word
+    if isinstance(kind, Enumeration) and kind.name == OPEN_ENUMERATION:
+        return kind.literals.index(word)
+    scalar = printed_scalar(kind, word)
+    return int(np.float64(scalar).view(np.int64)) if isinstance(scalar, float) else scalar
 
 
 def _unwrap(text: str) -> str:
@@ -129,8 +107,3 @@ def _unwrap(text: str) -> str:
         if word.startswith("{") and len(items := split_list(word)) == 1:
             return items[0]
     return word
-
-
-def _sized_bits(word: str) -> str | None:
-    match = _SIZED.fullmatch(word)
-    return literal_bits(word, int(match[1])) if match else None

@@ -2,9 +2,10 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hdl_gateway.hdl.logic import Radix, format_bits, from_number, to_number
 from hdl_gateway.hdl.time import format_time
@@ -17,56 +18,59 @@ from hdl_gateway.hdl.types import (
     ScalarType,
     ValueType,
     binary_point,
+    is_string,
+    parts_of,
     signedness,
 )
-from hdl_gateway.waves.history import UNKNOWN, Scalars
 
-Texts = str | list["Texts"]
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# A list, or a row of a history.
+Row: TypeAlias = "Sequence[Any] | NDArray[Any]"
+Texts = str | tuple["Texts", ...]
+
+# An integer whose bits a source gives as X.
+UNKNOWN = -(2**63)
 
 # Python refuses to write a number of more than 4300 digits in decimal.
 _MAX_DECIMAL_BITS = 4096
 
 
-def format_value(
-    kind: ValueType, scalars: Sequence[Any] | Scalars, radix: Radix | None = None
-) -> str:
+def format_value(kind: ValueType, scalars: Row, radix: Radix | None = None) -> str:
     """A value as VHDL would write it, less the quotes: `(state => idle, data => (1, 2))`.
 
     With no radix, numeric vectors are numbers, others are like `0x2A`, and one with a weak or
     unknown bit shows all its bits. A real may be a float, or its bits as a history stores them.
     """
-    return _aggregate(kind, value_texts(kind, scalars, radix))
+    if not isinstance(kind, Array | Record) or (isinstance(kind, Array) and kind.logic_values):
+        return format_word(kind, scalars, radix)
+    return _aggregate(kind, value_texts(kind, scalars, partial(format_word, radix=radix)))
 
 
-def value_texts(
-    kind: ValueType, scalars: Sequence[Any] | Scalars, radix: Radix | None = None
-) -> Texts:
-    """As `format_value`, but a record or an array is a list, unless it is a vector or string."""
-    if isinstance(kind, Record):
-        fields: list[Texts] = []
-        offset = 0
-        for _, field in kind.fields:
-            fields.append(value_texts(field, scalars[offset : offset + field.scalar_count], radix))
-            offset += field.scalar_count
-        return fields
+def value_texts(kind: ValueType, scalars: Row, word: Callable[[ValueType, Row], str]) -> Texts:
+    """A record or an array is a tuple of its parts; `word` writes a scalar, vector or string."""
+    if not isinstance(kind, Array | Record):
+        return word(kind, scalars)
+    if isinstance(kind, Array) and (kind.logic_values or is_string(kind)):
+        return word(kind, scalars)
+    texts, offset = [], 0
+    for part in parts_of(kind):
+        texts.append(value_texts(part, scalars[offset : offset + part.scalar_count], word))
+        offset += part.scalar_count
+    return tuple(texts)
+
+
+def format_word(kind: ValueType, scalars: Row, radix: Radix | None) -> str:
+    """A scalar, a vector or a string."""
+    assert not isinstance(kind, Record)
     if not isinstance(kind, Array):
         return _scalar_text(kind, scalars[0], radix)
     if letters := kind.logic_values:
         return _vector_text(kind, "".join([letters[position] for position in scalars]), radix)
-    if is_string(kind):
-        assert isinstance(kind.element, Enumeration)
-        literals = (kind.element.literals[position] for position in scalars)
-        return "".join(each[1] if each[0] == "'" else f"<{each}>" for each in literals)
-    size = kind.element.scalar_count
-    return [
-        value_texts(kind.element, scalars[index * size : (index + 1) * size], radix)
-        for index in range(len(kind.indices))
-    ]
-
-
-def is_string(kind: ValueType) -> bool:
-    element = kind.element if isinstance(kind, Array) else None
-    return isinstance(element, Enumeration) and {"'a'", "'~'"}.issubset(element.literals)
+    assert isinstance(kind.element, Enumeration)
+    literals = (kind.element.literals[position] for position in scalars)
+    return "".join(each[1] if each[0] == "'" else f"<{each}>" for each in literals)
 
 
 def _aggregate(kind: ValueType, texts: Texts) -> str:

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
-from hdl_gateway.hdl.literals import literal_bits, literal_integer
+from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number
 from hdl_gateway.hdl.time import parse_signed_time
 from hdl_gateway.hdl.types import (
@@ -20,10 +19,10 @@ from hdl_gateway.hdl.types import (
     signedness,
     type_text,
 )
+from hdl_gateway.hdl.values.enumerations import BOOLEAN_BITS, QUOTED, position_of
+from hdl_gateway.hdl.values.literals import literal_bits, literal_integer
 
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,4000}(\.[0-9]{1,200})?(e[-+]?[0-9]{1,3})?", re.IGNORECASE)
-_QUOTED = re.compile(r"'(.)'|\"(.*)\"", re.DOTALL)
-_BOOLEANS = {"false": "0", "true": "1"}
 _DECIMAL_RADIXES = (None, "decimal", "unsigned")
 
 
@@ -71,7 +70,7 @@ def read_literal(text: str, kind: ValueType, radix: Radix | None = None) -> Mean
     if isinstance(kind, Array | Enumeration) and kind.logic_values and kind.scalar_count:
         return _logic(text.strip(), kind, radix)
     if isinstance(kind, Enumeration):
-        return Positions((_position(text, kind),))
+        return Positions((position_of(text, kind, str(_no_value(text, kind))),))
     if isinstance(kind, Integer):
         return Number(_integer(text.strip(), kind, radix))
     if isinstance(kind, Real | Physical):
@@ -113,20 +112,9 @@ def unknown_point(kind: ValueType) -> GatewayError:
     )
 
 
-def literal_position(word: str, kind: Enumeration) -> int | None:
-    """Where a literal, with or without its quotes, stands in an enumeration."""
-    inner = quoted[1] or quoted[2] if (quoted := _QUOTED.fullmatch(word)) else word
-    # The identifier a and the character 'a' are different literals.
-    is_exact = word.startswith("'") or inner.startswith("\\")
-    spellings = [word if is_exact else inner.lower(), f"'{inner}'", inner]
-    if kind.literals == tuple(_BOOLEANS):
-        spellings += [name for name, bit in _BOOLEANS.items() if bit == inner]
-    return next((kind.literals.index(each) for each in spellings if each in kind.literals), None)
-
-
 def _logic(word: str, kind: Array | Enumeration, radix: Radix | None) -> Meaning:
     width, bare = kind.scalar_count, word.replace("_", "")
-    if quoted := _QUOTED.fullmatch(bare):
+    if quoted := QUOTED.fullmatch(bare):
         bits = (quoted[1] or quoted[2]).upper()
         if bits.strip(LOGIC_VALUES):
             raise _no_value(word, kind)
@@ -134,8 +122,8 @@ def _logic(word: str, kind: Array | Enumeration, radix: Radix | None) -> Meaning
             raise GatewayError(f"{excerpt(word)} has {len(bits)} bits, but the signal has {width}.")
         return Bits(bits, is_quoted=True)
     # FST and VCD store a boolean as a bit.
-    if width == 1 and bare.lower() in _BOOLEANS:
-        return Bits(_BOOLEANS[bare.lower()], is_quoted=True)
+    if width == 1 and bare.lower() in BOOLEAN_BITS:
+        return Bits(BOOLEAN_BITS[bare.lower()], is_quoted=True)
     if width > 1 and bare.upper() == "X":
         return Unknown()
     if radix not in _DECIMAL_RADIXES:
@@ -145,14 +133,6 @@ def _logic(word: str, kind: Array | Enumeration, radix: Radix | None) -> Meaning
     if _DECIMAL.fullmatch(bare) and (not are_bits or (bare == "0" and width > 1)):
         return Number(Fraction(bare))
     return Bits(literal_bits(bare, width))
-
-
-def _position(text: str, kind: Enumeration) -> int:
-    for word in (text, text.strip()):
-        if (position := literal_position(word, kind)) is not None:
-            return position
-    hint = did_you_mean(text, kind.literals) or f" Its values: {', '.join(kind.literals[:20])}."
-    raise GatewayError(f"{_no_value(text, kind)}{hint}")
 
 
 def _integer(word: str, kind: Integer, radix: Radix | None) -> Fraction:

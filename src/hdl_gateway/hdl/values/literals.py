@@ -20,7 +20,9 @@ _MAX_DECIMAL_DIGITS = 4000
 
 _MAX_SIZE = 2**20
 
-_SIZED = re.compile(r"(?P<sign>-?)(?P<size>[0-9]*)'(?P<signed>S?)(?P<rest>[BODUH][^']+)")
+_SIZED = re.compile(
+    r"(?P<sign>-?)(?P<size>[0-9]*)'(?P<signed>S?)(?P<rest>[BODUH][^'\s]+)", re.IGNORECASE
+)
 _FORMS = [
     re.compile(form)
     for form in (
@@ -80,6 +82,21 @@ def literal_integer(text: str, radix: Radix | None = None) -> int:
     if (number := to_number(bits, signed=is_signed)) is None:
         raise GatewayError(f"{excerpt(text)!r} is not a number, since it has unknown bits.")
     return -number if is_negated else number
+
+
+def stated_size(text: str) -> int | None:
+    """The size of a literal as simulators print it; None for any other text.
+
+    >>> stated_size("8'h2A"), stated_size("2A")
+    (8, None)
+    """
+    match = _SIZED.fullmatch(text)
+    return int(match["size"]) if match and 0 < len(match["size"]) < 8 else None
+
+
+def sized_bits(text: str) -> str | None:
+    """The bits of a literal that states its size; None for any other text."""
+    return None if (size := stated_size(text)) is None else literal_bits(text, size)
 
 
 def _sized(bare: str, text: str) -> tuple[str, bool, bool] | None:
