@@ -9,7 +9,7 @@ from hdl_gateway.regression.cluster.order import ClusterRun, PlannedTest
 from hdl_gateway.regression.project.model import Model
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.executor import Event, Started
-from hdl_gateway.regression.run.session import Options
+from hdl_gateway.regression.run.options import Options
 
 
 def duration_of(name: str) -> float:

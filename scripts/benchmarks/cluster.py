@@ -17,7 +17,7 @@ from benchmarks.harness import REPOSITORY, Row, seconds
 from hdl_gateway.core.jobs import ignore_progress
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.report.results import TestResult
-from hdl_gateway.regression.run.runner import RunRequest
+from hdl_gateway.regression.run.request import RunRequest
 from hdl_gateway.regression.service import Project
 from hdl_gateway.toolchain import process
 
@@ -115,7 +115,7 @@ async def _stand_ins(root: Path, arguments: argparse.Namespace) -> Row:
         aclosing(Project(Workspace(root))) as project,
         _cluster([[]] * arguments.workers, threads=SLOTS // arguments.workers) as address,
     ):
-        site, store = project.site(), project.store()
+        paths, store = project.site(), project.store()
         names = list((await project.model()).by_name)
         # As an earlier run would have left them, each up to a fifth off.
         error = random.Random(2).uniform
@@ -124,7 +124,7 @@ async def _stand_ins(root: Path, arguments: argparse.Namespace) -> Row:
             for name in names
         )
         executor = SleepingExecutor(
-            address, site, store, site.build_folder(), project.model, ignore_progress
+            address, paths, store, paths.build_folder(), project.model, ignore_progress
         )
 
         async def run() -> None:

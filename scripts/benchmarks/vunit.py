@@ -83,7 +83,7 @@ class _Comparison:
         self._output = scratch / "output"
         self._user_cache = scratch / "cache"
         self._repeats = repeats
-        self._site = ProjectPaths.locate(Workspace(subject.root), VUnitSettings.load())
+        self._paths = ProjectPaths.locate(Workspace(subject.root), VUnitSettings.load())
 
     async def rows(self) -> list[Row]:
         subject, plain = self._subject, self._plain
@@ -145,7 +145,7 @@ class _Comparison:
 
     def _wipe(self, *more: Path) -> None:
         """Both sides lose the project's libraries, and all that they have stored about it."""
-        for folder in (self._output, self._site.home.root / STATE_FOLDER, *more):
+        for folder in (self._output, self._paths.home.root / STATE_FOLDER, *more):
             shutil.rmtree(folder)
 
     async def _edit_and_run(self, patterns: list[str]) -> float:
@@ -160,8 +160,8 @@ class _Comparison:
             raise RuntimeError(f"The tests must pass to be timed: {reply}")
 
     async def _plain(self, *arguments: str) -> None:
-        site = self._site
-        command = [site.python, site.script, *site.arguments, "-o", self._output, *arguments]
-        done = await process.run(command, timeout_s=3600, cwd=site.folder, env=site.environment)
+        paths = self._paths
+        command = [paths.python, paths.script, *paths.arguments, "-o", self._output, *arguments]
+        done = await process.run(command, timeout_s=3600, cwd=paths.folder, env=paths.environment)
         if done.status:
             raise RuntimeError(f"The run script failed: {done.output[-2000:]}")

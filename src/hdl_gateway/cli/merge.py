@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from hdl_gateway.cli.reports import ReportFiles
-from hdl_gateway.cli.test import exit_status, print_report
+from hdl_gateway.cli.results import exit_status, print_report
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.regression.shards.merging import merge, read_shards

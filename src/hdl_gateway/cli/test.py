@@ -1,33 +1,25 @@
 import argparse
 import asyncio
 import sys
-from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing
 from pathlib import Path
-from typing import cast
 
+from hdl_gateway.cli.progress import progress_bar, progress_lines
 from hdl_gateway.cli.reports import ReportFiles
+from hdl_gateway.cli.results import (
+    PASSED,
+    exit_status,
+    print_details,
+    print_report,
+)
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.regression.project.settings import VUnitSettings
-from hdl_gateway.regression.report import junit
-from hdl_gateway.regression.report.results import Report
 from hdl_gateway.regression.run.disk import blaming_full_disk, require_room
-from hdl_gateway.regression.run.runner import RunRequest
+from hdl_gateway.regression.run.request import RunRequest
 from hdl_gateway.regression.service import Project
 from hdl_gateway.regression.shards.result_file import PATTERN, ShardFile, default_name
 from hdl_gateway.regression.shards.split import Shard, Split
-
-PASSED, FAILED = 0, 1
-_SUMMARIES = {
-    "passed": ("PASSED", 32),
-    "unaffected": ("NOTHING TO RUN", 32),
-    "failed": ("FAILED", 31),
-    "incomplete": ("INCOMPLETE", 31),
-    "stale": ("STALE, AS INPUTS CHANGED DURING THE RUN", 31),
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,13 +63,9 @@ def run(arguments: argparse.Namespace) -> int:
             return asyncio.run(_run(arguments, files, shard, results))
         except GatewayError as error:
             require_room(files.workspace.root)
-            _print_details(error)
+            print_details(error)
             write_error(str(error))
             raise
-
-
-def exit_status(report: Report) -> int:
-    return PASSED if report.verdict in ("passed", "unaffected") else FAILED
 
 
 async def _run(
@@ -91,7 +79,7 @@ async def _run(
         if shard:
             outputs = [Path(each) for each in (results, arguments.junit, arguments.html) if each]
             split = await Split.of(shard, project, arguments.seed, arguments.output_dir, outputs)
-        with _progress_bar() if sys.stdout.isatty() else _progress_lines() as progress:
+        with progress_bar() if sys.stdout.isatty() else progress_lines() as progress:
             report = await project.run(_request(arguments, split), progress)
         if split and results:
             ShardFile.of_report(split, await split.setup(project), report, workspace).write(results)
@@ -123,74 +111,6 @@ def _request(arguments: argparse.Namespace, split: Split | None) -> RunRequest:
         output_dir=arguments.output_dir,
         narrow=split.narrow if split else None,
     )
-
-
-@contextmanager
-def _progress_bar() -> Iterator[OnProgress]:
-    from rich import progress as bars
-
-    with bars.Progress(
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeElapsedColumn(),
-        bars.TextColumn("{task.description}", markup=False),
-        transient=True,
-    ) as bar:
-        task = bar.add_task("Reading the project", total=None)
-        yield lambda now: bar.update(
-            task, completed=now.done, total=now.total, description=now.message
-        )
-
-
-@contextmanager
-def _progress_lines() -> Iterator[OnProgress]:
-    last: Progress | None = None
-
-    def show(now: Progress) -> None:
-        nonlocal last
-        if now != last:
-            tally = f"[{now.done:.0f}/{now.total:.0f}] " if now.done and now.total else ""
-            print(tally + now.message, flush=True)
-        last = now
-
-    yield show
-
-
-def print_report(report: Report, workspace: Workspace) -> None:
-    for result in report.having("failed"):
-        assert result.failure
-        print(f"\n{_styled('FAIL', 31)} {result.name}")
-        print(f"  {result.failure.kind}: {junit.where(result, workspace)}")
-        print("  " + result.failure.message.replace("\n", "\n  "))
-        if result.seed:
-            print(f"  repeat with --seed {result.seed}")
-        if result.log:
-            print(f"  log: {workspace.relative(result.log)}")
-    notes = [report.stopped, report.output, report.script_error, *report.warnings]
-    notes += [f"{r.name}: {r.recording_error}" for r in report.results if r.recording_error]
-    notes += [f"{r.name}: {workspace.relative(r.waveform)}" for r in report.results if r.waveform]
-    notes += [f"Changed during the run: {workspace.relative(path)}" for path in report.changed]
-    print("", *filter(None, notes), sep="\n")
-
-    counts = {
-        "passed": len(report.having("passed")),
-        "failed": len(report.having("failed")),
-        "skipped": len(report.having("skipped")),
-        "not affected": len(report.unaffected),
-    }
-    tally = ", ".join(f"{number} {what}" for what, number in counts.items() if number)
-    print(f"{_styled(*_SUMMARIES[report.verdict])}: {tally} in {report.seconds:.1f} s")
-
-
-def _print_details(error: GatewayError) -> None:
-    for each in cast(list[Diagnostic], error.fields.get("diagnostics", [])):
-        print("{file}:{line}:{column}: {severity}: {message}".format(**vars(each)), file=sys.stderr)
-    if output := error.fields.get("output"):
-        print(output, file=sys.stderr)
-
-
-def _styled(text: str, colour: int) -> str:
-    return f"\x1b[1;{colour}m{text}\x1b[0m" if sys.stdout.isatty() else text
 
 
 def count(text: str) -> int:

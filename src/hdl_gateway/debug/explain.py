@@ -22,7 +22,7 @@ from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.project.selection import matching
 from hdl_gateway.regression.report.replies import failure_of
 from hdl_gateway.regression.report.results import TestResult
-from hdl_gateway.regression.run.session import CompileError
+from hdl_gateway.regression.run.compilation import CompileError
 from hdl_gateway.regression.service import Project
 from hdl_gateway.waves.service import MAX_PICTURES, Waves
 

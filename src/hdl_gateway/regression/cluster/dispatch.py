@@ -13,8 +13,8 @@ from hdl_gateway.core.errors import CrashError, GatewayError, SetupError, Unreac
 from hdl_gateway.regression.cluster import guard
 from hdl_gateway.regression.cluster.order import ClusterRun
 from hdl_gateway.regression.cluster.task import TOPIC, Batch, Note, Outcome, folder_name, run_batch
+from hdl_gateway.regression.run.errors import ScriptError
 from hdl_gateway.regression.run.executor import Event, Started
-from hdl_gateway.regression.run.session import ScriptError
 
 CONNECT_TIMEOUT_S = 10
 

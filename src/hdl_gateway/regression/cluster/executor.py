@@ -24,15 +24,16 @@ from hdl_gateway.regression.cluster.order import (
 from hdl_gateway.regression.project.model import Model
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.variables import for_hooks
+from hdl_gateway.regression.run.build_folder import console_of
 from hdl_gateway.regression.run.executor import Choice, Chooser, Event
-from hdl_gateway.regression.run.session import Options, console_of
+from hdl_gateway.regression.run.options import Options
 from hdl_gateway.regression.run.store import Store
 
 
 @dataclass(frozen=True)
 class ClusterExecutor:
     address: str
-    site: ProjectPaths
+    paths: ProjectPaths
     store: Store
     build: Path
     model_for: Callable[[str], Awaitable[Model]]
@@ -81,7 +82,7 @@ class ClusterExecutor:
                 shutil.rmtree(folders.of_run(order.run), ignore_errors=True)
 
     def order(self, model: Model, options: Options) -> ClusterRun:
-        outputs = [self.site.state, self.build]
+        outputs = [self.paths.state, self.build]
         # GHDL's libraries can be moved, but they name the files that they were compiled from.
         is_movable = model.simulator in ("ghdl", None) and not any(
             file.compiled_path.is_relative_to(output) for file in model.files for output in outputs
@@ -90,8 +91,8 @@ class ClusterExecutor:
             # Digits only: Dask learns how long tasks take by the words in their keys.
             run=str(secrets.randbits(60)),
             folders=Folders(self.build / "cluster"),
-            workspace=self.site.workspace.root,
-            settings=self.site.settings,
+            workspace=self.paths.workspace.root,
+            settings=self.paths.settings,
             options=replace(options, threads=1),
             sources=sources_of(model, outputs),
             variables=variables_of(model),

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from hdl_gateway.core.workspace import unlinked
-from hdl_gateway.regression.run.store import try_lock
+from hdl_gateway.regression.run.locks import try_lock
 
 _LOGS = "test_output"
 

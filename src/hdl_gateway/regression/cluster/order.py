@@ -16,9 +16,12 @@ from hdl_gateway.regression.project.model import Model, TestCase
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.project.variables import is_of_the_run
+from hdl_gateway.regression.run.build_folder import console_of
+from hdl_gateway.regression.run.errors import ScriptError
 from hdl_gateway.regression.run.executor import Choice, Event, LocalExecutor, Started
-from hdl_gateway.regression.run.session import Options, ScriptError, Workers, console_of
-from hdl_gateway.regression.run.store import locked
+from hdl_gateway.regression.run.locks import locked
+from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.pool import Workers
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class ClusterRun:
     ) -> AsyncGenerator[Event, None]:
         home = self.folders.of_worker(worker)
         home.mkdir(parents=True, exist_ok=True)
-        site = self._site(home)
+        paths = self._paths(home)
         same: set[str] = set()
 
         async def choose(model: Model) -> Choice:
@@ -62,12 +65,12 @@ class ClusterRun:
         async with free_slot(home) as slot, aclosing(Workers()) as workers:
             options = replace(self.options, threads=threads if self.is_one_batch else 1)
             if threads > 1 and self.can_copy_libraries and not self.is_one_batch:
-                await self._share_compilation(site, workers, slot)
-            executor = LocalExecutor(site, workers, slot)
+                await self._share_compilation(paths, workers, slot)
+            executor = LocalExecutor(paths, workers, slot)
             async with aclosing(executor.execute(choose, options)) as events:
                 async for event in events:
                     result = event.result if isinstance(event, Started) else event
-                    self._check_variables(result.inputs.variables, site)
+                    self._check_variables(result.inputs.variables, paths)
                     # A worker's digest covers its own installation, which the client never sees.
                     is_current = result.digest and result.name in same
                     result.digest = tests[result.name].digest if is_current else ""
@@ -75,30 +78,30 @@ class ClusterRun:
             if self.options.verbose:
                 console_of(slot).replace(console_of(self.folders.root.parent))
 
-    def _site(self, home: Path) -> ProjectPaths:
+    def _paths(self, home: Path) -> ProjectPaths:
         found = ProjectPaths.locate(Workspace(self.workspace), self.settings)
         given = {**self.hook_variables, **(self.variables or {})}
         sent = {name: text for name, text in given.items() if text is not None}
-        return _WorkerSite(**vars(replace(found, state=home)), variables=sent)
+        return _WorkerPaths(**vars(replace(found, state=home)), variables=sent)
 
-    def _check_variables(self, read: Sequence[str], site: ProjectPaths) -> None:
+    def _check_variables(self, read: Sequence[str], paths: ProjectPaths) -> None:
         for name in filter(is_of_the_run, read):
             if name.startswith("VUNIT_"):
                 continue
-            is_set = name in os.environ or name in site.environment
+            is_set = name in os.environ or name in paths.environment
             if is_set != (name in self.hook_variables):
                 raise _differs(
                     f"{'has' if is_set else 'lacks'} the variable {name}, unlike this machine, and "
                     "a hook reads it. Set it on both or on neither; secrets are not sent."
                 )
 
-    async def _share_compilation(self, site: ProjectPaths, workers: Workers, slot: Path) -> None:
+    async def _share_compilation(self, paths: ProjectPaths, workers: Workers, slot: Path) -> None:
         """Two calls of VUnit cannot share a folder, so each of a worker's threads gets a copy."""
         libraries = unlinked(slot.with_name("libraries"))
         async with locked(libraries.with_suffix(".lock")):
             if not self._is_ready(libraries):
                 options = replace(self.options, mode="compile")
-                async with workers.session(site, libraries, options) as session:
+                async with workers.session(paths, libraries, options) as session:
                     await session.compiled()
                     await session.finish()
                 _ready_marker(libraries).write_text(self.run)
@@ -138,7 +141,7 @@ class ClusterRun:
 
 
 @dataclass(frozen=True)
-class _WorkerSite(ProjectPaths):
+class _WorkerPaths(ProjectPaths):
     variables: Mapping[str, str]
 
     @property

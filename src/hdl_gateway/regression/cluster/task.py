@@ -13,8 +13,8 @@ from hdl_gateway.core.errors import GatewayError, SetupError, StorageError
 from hdl_gateway.core.storage import digest
 from hdl_gateway.regression.cluster.order import ClusterRun, PlannedTest
 from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.run.errors import ScriptError
 from hdl_gateway.regression.run.executor import Started
-from hdl_gateway.regression.run.session import ScriptError
 
 # One for all runs, as a scheduler never forgets a topic.
 TOPIC = "hdl-gateway"

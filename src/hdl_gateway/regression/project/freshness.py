@@ -34,19 +34,19 @@ class _Set:
     paths: list[tuple[Observation, str]]
 
 
-def sets_folder(site: ProjectPaths) -> Path:
-    return unlinked(site.state / "inputs")
+def sets_folder(paths: ProjectPaths) -> Path:
+    return unlinked(paths.state / "inputs")
 
 
 class Freshness:
     """Looks at each path once, so it answers for one moment."""
 
-    def __init__(self, model: Model, site: ProjectPaths, written: Collection[str] = ()) -> None:
+    def __init__(self, model: Model, paths: ProjectPaths, written: Collection[str] = ()) -> None:
         """`written` is what the present run has written, which counts as changed."""
         self._model = model
-        self._site = site
+        self._paths = paths
         self._written = written
-        self._folder = sets_folder(site)
+        self._folder = sets_folder(paths)
         self._sets: dict[str, _Set | None] = {}
         self._unchanged_sets: dict[str, bool] = {"": True}
         self._unchanged_paths: dict[tuple[str, str, str], bool] = {}
@@ -67,7 +67,7 @@ class Freshness:
         if inputs.hook_digest and inputs.hook_digest != model.hook_digest:
             return False
         if (names := tuple(inputs.variables)) not in self._contexts:
-            self._contexts[names] = context_of(self._site, names)
+            self._contexts[names] = context_of(self._paths, names)
         is_same_context = not names or inputs.context == self._contexts[names]
         return is_same_context and all(map(self._is_unchanged, inputs.sets))
 
@@ -95,7 +95,7 @@ class Freshness:
                 paths.setdefault((seen.kind, seen.path, seen.content), replace(seen, is_whole=True))
         variables = sorted({name for inputs in all_inputs for name in inputs.variables})
         merged = Inputs(list(paths.values()), variables, doubt)
-        merged.seal(self._site)
+        merged.seal(self._paths)
         return merged
 
     def prune(self, kept: Collection[TestInputs]) -> None:

@@ -66,25 +66,25 @@ class Inputs:
     context: str = ""
     search_path: str = ""
 
-    def seal(self, site: ProjectPaths) -> None:
-        self.context = site.context(self.variables)
+    def seal(self, paths: ProjectPaths) -> None:
+        self.context = paths.context(self.variables)
         self.search_path = _search_path()
 
-    def are_unchanged(self, site: ProjectPaths, *, strictly: bool) -> bool:
+    def are_unchanged(self, paths: ProjectPaths, *, strictly: bool) -> bool:
         """Whether the script would answer as it did. `strictly` counts excluded files too."""
         return (
             not self.doubt
-            and (self.context, self.search_path) == (site.context(self.variables), _search_path())
-            and not any(self._changes(site, strictly))
+            and (self.context, self.search_path) == (paths.context(self.variables), _search_path())
+            and not any(self._changes(paths, strictly))
         )
 
-    def edits(self, site: ProjectPaths, *, strictly: bool = False) -> list[str]:
+    def edits(self, paths: ProjectPaths, *, strictly: bool = False) -> list[str]:
         """The changes that a person would call changes to the project, as paths."""
-        found = [SETTINGS] if self.context != site.context(self.variables) else []
-        for seen, content in self._changes(site, strictly):
+        found = [SETTINGS] if self.context != paths.context(self.variables) else []
+        for seen, content in self._changes(paths, strictly):
             if seen.kind == LISTING and MISSING not in (content, seen.content):
-                paths = (path for path in seen.differing(content) if self._matters(path, seen))
-                found += map(str, paths)
+                named = (path for path in seen.differing(content) if self._matters(path, seen))
+                found += map(str, named)
             elif seen.kind != MODULES:
                 found.append(seen.path)
         return list(dict.fromkeys(map(os.path.normpath, found)))
@@ -117,11 +117,11 @@ class Inputs:
         is_found = (fnmatch(name, pattern.lower()) for name in names for pattern in patterns)
         return listing.is_whole or any(is_found)
 
-    def _changes(self, site: ProjectPaths, strictly: bool) -> Iterator[tuple[Observation, str]]:
+    def _changes(self, paths: ProjectPaths, strictly: bool) -> Iterator[tuple[Observation, str]]:
         for seen in self.paths:
             if (content := seen.changed_content()) is not None:
                 is_edit = seen.kind in (CONTENT, PROGRAM) and MISSING not in (content, seen.content)
-                if strictly or not (is_edit and site.is_excluded(seen.path)):
+                if strictly or not (is_edit and paths.is_excluded(seen.path)):
                     yield seen, content
 
 
@@ -134,9 +134,9 @@ def rewritten(seen: Observation) -> str:
     return f"the run changed {seen.path} after reading it"
 
 
-def context_of(site: ProjectPaths, variables: Sequence[str]) -> str:
+def context_of(paths: ProjectPaths, variables: Sequence[str]) -> str:
     reads_path = "PATH" in variables or "*" in variables
-    return site.context(variables) + (_search_path() if reads_path else "")
+    return paths.context(variables) + (_search_path() if reads_path else "")
 
 
 def _is_source(name: str) -> bool:

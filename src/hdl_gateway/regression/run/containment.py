@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.regression.project.settings import VUnitSettings
-from hdl_gateway.regression.run.session import WORKER, NotRerunError
+from hdl_gateway.regression.run.errors import NotRerunError
+from hdl_gateway.regression.run.pool import WORKER
 from hdl_gateway.regression.worker.starting import UNGUARDED
 
 

@@ -18,7 +18,10 @@ from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES, Ending, rea
 from hdl_gateway.regression.report.locating import locate
 from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Failure, TestInputs, TestResult
-from hdl_gateway.regression.run.session import Options, ScriptError, Workers, WorkerSession
+from hdl_gateway.regression.run.errors import ScriptError
+from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.pool import Workers
+from hdl_gateway.regression.run.session import WorkerSession
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,13 @@ class Executor(Protocol):
 class LocalExecutor:
     """Runs tests on this machine. Nobody else may be using `build`."""
 
-    site: ProjectPaths
+    paths: ProjectPaths
     workers: Workers
     build: Path
     aftermath: Aftermath = field(default_factory=Aftermath)
 
     async def execute(self, choose: Chooser, options: Options) -> AsyncGenerator[Event, None]:
-        async with self.workers.session(self.site, self.build, options) as session:
+        async with self.workers.session(self.paths, self.build, options) as session:
             model = session.model
             needs_ghdl = options.waveform_format or options.mode == "prepare"
             if needs_ghdl and model.simulator not in ("ghdl", None):
@@ -102,7 +105,7 @@ class LocalExecutor:
                 if event == "warned":
                     self.aftermath.warnings += fields["warnings"]
                     continue
-                inputs = _inputs(fields["inputs"], model, self.site)
+                inputs = _inputs(fields["inputs"], model, self.paths)
                 if event == "summed_up":
                     self.aftermath.ending = inputs
                     continue
@@ -153,9 +156,9 @@ def _ended(begun: TestResult, fields: dict[str, Any], options: Options) -> TestR
     return result
 
 
-def _inputs(found: dict[str, Any], model: Model, site: ProjectPaths) -> TestInputs:
+def _inputs(found: dict[str, Any], model: Model, paths: ProjectPaths) -> TestInputs:
     inputs = TestInputs.model_validate(found)
-    inputs.context = context_of(site, inputs.variables) if inputs.variables else ""
+    inputs.context = context_of(paths, inputs.variables) if inputs.variables else ""
     inputs.hook_digest = model.hook_digest if found.get("uses_hooks") else ""
     return inputs
 

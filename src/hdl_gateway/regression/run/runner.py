@@ -1,19 +1,16 @@
 """One run of tests, from a request to a stored report."""
 
 import asyncio
-import os
-import re
 import secrets
-import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
-from hdl_gateway.core.errors import GatewayError, TimedOutError, excerpt
+from hdl_gateway.core.errors import GatewayError, TimedOutError
 from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.replies import as_data
 from hdl_gateway.regression.project import selection
@@ -26,11 +23,13 @@ from hdl_gateway.regression.report.logs import MAX_RAW_CHARACTERS, raw_end, read
 from hdl_gateway.regression.report.results import (
     Failure,
     Report,
-    TestInputs,
     TestResult,
-    WaveformFormat,
 )
+from hdl_gateway.regression.run.build_folder import console_of, is_compiled, written_by_tests
+from hdl_gateway.regression.run.crashes import blame, has_crashed
 from hdl_gateway.regression.run.disk import require_room
+from hdl_gateway.regression.run.epilogue import epilogue_holds, note_epilogue
+from hdl_gateway.regression.run.errors import NotRerunError, ScriptError
 from hdl_gateway.regression.run.executor import (
     Aftermath,
     Choice,
@@ -39,55 +38,23 @@ from hdl_gateway.regression.run.executor import (
     LocalExecutor,
     Started,
 )
+from hdl_gateway.regression.run.options import Options, new_seed
 from hdl_gateway.regression.run.pinpoint import pinpoint
-from hdl_gateway.regression.run.session import (
-    NotRerunError,
-    Options,
-    ScriptError,
-    console_of,
-    is_compiled,
-    new_seed,
-    written_by_tests,
-)
+from hdl_gateway.regression.run.request import RunRequest, all_cores, seeds_for, valid_seed
+from hdl_gateway.regression.run.retention import worth_keeping
 from hdl_gateway.regression.run.store import RunRecord, Store
 
 PINPOINT_BUDGET_S = 20
 MAX_PINPOINTED = 50
-MAX_VANISHED_KEPT = 1000
-
-
-def all_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    patterns: Sequence[str] = ()
-    with_attributes: Sequence[str] = ()
-    without_attributes: Sequence[str] = ()
-    only: Literal["failed", "affected"] | None = None
-    seed: str | None = None
-    threads: int | None = None
-    timeout_s: float | None = None
-    test_timeout_s: float | None = None
-    fail_fast: bool = False
-    clean: bool = False
-    verbose: bool = False
-    waveform_format: WaveformFormat | None = None
-    output_dir: str | None = None
-    # A further filter on the tests that the patterns and attributes select.
-    narrow: Callable[[Model, list[TestCase]], list[TestCase]] | None = None
 
 
 class Run:
-    """The caller holds the store's lock."""
+    """The caller holds the build lock."""
 
     def __init__(
         self,
         request: RunRequest,
-        site: ProjectPaths,
+        paths: ProjectPaths,
         store: Store,
         build: Path,
         executor: Executor,
@@ -95,13 +62,13 @@ class Run:
         on_model: Callable[[Model], object],
     ) -> None:
         self._request = request
-        self._site = site
+        self._paths = paths
         self._store = store
         self._build = build
         self._executor = executor
         self._progress = progress
         self._on_model = on_model
-        self._seed = _valid_seed(request.seed)
+        self._seed = valid_seed(request.seed)
         self._history = store.results()
         self._report = Report(run_id=secrets.token_hex(4), started=time.time())
         self._record = RunRecord(report=self._report)
@@ -123,7 +90,7 @@ class Run:
     async def perform(self, listed_seed: str | None) -> RunRecord:
         """`listed_seed` is the script's seed behind the test names that were last listed."""
         report, record = self._report, self._record
-        timeout_s = self._request.timeout_s or self._site.settings.timeout
+        timeout_s = self._request.timeout_s or self._paths.settings.timeout
         try:
             try:
                 async with asyncio.timeout(timeout_s):
@@ -143,7 +110,7 @@ class Run:
             raise
         except GatewayError as error:
             record.error, record.error_code = str(error), error.code
-            record.error_fields = as_data(error.fields, self._site.workspace.relative)
+            record.error_fields = as_data(error.fields, self._paths.workspace.relative)
             self._conclude()
             raise
         except BaseException:
@@ -200,7 +167,7 @@ class Run:
 
     async def _has_reached_others(self) -> bool:
         assert self._model
-        holds = Freshness(self._model, self._site, self._written or ()).holds
+        holds = Freshness(self._model, self._paths, self._written or ()).holds
         left_out = (self._history[name] for name in self._report.unaffected)
         return not await asyncio.to_thread(all, map(holds, left_out))
 
@@ -222,7 +189,7 @@ class Run:
             # A source that no test needs may not compile.
             must_compile = bool(self._report.unaffected and not self._results)
             names = selection.longest_first(tests, self._history)
-            return Choice(names, self._seeds(tests), must_compile)
+            return Choice(names, seeds_for(tests, self._request, self._history), must_compile)
 
         count = len(self._record.selected)
         try:
@@ -246,8 +213,8 @@ class Run:
             due = selection.with_suites((test for test in tests if test.name in failed), tests)
             return [test for test in due if test.name not in self._results]
         if request.only == "affected":
-            freshness = Freshness(model, self._site, self._written or ())
-            if not (self._results or self._ending_holds(model, freshness)):
+            freshness = Freshness(model, self._paths, self._written or ())
+            if not (self._results or epilogue_holds(self._store, model, freshness)):
                 return tests
             tests = [test for test in tests if test.name not in self._results]
             outdated = (
@@ -262,40 +229,6 @@ class Run:
             self._report.unaffected = [test.name for test in tests if test.name not in names]
             return due
         return tests
-
-    def _ending_holds(self, model: Model, freshness: Freshness) -> bool:
-        """What the script does after its tests is done only if they run."""
-        ending = self._store.ending()
-        return freshness.are_unchanged(ending) if ending else not model.has_post_run
-
-    def _note_ending(self, model: Model) -> list[TestInputs]:
-        """Only a run of all tests can show that it is well again, or satisfy a `post_run`."""
-        if self._results:
-            ending = self._aftermath.ending or (
-                None if model.has_post_run else TestInputs(doubt="")
-            )
-            is_whole = model.by_name.keys() <= self._results.keys()
-            stored = self._store.ending()
-            is_by_part = stored == TestInputs(doubt="") or not (
-                model.has_post_run or (stored and stored.doubt)
-            )
-            if self._report.script_error or not ending:
-                self._store.save_ending(TestInputs(doubt="the run script did not end well"))
-            elif is_whole or is_by_part or ending.doubt:
-                self._store.save_ending(ending)
-            return [ending] if ending else []
-        return list(filter(None, [self._store.ending()]))
-
-    def _seeds(self, tests: Sequence[TestCase]) -> dict[str, str]:
-        if self._seed:
-            return {test.name: self._seed for test in tests}
-        if not self._request.only:
-            return {}
-        # With a new seed, a failure could go away and look fixed.
-        before = (self._history.get(test.name) for test in tests)
-        unpassed = {each.name: each.seed for each in before if each and each.status != "passed"}
-        by_suite = {test.suite: unpassed[test.name] for test in tests if test.name in unpassed}
-        return {test.name: seed for test in tests if (seed := by_suite.get(test.suite))}
 
     async def _execute(self, choose: Chooser, options: Options) -> None:
         async with aclosing(self._executor.execute(choose, options)) as events:
@@ -345,7 +278,7 @@ class Run:
             )
             try:
                 # In the state folder, which the workers of a cluster can see too.
-                with TemporaryDirectory(dir=self._site.state) as overlay:
+                with TemporaryDirectory(dir=self._paths.state) as overlay:
                     await self._execute(choose, replace(options, overlay=Path(overlay)))
             except NotRerunError as error:
                 for result in group:
@@ -359,7 +292,7 @@ class Run:
             await pinpoint(
                 quick,
                 self._model,
-                self._site.settings,
+                self._paths.settings,
                 threads=threads,
                 timeout_s=PINPOINT_BUDGET_S,
             )
@@ -380,14 +313,23 @@ class Run:
             self._results[result.name] = result
         self._report.seconds = time.time() - self._report.started
         self._record.is_finished = True
-        kept = self._worth_keeping({**self._history, **self._results})
+        latest = self._history | self._results
+        kept = list(latest.values())
+        if self._model and self._results and not self._record.error:
+            kept = worth_keeping(latest, self._results, self._model, self._build)
         if (model := self._model) and self._record.inputs:
             self._report.warnings[:0] = selection.warnings_of(model, self._aftermath.warnings)
             self._record.inputs = self._record.inputs.after_run(self._written)
-            freshness = Freshness(model, self._site)
+            freshness = Freshness(model, self._paths)
             left_out = [self._history[name] for name in self._report.unaffected]
             used = [result.inputs for result in [*self._results.values(), *left_out]]
-            used += self._note_ending(model)
+            used += note_epilogue(
+                self._store,
+                model,
+                self._results.keys(),
+                self._aftermath.ending,
+                has_failed=bool(self._report.script_error),
+            )
             self._record.test_inputs = freshness.merged(used, self._written or ())
             freshness.prune(
                 [*(each.inputs for each in kept), *filter(None, [self._store.ending()])]
@@ -395,23 +337,6 @@ class Run:
         self._store.keep_only(kept)
         self._store.save_run(self._record)
         self._store.prune_recordings(sum(bool(each.waveform) for each in self._results.values()))
-
-    def _worth_keeping(self, results: dict[str, TestResult]) -> list[TestResult]:
-        """Forgets tests that are gone, but for failures that their seed can bring back."""
-        if not self._model or self._record.error or not self._results:
-            return list(results.values())
-        gone = results.keys() - self._model.by_name.keys() - self._results.keys()
-        tried = (None, self._model.script_seed)
-        failed = [
-            results[n] for n in gone if results[n].failure and results[n].script_seed not in tried
-        ]
-        failed.sort(key=lambda result: -result.started)
-        gone -= {result.name for result in failed[:MAX_VANISHED_KEPT]}
-        kept = [result for name, result in results.items() if name not in gone]
-        for log in {results[name].log for name in gone} - {result.log for result in kept}:
-            if log and log.parent.resolve().parent == self._build / "test_output":
-                shutil.rmtree(log.parent, ignore_errors=True)
-        return kept
 
     def _tell(self, message: str) -> None:
         self._progress(Progress(len(self._results), len(self._record.selected), message))
@@ -421,24 +346,3 @@ def _if_possible(save: Callable[[Any], object], what: object) -> None:
     """If the disk is full, the end of the run will say so."""
     with suppress(OSError):
         save(what)
-
-
-def has_crashed(result: TestResult) -> bool:
-    return result.failure is not None and result.failure.may_be_a_crash
-
-
-def blame(recorded: TestResult, plain: TestResult) -> str | None:
-    if not recorded.failure or not has_crashed(recorded) or has_crashed(plain):
-        return None
-    return (
-        "Recording made the simulator crash, so this verdict is from a run without it. Another "
-        f"waveform_format may work. {recorded.failure.message}"
-    )
-
-
-def _valid_seed(seed: str | None) -> str | None:
-    if seed is None:
-        return None
-    if not re.fullmatch(r"[0-9a-fA-F]{1,16}", seed):
-        raise GatewayError(f"The seed {excerpt(seed)!r} is not 1 to 16 hexadecimal digits.")
-    return seed.lower().zfill(16)

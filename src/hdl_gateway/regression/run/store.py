@@ -1,13 +1,11 @@
 """What is kept of runs: each test's latest result, the last report, and recordings."""
 
-import asyncio
 import shutil
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from hdl_gateway.core.errors import GatewayError
@@ -24,7 +22,6 @@ from hdl_gateway.regression.report.results import (
 from hdl_gateway.regression.worker.fingerprints import stamp
 
 MIN_RECORDINGS_KEPT = 64
-_LOCK_POLL_S = 0.02
 
 
 class RunRecord(BaseModel):
@@ -41,33 +38,11 @@ class RunRecord(BaseModel):
     error_fields: dict[str, Any] = {}
 
 
-def try_lock(path: Path) -> FileLock | None:
-    """The system frees it if we die."""
-    lock = FileLock(path, thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return None
-    return lock
-
-
-@asynccontextmanager
-async def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> AsyncIterator[None]:
-    while not (lock := try_lock(path)):
-        on_wait()
-        await asyncio.sleep(_LOCK_POLL_S)
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 class Store:
-    """Anyone may read. Write only while holding `lock`."""
+    """Anyone may read. Write only while holding the build lock."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.lock = folder / "build.lock"
         self._journal = folder / f"results.v{REPORT_FORMAT}.jsonl"
         self._last_run = folder / f"last-run.v{REPORT_FORMAT}.json"
         self._ending = folder / f"ending.v{REPORT_FORMAT}.json"

@@ -72,12 +72,12 @@ def differences(setups: Collection[Setup]) -> list[str]:
 
 
 class Surveyor:
-    def __init__(self, site: ProjectPaths, build: Path, outputs: Collection[Path]) -> None:
-        self._site = site
+    def __init__(self, paths: ProjectPaths, build: Path, outputs: Collection[Path]) -> None:
+        self._paths = paths
         self.build = build
         self._outputs = {str(path.resolve()) for path in outputs}
         self._began = time.time()
-        home = site.home.root
+        home = paths.home.root
         self._root = next((each for each in (home, *home.parents) if _is_checkout(each)), home)
 
     def settings(
@@ -88,7 +88,7 @@ class Surveyor:
         found = {
             "the simulator": digest(simulator),
             "VUnit's version": digest(model.vunit_version),
-            "VUNIT_MCP_EXTRA_ARGS": digest(self._portable(repr(_telling(self._site.arguments)))),
+            "VUNIT_MCP_EXTRA_ARGS": digest(self._portable(repr(_telling(self._paths.arguments)))),
         }
         for name, pairs in self._settings_of(model, benches).items():
             values = {repr(sorted(value for _, value in each.get(name, ()))) for each in seen}
@@ -100,7 +100,7 @@ class Surveyor:
         sources = {file.path.resolve() for file in model.files}
         seen = (one for each in inputs for one in each.paths if one.kind in (CONTENT, PROGRAM))
         own = {Path(one.path).resolve() for one in seen} - sources
-        found = {self._site.script: self._content(self._site.script)}
+        found = {self._paths.script: self._content(self._paths.script)}
         for path in filter(self._is_comparable, own):
             with suppress(OSError):
                 if path.stat().st_size <= MAX_READ_FILE_BYTES:
@@ -136,7 +136,7 @@ class Surveyor:
         """Those that were not read too: another shard's hook may have read them."""
 
         def counts(name: str) -> bool:
-            is_excluded = self._site.is_excluded(str(self._site.folder / name))
+            is_excluded = self._paths.is_excluded(str(self._paths.folder / name))
             return is_of_the_run(name) and not (name.startswith("VUNIT_") or is_excluded)
 
         if (values := for_hooks(model)) is None:
@@ -150,9 +150,9 @@ class Surveyor:
 
     def relocated(self, text: str) -> str:
         """The same in any checkout."""
-        for folder in (self.build, self._site.state / "listing"):
+        for folder in (self.build, self._paths.state / "listing"):
             text = text.replace(folder.as_posix(), "output")
-        for folder in (self._site.home.root, self._root):
+        for folder in (self._paths.home.root, self._root):
             text = text.replace(folder.as_posix(), ".")
         return text
 
@@ -160,14 +160,14 @@ class Surveyor:
         # One that is gone, or a folder that holds one.
         touched = {each for path in map(Path, written) for each in (path, *path.parents)}
         found = {path: tree.TOUCHED for path in touched if path.is_relative_to(self._root)}
-        pending = list(dict.fromkeys([self._root, self._site.home.root]))
+        pending = list(dict.fromkeys([self._root, self._paths.home.root]))
         while pending:
             folder = pending.pop()
             found[folder] = tree.UNKNOWN
             with suppress(OSError):
                 for path in sorted(folder.iterdir()) if len(found) < MAX_NAMES else ():
                     kind = self._kind(path)
-                    if kind == tree.FOLDER and path != self._site.home.root:
+                    if kind == tree.FOLDER and path != self._paths.home.root:
                         pending.append(path)
                     elif kind != tree.FOLDER:
                         is_touched = kind != tree.UNKNOWN and (
@@ -180,7 +180,7 @@ class Surveyor:
         return {self._name(path): kind for path, kind in found.items()}
 
     def _kind(self, path: Path) -> str:
-        if path.suffix in _MADE_FILES or self._is_made(path) or self._site.is_excluded(str(path)):
+        if path.suffix in _MADE_FILES or self._is_made(path) or self._paths.is_excluded(str(path)):
             return tree.UNKNOWN
         if path.is_symlink():
             target = Path(os.path.realpath(path))
@@ -214,14 +214,14 @@ class Surveyor:
         return _FOREIGN_FOLDER.sub(lambda m: "" if os.path.isdir(m[0]) else m[0], text)  # noqa: PTH112
 
     def _name(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self._site.home.root)).as_posix()
+        return Path(os.path.relpath(path, self._paths.home.root)).as_posix()
 
     def _content(self, path: Path) -> str:
         data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
         if data.startswith(b"\x7fELF"):
             return ""
         if b"\0" not in data:
-            data = data.replace(b"\r\n", b"\n").replace(os.fsencode(self._site.home.root), b".")
+            data = data.replace(b"\r\n", b"\n").replace(os.fsencode(self._paths.home.root), b".")
         return digest(data)
 
     def _is_comparable(self, path: Path) -> bool:
@@ -229,7 +229,7 @@ class Surveyor:
             return False
         folders = [each for each in path.parents if each.is_relative_to(self._root)][:-1]
         is_made = path.suffix in _MADE_FILES or any(map(self._is_made, [path, *folders]))
-        return not (is_made or self._is_new(path) or self._site.is_excluded(str(path)))
+        return not (is_made or self._is_new(path) or self._paths.is_excluded(str(path)))
 
     def _is_made(self, path: Path) -> bool:
         is_ours = path == self.build or path.name.startswith("hdl-gateway-")
@@ -237,7 +237,7 @@ class Surveyor:
 
     def _walk(self) -> Iterator[Path]:
         """The workspace first."""
-        home = self._site.home.root
+        home = self._paths.home.root
         for top in dict.fromkeys([home, self._root]):
             for parent, folders, names in os.walk(top):
                 inner = (Path(parent, name) for name in sorted(folders))

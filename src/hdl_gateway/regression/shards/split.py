@@ -11,8 +11,9 @@ from hdl_gateway.core.errors import GatewayError, UserScriptError, excerpt
 from hdl_gateway.regression.project.model import Model, SourceFile, TestCase
 from hdl_gateway.regression.project.simulators import simulator_version
 from hdl_gateway.regression.report.locating import read_source
-from hdl_gateway.regression.run.session import Options, written_by_tests
-from hdl_gateway.regression.run.store import locked
+from hdl_gateway.regression.run.build_folder import written_by_tests
+from hdl_gateway.regression.run.locks import locked
+from hdl_gateway.regression.run.options import Options
 from hdl_gateway.regression.service import Project
 from hdl_gateway.regression.shards.setup import Setup, Surveyor
 from hdl_gateway.regression.worker.fingerprints import digest
@@ -78,16 +79,16 @@ class Split:
         outputs: Collection[Path],
     ) -> Self:
         """`outputs` are the job's own result files."""
-        site = project.site()
-        surveyor = Surveyor(site, site.build_folder(output_dir), outputs)
+        paths = project.site()
+        surveyor = Surveyor(paths, paths.build_folder(output_dir), outputs)
         listed, common = await project.model(), []
         # Twice, to tell draws from `random`, which the seed repeats, from others.
         for _ in range(2 if listed.script_seed else 0):
             options = Options("describe", _COMMON_SEED)
             async with (
-                locked(site.state / "listing.lock"),
-                asyncio.timeout(site.settings.timeout),
-                project.workers.session(site, site.state / "listing", options) as session,
+                locked(paths.state / "listing.lock"),
+                asyncio.timeout(paths.settings.timeout),
+                project.workers.session(paths, paths.state / "listing", options) as session,
             ):
                 await session.finish()
                 common.append(session.model)

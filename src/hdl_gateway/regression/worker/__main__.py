@@ -16,5 +16,5 @@ if __name__ == "__main__":
         starting.contain(sys.argv[2], sys.argv[3:])
     supervision = starting.supervise()
     # Before anything imports pathlib or glob, which keep their own reference to `os.stat`.
-    watcher = import_module("_hdl_gateway_worker.script_inputs").ScriptInputs()
-    import_module("_hdl_gateway_worker.script").main(watcher, supervision, started_with)
+    script_inputs = import_module("_hdl_gateway_worker.script_inputs").ScriptInputs()
+    import_module("_hdl_gateway_worker.script").main(script_inputs, supervision, started_with)

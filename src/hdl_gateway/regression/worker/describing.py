@@ -24,17 +24,17 @@ _UNIT_NAME = re.compile(r"\b(?:component|entity|configuration|new)\s+(\w+)\b(?!\
 
 
 def describe(
-    ui: Any, watcher: ScriptInputs, graph: Any, cache: Any, environment: Any
+    ui: Any, script_inputs: ScriptInputs, graph: Any, cache: Any, environment: Any
 ) -> dict[str, Any]:
     """The fields of the gateway's `Model`."""
     sources = graph.toposort()
     units = _Units(sources)
-    if _mend_order(ui._project, graph, sources, units, watcher, cache):
+    if _mend_order(ui._project, graph, sources, units, script_inputs, cache):
         sources = graph.toposort()
     index = {source: number for number, source in enumerate(sources)}
     files = []
     for source in sources:
-        content = watcher.content_of(source.name)
+        content = script_inputs.content_of(source.name)
         is_builtin = str(source.original_name).startswith(_BUILTINS)
         needs = set(graph.get_direct_dependencies(source)) | units.bodies(source)
         is_foreign = not source.is_vhdl
@@ -65,14 +65,14 @@ def describe(
         "vunit_version": vunit.__version__,
         "simulator": ui.get_simulator_name(),
         "simulator_folder": ui._simulator_class and ui._simulator_class.find_prefix(),
-        "toolchain": _toolchain(ui, watcher),
-        "script_digest": _script_digest(watcher, sources, environment),
+        "toolchain": _toolchain(ui, script_inputs),
+        "script_digest": _script_digest(script_inputs, sources, environment),
         "external_libraries": [
             f"{library.name} {library.directory}"
             for library in ui._project.get_libraries()
             if library.is_external
         ],
-        "hook_digest": _hook_digest(watcher),
+        "hook_digest": _hook_digest(script_inputs),
         "files": files,
         "tests": _tests(ui, index, units),
         "ignored_testbenches": [
@@ -85,7 +85,12 @@ def describe(
 
 
 def _mend_order(
-    project: Any, graph: Any, sources: list[Any], units: _Units, watcher: ScriptInputs, cache: Any
+    project: Any,
+    graph: Any,
+    sources: list[Any],
+    units: _Units,
+    script_inputs: ScriptInputs,
+    cache: Any,
 ) -> bool:
     """VUnit may put a file before a package that it names with no use clause, as `work.p.value`."""
     index = {source: number for number, source in enumerate(sources)}
@@ -94,7 +99,7 @@ def _mend_order(
         for source in sources
         if source.is_vhdl and not str(source.original_name).startswith(_BUILTINS)
         for other in units.selected(
-            source, _cached_mentions(source.name, watcher.content_of(source.name), cache)
+            source, _cached_mentions(source.name, script_inputs.content_of(source.name), cache)
         )
     ]
     if all(index[other] <= index[source] for source, other in pairs):
@@ -209,30 +214,34 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
     return tests
 
 
-def _toolchain(ui: Any, watcher: ScriptInputs) -> str:
+def _toolchain(ui: Any, script_inputs: ScriptInputs) -> str:
     programs = [Path(sys.executable)]
     if ui._simulator_class and (folder := ui._simulator_class.find_prefix()):
         names = map(name_of, observe(LISTING, folder).split("/"))
         programs += [Path(folder, name) for name in names if name.startswith(_SIMULATOR_PROGRAMS)]
     for program in programs:
-        watcher.note(PROGRAM, program)
+        script_inputs.note(PROGRAM, program)
     stamps = [(str(program), observe(PROGRAM, str(program))) for program in programs[1:]]
     return digest(repr((vunit.__file__, vunit.__version__, stamps)))
 
 
-def _script_digest(watcher: ScriptInputs, sources: list[Any], environment: Any) -> str:
+def _script_digest(script_inputs: ScriptInputs, sources: list[Any], environment: Any) -> str:
     """Of all that the script read besides the sources: its modules, and their data. And of
     the variables that it set, which the simulator inherits."""
-    others = watcher.written | {str(source.original_name) for source in sources}
+    others = script_inputs.written | {str(source.original_name) for source in sources}
     read = [
         (path, content)
-        for (kind, path), (_, content) in watcher.seen.items()
+        for (kind, path), (_, content) in script_inputs.seen.items()
         if kind == CONTENT and path not in others
     ]
     return digest(repr((sorted(read), sorted(os.environ.items() ^ environment.items()))))
 
 
-def _hook_digest(watcher: ScriptInputs) -> str:
+def _hook_digest(script_inputs: ScriptInputs) -> str:
     """Of all that the project's own code looked at, any of which a hook may have been told."""
-    seen = [(*key, watcher.seen[key][1]) for key in watcher.own if key[1] not in watcher.written]
+    seen = [
+        (*key, script_inputs.seen[key][1])
+        for key in script_inputs.own
+        if key[1] not in script_inputs.written
+    ]
     return digest(repr(sorted(seen)))

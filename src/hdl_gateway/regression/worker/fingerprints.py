@@ -1,5 +1,5 @@
 """What a path holds, in a form that can be compared later. The gateway uses this too."""
-# pathlib is too slow for this, and must not be imported before the watcher is in place.
+# pathlib is too slow for this, and must not be imported before `ScriptInputs` is in place.
 # ruff: noqa: PTH110, PTH112, PTH115, PTH116, PTH120, PTH123, PTH208
 
 from __future__ import annotations

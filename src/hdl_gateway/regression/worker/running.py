@@ -29,7 +29,7 @@ _ECHOED_BYTES = 8000
 
 
 def follow_tests(
-    request: Any, choice: Any, channel: Channel, chance: SeededRandom, tracker: InputTracker
+    request: Any, choice: Any, channel: Channel, seeded_random: SeededRandom, tracker: InputTracker
 ) -> None:
     rank = {name: number for number, name in enumerate(choice["tests"])}
 
@@ -52,7 +52,7 @@ def follow_tests(
         if hasattr(run, "get_seed"):
             run._seed = choice["seeds"].get(suite.test_names[0]) or run._seed
             seed = run.get_seed()
-        chance.begin_test(suite.name)
+        seeded_random.begin_test(suite.name)
         current.facts = {}
         tracker.begin(rest[-2])
         channel.send("started", names=suite.test_names, log=rest[-1], seed=seed)
@@ -72,7 +72,7 @@ def follow_tests(
             "finished",
             statuses={name: results[name].name for name in suite.test_names},
             seconds=time.time() - start,
-            is_random=chance.is_used,
+            is_random=seeded_random.is_used,
             inputs=tracker.conclude(),
             **current.facts,
         )

@@ -24,7 +24,7 @@ from .tracing import seccomp
 from .tracing.supervisor import Supervision
 
 
-def main(watcher: ScriptInputs, supervision: Supervision, started_with: set[str]) -> None:
+def main(script_inputs: ScriptInputs, supervision: Supervision, started_with: set[str]) -> None:
     # Registered first, so that it comes after the script's own.
     at_exit: list[Callable[[], None]] = []
     worker = os.getpid()
@@ -33,9 +33,9 @@ def main(watcher: ScriptInputs, supervision: Supervision, started_with: set[str]
     installation = _installation()
     finder = VUnitFinder()
     if "--spare" in sys.argv:
-        watcher.start()
+        script_inputs.start()
         finder.preload()
-        watcher.stop()
+        script_inputs.stop()
     request = channel.receive()
     script = request["script"]
     folder = str(Path(script).resolve().parent)
@@ -43,7 +43,7 @@ def main(watcher: ScriptInputs, supervision: Supervision, started_with: set[str]
     importlib.invalidate_caches()
     shadowed = shadowed_modules(folder, started_with)
     is_misloaded = shadowed and "--spare" in sys.argv
-    if is_misloaded or _installation() != installation or watcher.has_seen_changes():
+    if is_misloaded or _installation() != installation or script_inputs.has_seen_changes():
         channel.send("outdated")
         return
     request["environment"] = dict(os.environ)
@@ -64,20 +64,20 @@ def main(watcher: ScriptInputs, supervision: Supervision, started_with: set[str]
     sys.path.insert(0, folder)
     for name in shadowed:
         del sys.modules[name]
-    chance = SeededRandom(request["script_seed"])
+    seeded_random = SeededRandom(request["script_seed"])
 
-    def steer() -> None:
+    def patch_vunit() -> None:
         from .vunit_patches import VUnitPatches
 
-        VUnitPatches(request, channel, watcher, chance, supervision, at_exit)
+        VUnitPatches(request, channel, script_inputs, seeded_random, supervision, at_exit)
 
-    _refuse_restarts(request, channel, watcher)
+    _refuse_restarts(request, channel, script_inputs)
     if seccomp.is_supported():
         shield_calls_from_handlers()
-    finder.on_import = steer
+    finder.on_import = patch_vunit
     sys.meta_path.insert(0, finder)
-    watcher.start(request["output"], request["state"], request["shared_cache"])
-    watcher.note(CONTENT, script)
+    script_inputs.start(request["output"], request["state"], request["shared_cache"])
+    script_inputs.note(CONTENT, script)
     try:
         runpy.run_path(script, run_name="__main__")
     except Exception as error:
@@ -96,12 +96,12 @@ def main(watcher: ScriptInputs, supervision: Supervision, started_with: set[str]
         gc.freeze()
 
 
-def _refuse_restarts(request: Any, channel: Channel, watcher: ScriptInputs) -> None:
+def _refuse_restarts(request: Any, channel: Channel, script_inputs: ScriptInputs) -> None:
     """In another interpreter, the script would run all its tests unseen."""
     worker = os.getpid()
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in ("os.exec", "subprocess.Popen") or not watcher.is_on:
+        if event not in ("os.exec", "subprocess.Popen") or not script_inputs.is_on:
             return
         is_restart = event == "os.exec" or all(
             word in list(arguments[1]) for word in (request["script"], request["output"])

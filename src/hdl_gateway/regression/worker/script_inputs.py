@@ -1,5 +1,5 @@
 """Notes all that the run script looks at, so that the gateway can tell when its answer is old."""
-# pathlib must not be imported before the watcher is in place.
+# pathlib must not be imported before `ScriptInputs` is in place.
 # ruff: noqa: PTH109, PTH112, PTH117, PTH118, PTH120, PTH204
 
 from __future__ import annotations

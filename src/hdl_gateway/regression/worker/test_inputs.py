@@ -20,9 +20,9 @@ _SET_NAME = 15
 
 
 class InputTracker:
-    def __init__(self, supervision: Supervision, watcher: ScriptInputs) -> None:
+    def __init__(self, supervision: Supervision, script_inputs: ScriptInputs) -> None:
         self._supervision = supervision
-        self._watcher = watcher
+        self._script_inputs = script_inputs
         self._doubt = "its files were not watched"
         self._thread = threading.local()
 
@@ -42,7 +42,7 @@ class InputTracker:
             self._doubt = "this system does not let us watch what it opens"
             return
         self._doubt = ""
-        seen = self._watcher.seen
+        seen = self._script_inputs.seen
         sources = {
             source.name: [original, *seen[CONTENT, original]]
             for source in project.get_source_files_in_order()
@@ -54,11 +54,11 @@ class InputTracker:
             "folder": request["input_sets"],
             "ignored": [*libraries, *bytecode, request["overlay"] or request["input_sets"]],
             "sources": sources,
-            "generated": sorted(self._watcher.written),
+            "generated": sorted(self._script_inputs.written),
         }
         self._supervision.ask("observe", setup)
         self.begin(request["output"])
-        self._watcher.on_listing = partial(self._supervision.ask, "note_importing")
+        self._script_inputs.on_listing = partial(self._supervision.ask, "note_importing")
 
     def begin(self, output: str) -> None:
         """Of the calling thread's next test. What lies in `output` is of its own making."""
@@ -81,13 +81,13 @@ class InputTracker:
         """The fields of the gateway's `TestInputs`, and whether the script's own inputs count."""
         if self._doubt or not (found := self._supervision.ask("conclude")):
             doubt = self._doubt or "its inputs could not be stored"
-            return {"doubt": doubt, "variables": sorted(self._watcher.hook_variables)}
-        watcher = self._watcher
+            return {"doubt": doubt, "variables": sorted(self._script_inputs.hook_variables)}
+        script_inputs = self._script_inputs
         variables = {ALL_VARIABLES} if found["reads_environment"] else set()
         if found["uses_hooks"]:
-            watcher.check_numpy()
-            variables |= watcher.hook_variables
-            found["doubt"] = found["doubt"] or watcher.hook_doubt or watcher.doubt
+            script_inputs.check_numpy()
+            variables |= script_inputs.hook_variables
+            found["doubt"] = found["doubt"] or script_inputs.hook_doubt or script_inputs.doubt
         del found["reads_environment"]
         return {**found, "variables": sorted(variables)}
 

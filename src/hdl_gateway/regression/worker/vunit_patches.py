@@ -38,17 +38,17 @@ class VUnitPatches:
         self,
         request: Any,
         channel: Channel,
-        watcher: ScriptInputs,
-        chance: SeededRandom,
+        script_inputs: ScriptInputs,
+        seeded_random: SeededRandom,
         supervision: Supervision,
         at_exit: list[Callable[[], None]],
     ) -> None:
         self._at_exit = at_exit
         self._request = request
         self._channel = channel
-        self._watcher = watcher
-        self._chance = chance
-        self._tracker = InputTracker(supervision, watcher)
+        self._script_inputs = script_inputs
+        self._seeded_random = seeded_random
+        self._tracker = InputTracker(supervision, script_inputs)
         self._warnings = Warnings(str(Path(vunit.__file__).parent))
         self._is_tested = vunit.__version__ in TESTED_VERSIONS
         self._has_started = False
@@ -66,7 +66,10 @@ class VUnitPatches:
         if self._is_tested:
             vunit.VUnit._create_database = lambda ui: self._cache
             # VUnit's own trusts a file whose time is unchanged.
-            cached._file_content_hash = lambda name, *_, **__: (None, watcher.content_of(str(name)))
+            cached._file_content_hash = lambda name, *_, **__: (
+                None,
+                script_inputs.content_of(str(name)),
+            )
             fast_ghdl.install(self._tracker)
             running.skip_idle_work()
 
@@ -96,8 +99,8 @@ class VUnitPatches:
                 "reported on. Give each its own script, and choose one with VUNIT_MCP_RUN_SCRIPT."
             )
         self._has_started = True
-        self._watcher.stop()
-        self._chance.end_script()
+        self._script_inputs.stop()
+        self._seeded_random.end_script()
         graph, model = self._describe(ui, post_run)
         mode = self._request["mode"]
         if mode == "describe":
@@ -115,12 +118,12 @@ class VUnitPatches:
                 for test in model["tests"]
                 if test["name"] in chosen
             )
-        ledger = LibraryState(Path(self._request["output"], "ledger.json"), ui._project, model)
-        changed = ledger.forget_outdated()
+        libraries = LibraryState(Path(self._request["output"], "ledger.json"), ui._project, model)
+        changed = libraries.forget_outdated()
         if self._is_tested:
             fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
-        around(ui, "_compile")(partial(self._compile, ui, ledger))
-        # A test that runs aside is not the regression that `post_run` sums up.
+        around(ui, "_compile")(partial(self._compile, ui, libraries))
+        # A rerun is not the regression that `post_run` sums up.
         sums_up = post_run and not self._request["test_output"]
         save_written = partial(self._tracker.save_written, Path(self._request["written"]))
         try:
@@ -132,15 +135,15 @@ class VUnitPatches:
         self._tracker.follow_epilogue(self._request["output"])
         self._at_exit.append(save_written)
         unknown = {"doubt": "the run script goes on after VUnit's main()"}
-        self._watcher.on_epilogue = partial(self._channel.send, "summed_up", inputs=unknown)
+        self._script_inputs.on_epilogue = partial(self._channel.send, "summed_up", inputs=unknown)
         if not post_run:
             epilogue.on_next_line(self._note_epilogue)
         return is_ok
 
     def _note_epilogue(self) -> None:
         """Like a hook, the rest of the script may use all that it has looked at before."""
-        if self._watcher.on_epilogue:
-            inputs = {"doubt": self._watcher.doubt, "uses_hooks": True}
+        if self._script_inputs.on_epilogue:
+            inputs = {"doubt": self._script_inputs.doubt, "uses_hooks": True}
             self._channel.send("summed_up", inputs=inputs)
 
     def _sum_up(self, post_run: Any, **arguments: Any) -> None:
@@ -159,7 +162,7 @@ class VUnitPatches:
         graph = ui._project.create_dependency_graph()
         try:
             model = describing.describe(
-                ui, self._watcher, graph, self._cache, self._request["environment"]
+                ui, self._script_inputs, graph, self._cache, self._request["environment"]
             )
         except CircularDependencyException as cycle:
             names = " -> ".join(Path(source.name).name for source in cycle.path)
@@ -169,14 +172,14 @@ class VUnitPatches:
             "model",
             **model,
             is_accelerated=self._is_tested and model["simulator"] == "ghdl",
-            script_seed=self._request["script_seed"] if self._chance.is_used else None,
+            script_seed=self._request["script_seed"] if self._seeded_random.is_used else None,
             has_post_run=post_run is not None,
             warnings=self._warnings.all,
             inputs={
-                "paths": self._watcher.observations(),
-                "variables": sorted(self._watcher.variables),
-                "patterns": sorted(self._watcher.patterns),
-                "doubt": self._watcher.doubt,
+                "paths": self._script_inputs.observations(),
+                "variables": sorted(self._script_inputs.variables),
+                "patterns": sorted(self._script_inputs.patterns),
+                "doubt": self._script_inputs.doubt,
             },
         )
         return graph, model
@@ -185,7 +188,9 @@ class VUnitPatches:
         choice = self._channel.receive()
         chosen = set(choice["tests"])
         ui._test_filter = lambda name, attribute_names: name in chosen
-        running.follow_tests(self._request, choice, self._channel, self._chance, self._tracker)
+        running.follow_tests(
+            self._request, choice, self._channel, self._seeded_random, self._tracker
+        )
         return chosen
 
     def _create_simulator(self, original: Original, ui: Any) -> Any:
@@ -198,7 +203,9 @@ class VUnitPatches:
                 f"{cause}. Check that it is installed, and that this VUnit supports its version."
             ) from None
 
-    def _compile(self, ui: Any, ledger: LibraryState, original: Original, simulator: Any) -> None:
+    def _compile(
+        self, ui: Any, libraries: LibraryState, original: Original, simulator: Any
+    ) -> None:
         compiled = []
 
         @around(ui._project, "update")
@@ -209,10 +216,10 @@ class VUnitPatches:
         try:
             original(simulator)
         except CompileError:
-            ledger.note_ended(is_compiled=False)
+            libraries.note_ended(is_compiled=False)
             self._channel.send("compile_failed")
             raise
-        ledger.note_ended(is_compiled=not ui._args.minimal)
+        libraries.note_ended(is_compiled=not ui._args.minimal)
         self._tracker.start(self._request, ui._project, simulator, self._is_customised)
         sys.stdout.flush()
         self._channel.send(

@@ -107,7 +107,7 @@ async def vunit_compile(
 ) -> "CompileSummary":
     """Compile what has changed. Errors and warnings come as file, line, column and message."""
     from hdl_gateway.regression.report import listings
-    from hdl_gateway.regression.run.session import MAX_DIAGNOSTICS
+    from hdl_gateway.regression.run.compilation import MAX_DIAGNOSTICS
 
     project = call.services.project
     done = await project.compile(call.progress)
@@ -145,7 +145,7 @@ async def vunit_run_tests(
     """Compile and run VUnit tests. Gives a verdict, counts, and each failure's kind, message,
     simulation time and source line."""
     from hdl_gateway.regression.report import replies
-    from hdl_gateway.regression.run.runner import RunRequest
+    from hdl_gateway.regression.run.request import RunRequest
 
     request = RunRequest(
         patterns=test_patterns or (),

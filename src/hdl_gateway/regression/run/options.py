@@ -1,0 +1,32 @@
+"""How the run script is to be run."""
+
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from hdl_gateway.regression.report.results import WaveformFormat
+
+# "prepare" stops each test just short of starting GHDL.
+Mode = Literal["describe", "compile", "elaborate", "run", "prepare"]
+
+
+def new_seed() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass(frozen=True)
+class Options:
+    mode: Mode = "run"
+    # For Python's `random`.
+    script_seed: str = field(default_factory=new_seed)
+    threads: int = 1
+    test_timeout_s: float | None = None
+    waveform_format: WaveformFormat | None = None
+    verbose: bool = False
+    # A folder for the tests' output that leaves the last run's logs alone.
+    test_output: Path | None = None
+    # Set for a rerun: the folder that takes its changes to the user's files.
+    overlay: Path | None = None
+    # Whether to find out what each test reads.
+    watches: bool = True
