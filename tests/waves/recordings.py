@@ -5,12 +5,12 @@ import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.waves.pool.files import Files
 from hdl_gateway.waves.pool.store import DiskCache
-from hdl_gateway.waves.queries.find import find
-from hdl_gateway.waves.queries.values import values_at
+from hdl_gateway.waves.questions import Find, ValuesAt
 
 DESIGNS = Path(__file__).with_name("designs")
 OPTIONS = {".ghw": "--wave", ".fst": "--fst", ".vcd": "--vcd"}
@@ -42,14 +42,16 @@ def opened(path):
         yield files.open(path)
 
 
+def reply_to(question, *sources):
+    """The answer, as a tool gives it."""
+    return as_data(question.answer(*sources))
+
+
 def values(source, time, *signals, radix=None):
-    reply = values_at(source, signals=signals, time=parse_time(time), radix=radix)
-    return list(reply["values"].values())
+    return list(ValuesAt(signals, parse_time(time), radix).answer(source).values.values())
 
 
 def intervals(source, condition, from_time=None, to_time=None):
     """As pairs of ns."""
-    reply = find(
-        source, condition=condition, from_time=from_time, to_time=to_time, limit=1000, offset=0
-    )
-    return [tuple(parse_time(time) / NS for time in each.values()) for each in reply["intervals"]]
+    found = Find(condition, 1000, from_time=from_time, to_time=to_time).answer(source)
+    return [(each.start / NS, each.end / NS) for each in found.intervals]

@@ -13,7 +13,7 @@ from hdl_gateway.hdl.types import STD_LOGIC, Array, Enumeration, Integer
 from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.waves.conditions.evaluate import evaluate
 from hdl_gateway.waves.conditions.grammar import parse_condition
-from hdl_gateway.waves.queries.measure import _answers
+from hdl_gateway.waves.queries.latency import _answers
 
 LENGTH = 14
 STATES = ("idle", "busy", "done")

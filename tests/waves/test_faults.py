@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+import sys
 import time
 from contextlib import closing
 from unittest.mock import patch
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves.formats.dumps.vcd import VcdFile
@@ -20,8 +22,9 @@ from hdl_gateway.waves.pool import store as store_module
 from hdl_gateway.waves.pool import worker
 from hdl_gateway.waves.pool.files import Files
 from hdl_gateway.waves.pool.identity import Identity
-from hdl_gateway.waves.pool.messages import Question
+from hdl_gateway.waves.pool.messages import Inquiry
 from hdl_gateway.waves.pool.store import DiskCache
+from hdl_gateway.waves.questions import ValuesAt
 from tests.waves.recordings import OPTIONS, intervals, opened, record, values, vcd
 
 pytestmark = pytest.mark.anyio
@@ -115,12 +118,12 @@ def test_a_file_that_changes_in_mid_question(tmp_path, later, expected):
             path.write_text(later)
         return read(*arguments)
 
-    question = Question("values_at", (path,), {"signals": ["v"], "time": None, "radix": None})
+    inquiry = Inquiry(ValuesAt(("v",)), (path,))
     with (
         closing(Files(DiskCache(Workspace(tmp_path)))) as files,
         patch.object(VcdFile, "read", read_after_change),
     ):
-        reply = worker._answer(question, files, None)
+        reply = as_data(worker._answer(inquiry, files, None))
     assert ("still being written" in reply["why_partial"]) == expected["has_grown"]
     assert (reply["time"], reply["values"]) == (expected["time"], expected["values"])
 
@@ -132,6 +135,34 @@ async def test_a_file_that_is_no_waveform_leaves_the_server_up(gateway, zoo, tmp
     assert (await last_value(gateway))["ok"]
 
 
+async def test_an_error_keeps_its_code_on_the_way_from_the_reader(gateway, tmp_path):
+    (tmp_path / "a.vcd").write_text(vcd(["wire 1 ! other"], "#0\n0!\n"))
+    (tmp_path / "text.vcd").write_text("no waveform")
+    for source, code in (("a.vcd", "not_found"), ("text.vcd", "bad_file"), ("b", "not_found")):
+        assert (await last_value(gateway, source))["code"] == code
+
+
+def test_the_gateway_itself_loads_no_numpy(tmp_path):
+    (tmp_path / "a.vcd").write_text(steps(1, 2))
+    script = """
+import asyncio, pathlib, sys
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.server.app import Gateway
+async def main():
+    async with Gateway(Workspace(pathlib.Path()), ["wave"]) as gateway:
+        for tool, given, is_ok in (
+            ("find", {"condition": "rising_edge(v(1))"}, True),
+            ("plot", {"signals": ["v"]}, True),
+            ("measure", {"signal": "nothing"}, False),
+        ):
+            reply = await gateway.call("wave_" + tool, {"source": "a.vcd", **given})
+            assert reply["ok"] == is_ok
+    assert "numpy" not in sys.modules
+asyncio.run(main())
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
 async def test_a_reader_that_dies_is_reported_and_replaced(gateway, tmp_path):
     (tmp_path / "a.vcd").write_text(steps(1))
     await gateway.call("wave_signals", {"source": "a.vcd"})
@@ -141,6 +172,7 @@ async def test_a_reader_that_dies_is_reported_and_replaced(gateway, tmp_path):
     await asyncio.sleep(0.05)
     reader.kill()
     assert "The waveform reader died" in (await asked)["error"]
+    assert (await asked)["code"] == "crash"
     assert (await last_value(gateway))["values"] == {"v": "0x1"}
 
 

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.waves.formats.dumps.fst_chains import decompress
-from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.waves.queries.values import table
-from tests.waves.recordings import opened, record, values
-
-WHOLE = {"from_time": None, "to_time": None, "radix": None}
+from hdl_gateway.waves.questions import (
+    Diff,
+    Tabulate,
+)
+from tests.waves.recordings import opened, record, reply_to, values
 
 
 def unwrapped(zoo):
@@ -21,7 +21,7 @@ def unwrapped(zoo):
 def test_a_long_run_has_the_same_values_as_its_ghw(tmp_path):
     fst, ghw = (record("zoo", tmp_path / name, "-gcycles=3000") for name in ("a.fst", "a.ghw"))
     with opened(fst) as ours, opened(ghw) as theirs:
-        reply = diff(ours, theirs, signals=(), **WHOLE)
+        reply = reply_to(Diff(), ours, theirs)
     assert reply == {
         "diverges": False,
         "compared": 20,
@@ -55,10 +55,9 @@ def test_a_damaged_byte_never_gives_a_traceback(zoo, tmp_path_factory, form, pla
     data[place * 7919 % len(data)] = byte
     path = tmp_path_factory.getbasetemp() / "damaged"
     path.write_bytes(data)
-    options = {"clock": None, "edge": "rising", "condition": None, "limit": 100, "offset": 0}
     try:
         with opened(path) as source:
-            outcome = table(source, signals=["*"], **options, **WHOLE)["rows"]
+            outcome = reply_to(Tabulate(("*",), limit=100), source)["rows"]
     except GatewayError as error:
         outcome = str(error)
     assert outcome

@@ -3,12 +3,13 @@
 import pytest
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.waves.queries.listing import list_signals
-from hdl_gateway.waves.queries.measure import measure_signal
-from tests.waves.recordings import intervals, opened, record, values, vcd
+from hdl_gateway.waves.questions import (
+    Diff,
+    ListSignals,
+    MeasureSignal,
+)
+from tests.waves.recordings import intervals, opened, record, reply_to, values, vcd
 
-WHOLE = {"from_time": None, "to_time": None, "radix": None}
 DUMPS = ["mcode.fst", "mcode.vcd", "llvm.fst"]
 
 
@@ -79,8 +80,8 @@ def test_what_the_llvm_back_end_left_out_of_an_fst_is_refused(runs, signal, word
     with opened(runs["llvm.fst"]) as source:
         for ask in (
             lambda: values(source, "15 ns", signal),
-            lambda: measure_signal(source, signal=signal, **WHOLE),
-            lambda: diff(source, source, signals=[signal], **WHOLE),
+            lambda: reply_to(MeasureSignal(signal), source),
+            lambda: reply_to(Diff((signal,)), source, source),
         ):
             with pytest.raises(GatewayError, match=wording):
                 ask()
@@ -90,24 +91,24 @@ def test_an_enumeration_without_literals_shows_its_positions(runs):
     with opened(runs["mcode.fst"]) as source, opened(runs["mcode.ghw"]) as truth:
         assert values(source, "10 ns", "heading") == ["val(1)"]
         assert intervals(source, "heading = 2") == [(20, 30)]
-        assert not diff(source, truth, signals=(), **WHOLE)["diverges"]
+        assert not reply_to(Diff(), source, truth)["diverges"]
 
 
 def test_extremes_that_depend_on_a_sign_need_a_radix(runs):
     with opened(runs["mcode.vcd"]) as source:
-        reply = measure_signal(source, signal="offset", **WHOLE)
+        reply = reply_to(MeasureSignal("offset"), source)
         assert "min" not in reply
         assert "radix decimal" in reply["note"]
-        reply = measure_signal(source, signal="offset", **WHOLE | {"radix": "decimal"})
+        reply = reply_to(MeasureSignal("offset", "decimal"), source)
         assert (reply["min"], reply["max"]) == ("-9", "100")
-        assert measure_signal(source, signal="small", **WHOLE)["max"] == "0x5A"
+        assert reply_to(MeasureSignal("small"), source)["max"] == "0x5A"
 
 
 def test_what_a_vcd_leaves_out_is_named(runs):
     absent = {"total": 1, "signals": ["lossy.heading"]}
     with opened(runs["mcode.vcd"]) as source:
-        assert list_signals(source, pattern="", limit=1, offset=0)["not_recorded"] == absent
-        assert diff(source, source, signals=(), **WHOLE)["not_recorded"] == absent
+        assert reply_to(ListSignals(limit=1), source)["not_recorded"] == absent
+        assert reply_to(Diff(), source, source)["not_recorded"] == absent
 
 
 def test_systemverilog_integers_may_be_unsigned(open_text):
@@ -117,4 +118,4 @@ def test_systemverilog_integers_may_be_unsigned(open_text):
         intervals(source, "b > n")
     other = open_text(vcd(["integer 32 ! b"], "#0 b11111111 !\n#5\n"))
     with pytest.raises(GatewayError, match="may or may not be signed"):
-        diff(source, other, signals=(), **WHOLE)
+        reply_to(Diff(), source, other)

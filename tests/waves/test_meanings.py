@@ -3,11 +3,13 @@
 import pytest
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.waves.queries.measure import measure_latency, measure_signal
-from tests.waves.recordings import intervals, opened, record, values, vcd
+from hdl_gateway.waves.questions import (
+    Diff,
+    MeasureLatency,
+    MeasureSignal,
+)
+from tests.waves.recordings import intervals, opened, record, reply_to, values, vcd
 
-WHOLE = {"from_time": None, "to_time": None, "radix": None}
 TEXT = ["string 0 ! s"]
 
 
@@ -28,7 +30,7 @@ def test_letter_case_counts_in_text(open_text, hidden):
     assert intervals(source, "s = hello") == [(6, 9)]
     assert intervals(hidden[0], r"mode = \Run\ ") == [(0, 5)]
     pair = (open_text(vcd(TEXT, f"#0\ns{word} !\n#9\n")) for word in ("Hello", "hELLO"))
-    assert diff(*pair, signals=(), **WHOLE)["diverges"]
+    assert reply_to(Diff(), *pair)["diverges"]
 
 
 @pytest.mark.parametrize(("writer", "expected"), [("nvc 1.13", "Ã©"), ("Icarus", "é")])
@@ -40,16 +42,16 @@ def test_the_text_of_vhdl_is_latin_1(open_text, writer, expected):
 
 def test_a_boolean_vector_is_the_same_in_each_format(hidden):
     for pair in (hidden, hidden[::-1]):
-        assert diff(*pair, signals=["flags"], **WHOLE)["diverges"] is False
+        assert reply_to(Diff(("flags",)), *pair)["diverges"] is False
 
 
 def test_edges_within_a_time_step_are_told_of(hidden):
     ghw, fst = hidden
-    assert measure_signal(ghw, signal="gated", **WHOLE)["clock_glitches"]["first"] == {
+    assert reply_to(MeasureSignal("gated"), ghw)["clock_glitches"]["first"] == {
         "hidden.gated": "15 ns"
     }
-    assert "clock_glitches" not in measure_signal(ghw, signal="clk", **WHOLE)
-    assert "no delta cycles" in measure_signal(fst, signal="gated", **WHOLE)["unseen"]
+    assert "clock_glitches" not in reply_to(MeasureSignal("clk"), ghw)
+    assert "no delta cycles" in reply_to(MeasureSignal("gated"), fst)["unseen"]
 
 
 def test_negations_do_not_change_what_an_edge_samples(hidden):
@@ -70,7 +72,7 @@ def test_a_narrow_integer_has_no_known_sign(open_text):
 def test_no_period_or_pulse_spans_an_unknown_stretch(open_text):
     changes = zip((0, 5, 10, 12, 27, 30, 35, 40, 45), "010x10101", strict=True)
     body = "".join(f"#{time}\n{bit}!\n" for time, bit in changes) + "#50\n"
-    reply = measure_signal(open_text(vcd(["wire 1 ! clk"], body)), signal="clk", **WHOLE)
+    reply = reply_to(MeasureSignal("clk"), open_text(vcd(["wire 1 ! clk"], body)))
     assert (reply["period"]["max"], reply["frequency_hz"], reply["duty"]) == ("10 ns", 1e8, 0.5)
     assert reply["high_pulse"]["min"] == reply["low_pulse"]["min"] == "5 ns"
 
@@ -78,14 +80,7 @@ def test_no_period_or_pulse_spans_an_unknown_stretch(open_text):
 def test_a_latency_over_an_unknown_stretch_says_so(open_text):
     body = "#0\n0!\n0?\n#5\n1!\n#12\nx!\nx?\n#27\n1!\n0?\n#35\n1?\n#40\n"
     source = open_text(vcd(["wire 1 ! req", "wire 1 ? ack"], body))
-    reply = measure_latency(
-        source,
-        from_condition="req",
-        to_condition="ack",
-        pairing="next",
-        from_time=None,
-        to_time=None,
-    )
+    reply = reply_to(MeasureLatency("req", "ack"), source)
     assert reply["unknown_from"]["first"] == {"req": "12 ns", "ack": "12 ns"}
 
 

@@ -7,10 +7,10 @@ import pytest
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.server.app import Gateway
-from hdl_gateway.waves.queries.diff import diff
-from tests.waves.recordings import DESIGNS, intervals, opened, record, values, vcd
-
-WHOLE = {"signals": (), "from_time": None, "to_time": None, "radix": None}
+from hdl_gateway.waves.questions import (
+    Diff,
+)
+from tests.waves.recordings import DESIGNS, intervals, opened, record, reply_to, values, vcd
 
 
 def timed(folder, resolution, *generics):
@@ -27,7 +27,7 @@ def test_the_units_of_time_tell_the_resolution(tmp_path, resolution):
         assert intervals(source, "rising_edge(step) and delay = 3000 ps") == [(5, 5)]
         for bound in ("1 min", "1 hr", "1 s", ".5 us"):
             assert intervals(source, f"delay < {bound} and not step") == [(0, 5)]
-        assert diff(source, fine, **WHOLE)["diverges"] is False
+        assert reply_to(Diff(), source, fine)["diverges"] is False
 
 
 def test_a_coarse_run_may_outlast_the_femtoseconds(tmp_path):
@@ -58,7 +58,7 @@ def test_the_fst_of_llvm_has_no_top_level(tmp_path):
     fst = record("timed", tmp_path / "a.fst", backend="llvm")
     with opened(fst) as bare, opened(timed(tmp_path, "fs")) as whole:
         for sources in ((bare, whole), (whole, bare)):
-            reply = diff(*sources, **WHOLE)
+            reply = reply_to(Diff(), *sources)
             assert (reply["diverges"], reply["compared"]) == (False, 2)
 
 

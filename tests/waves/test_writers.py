@@ -10,11 +10,12 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, SEC
 from hdl_gateway.server.app import Gateway
-from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.waves.queries.values import values_at
-from tests.waves.recordings import intervals, opened, values, vcd
+from hdl_gateway.waves.questions import (
+    Diff,
+    ValuesAt,
+)
+from tests.waves.recordings import intervals, opened, reply_to, values, vcd
 
-WHOLE = {"from_time": None, "to_time": None, "radix": None}
 BIT = ["wire 1 ! a"]
 
 
@@ -84,10 +85,10 @@ def test_runs_of_other_lengths_and_offsets_are_compared(open_text):
         "$timezero 2000 $end " + vcd(BIT, "#0\n0!\n#5000\n1!\n#6500\n0!\n#7000\n", "1 ms")
     )
     for pair in ((long, short), (short, long)):
-        reply = diff(*pair, signals=(), **WHOLE)
+        reply = reply_to(Diff(), *pair)
         assert reply["time"] == "8500000000 ns"
         assert reply["range"] == {"start": "2000000000 ns", "end": "9000000000 ns"}
-        assert not diff(*pair, signals=(), **WHOLE | {"to_time": 8 * SEC})["diverges"]
+        assert not reply_to(Diff(to_time=8 * SEC), *pair)["diverges"]
 
 
 @pytest.mark.anyio
@@ -146,10 +147,10 @@ def test_a_file_cut_between_any_two_lines_gives_true_values_or_says_so(open_text
     lines = ["#0", "0!", "0?", "#5", "1!", "1?", "#9", "0!", "0?"]
     for count in range(2, len(lines)):
         source = open_text(vcd([*BIT, "wire 1 ? b"], "\n".join(lines[:count]) + "\n"))
-        reply = values_at(source, signals=["a", "b"], time=None, radix=None)
+        reply = reply_to(ValuesAt(("a", "b"), None), source)
         assert {"why_partial", "unconfirmed"} & reply.keys()
         if source.span.end > 5 * NS:
-            reply = values_at(source, signals=["a", "b"], time=5 * NS, radix=None)
+            reply = reply_to(ValuesAt(("a", "b"), 5 * NS), source)
             assert reply == {"time": "5 ns", "values": {"a": "1", "b": "1"}}
 
 

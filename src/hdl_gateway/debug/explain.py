@@ -1,7 +1,6 @@
 """From a failed test to one reply that holds what is needed to find its cause."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic_core import to_json
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
 from hdl_gateway.core.replies import as_data, fitting
-from hdl_gateway.core.workspace import Workspace, claim, prune
+from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug.evidence import Evidence, gather
 from hdl_gateway.debug.sources import lines_around
 from hdl_gateway.design.elaborating import Elaboration
@@ -24,7 +23,9 @@ from hdl_gateway.regression.report.replies import failure_of
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.compilation import CompileError
 from hdl_gateway.regression.service import Project
-from hdl_gateway.waves.service import MAX_PICTURES, Waves
+from hdl_gateway.waves.pictures.folder import new_picture
+from hdl_gateway.waves.questions import Diff
+from hdl_gateway.waves.service import Waves
 
 MAX_REPLY_BYTES = 5950
 MAX_DIVERGING = 3
@@ -140,7 +141,7 @@ async def _divergence(project: Project, waves: Waves, result: TestResult, wavefo
     end = None if result.failure.time is None else result.failure.time + 1
     found: Reply = {"passing_source": project.workspace.relative(passed.waveform)}
     try:
-        diff = await waves.diff(waveform, passed.waveform, [f"{top}.*"], to_time=end)
+        diff = as_data(await waves.ask(Diff((f"{top}.*",), to_time=end), waveform, passed.waveform))
     except GatewayError as error:
         return {"divergence": found | {"note": excerpt(str(error), 200)}}
     found["time"] = diff.get("time")
@@ -181,9 +182,7 @@ async def _signals(project: Project, evidence: Evidence, design: Design, reply: 
         [each["path"] for each in divergence.get("signals", [])],
         parse_time(divergence["time"]) if divergence.get("time") else None,
     )
-    folder = project.workspace.state_dir("plots")
-    prune(folder, MAX_PICTURES)
-    picture = claim(folder / f"{secrets.token_hex(4)}.png")
+    picture = new_picture(project.workspace)
     room = MAX_REPLY_BYTES - len(to_json(reply))
     return await asyncio.to_thread(analyse, case, project.workspace, picture, room)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import LimitError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Real, Record, ValueType
 from hdl_gateway.hdl.values.formatting import UNKNOWN
@@ -30,7 +30,7 @@ MAX_HISTORY_BYTES = 2**30
 _ROWS_PER_PASS = 2**14
 
 
-class TooLargeError(GatewayError):
+class TooLargeError(LimitError):
     pass
 
 

@@ -1,32 +1,33 @@
-"""The questions that can be put to a waveform. Times are in femtoseconds."""
+"""Putting questions to waveforms, from the gateway's process."""
 
-import copy
-import secrets
 from collections import OrderedDict
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
 
-from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
-from hdl_gateway.core.workspace import Workspace, claim, prune
-from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.core.errors import NotFoundError, did_you_mean, excerpt
+from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.waves.answers import Answer
 from hdl_gateway.waves.pool.identity import Identity
 from hdl_gateway.waves.pool.live import LiveSource
-from hdl_gateway.waves.pool.messages import Question, Reply
 from hdl_gateway.waves.pool.readers import Readers
+from hdl_gateway.waves.questions import Question
 
 # A path is trusted: one that a user typed goes through `Waves.file` first.
 WaveSource = Path | LiveSource
 
-MAX_REMEMBERED_REPLIES = 128
-MAX_PICTURES = 100
+MAX_REMEMBERED_ANSWERS = 128
+
+_A = TypeVar("_A", bound=Answer)
 
 
 class Waves:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._readers = Readers(workspace.root)
-        self._replies: OrderedDict[str, Reply] = OrderedDict()
+        self._answers: OrderedDict[tuple[Question[Answer], tuple[Identity, ...]], Any] = (
+            OrderedDict()
+        )
 
     def warm_up(self) -> None:
         """Starts a reader in the background, so that the first question does not wait for it."""
@@ -44,182 +45,32 @@ class Waves:
                 if each.suffix.lower() in (".ghw", ".fst", ".vcd")
             )
             hint = did_you_mean(name, map(self._workspace.relative, files))
-            raise GatewayError(
+            raise NotFoundError(
                 f"There is no file {excerpt(name)}.{hint} A source is a GHW, FST or VCD file, "
                 "test:NAME, live or live:TARGET."
             )
         return path
 
-    async def signals(
-        self, source: WaveSource, pattern: str = "", *, limit: int = 100, offset: int = 0
-    ) -> Reply:
-        return await self._ask("list_signals", source, pattern=pattern, limit=limit, offset=offset)
+    async def ask(self, question: Question[_A], *sources: WaveSource) -> _A:
+        identities = tuple(Identity.of(each) for each in sources if isinstance(each, Path))
+        if not question.is_remembered or len(identities) < len(sources):
+            return _with_targets(await self._readers.ask(question, sources), sources)
+        if (key := (question, identities)) in self._answers:
+            self._answers.move_to_end(key)
+            answer: _A = self._answers[key]
+            return answer
+        are_settled = all(map(Identity.is_settled, identities))
+        answer = await self._readers.ask(question, sources)
+        if are_settled and all(Identity.of(each.path) == each for each in identities):
+            self._answers[key] = answer
+            if len(self._answers) > MAX_REMEMBERED_ANSWERS:
+                self._answers.popitem(last=False)
+        return answer
 
-    async def values_at(
-        self,
-        source: WaveSource,
-        signals: Sequence[str],
-        time: int | None = None,
-        *,
-        radix: Radix | None = None,
-    ) -> Reply:
-        """With no time, at the last that the source has."""
-        return await self._ask("values_at", source, signals=signals, time=time, radix=radix)
 
-    async def table(
-        self,
-        source: WaveSource,
-        signals: Sequence[str],
-        from_time: int | None = None,
-        to_time: int | None = None,
-        *,
-        clock: str | None = None,
-        edge: Literal["rising", "falling"] = "rising",
-        condition: str | None = None,
-        radix: Radix | None = None,
-        limit: int = 50,
-        offset: int = 0,
-    ) -> Reply:
-        """A row for each change, or for each edge of `clock`; only those that meet `condition`."""
-        return await self._ask(
-            "table",
-            source,
-            signals=signals,
-            from_time=from_time,
-            to_time=to_time,
-            clock=clock,
-            edge=edge,
-            condition=condition,
-            radix=radix,
-            limit=limit,
-            offset=offset,
-        )
-
-    async def find(
-        self,
-        source: WaveSource,
-        condition: str,
-        from_time: int | None = None,
-        to_time: int | None = None,
-        *,
-        limit: int = 50,
-        offset: int = 0,
-    ) -> Reply:
-        return await self._ask(
-            "find",
-            source,
-            condition=condition,
-            from_time=from_time,
-            to_time=to_time,
-            limit=limit,
-            offset=offset,
-        )
-
-    async def measure(
-        self,
-        source: WaveSource,
-        signal: str,
-        from_time: int | None = None,
-        to_time: int | None = None,
-        *,
-        radix: Radix | None = None,
-    ) -> Reply:
-        return await self._ask(
-            "measure_signal",
-            source,
-            signal=signal,
-            from_time=from_time,
-            to_time=to_time,
-            radix=radix,
-        )
-
-    async def latency(
-        self,
-        source: WaveSource,
-        from_condition: str,
-        to_condition: str,
-        from_time: int | None = None,
-        to_time: int | None = None,
-        *,
-        pairing: Literal["next", "in_order"] = "next",
-    ) -> Reply:
-        return await self._ask(
-            "measure_latency",
-            source,
-            from_condition=from_condition,
-            to_condition=to_condition,
-            pairing=pairing,
-            from_time=from_time,
-            to_time=to_time,
-        )
-
-    async def diff(
-        self,
-        source: WaveSource,
-        other: WaveSource,
-        signals: Sequence[str] = (),
-        from_time: int | None = None,
-        to_time: int | None = None,
-        *,
-        radix: Radix | None = None,
-    ) -> Reply:
-        return await self._ask(
-            "diff",
-            source,
-            other,
-            signals=signals,
-            from_time=from_time,
-            to_time=to_time,
-            radix=radix,
-        )
-
-    async def plot(
-        self,
-        source: WaveSource,
-        signals: Sequence[str],
-        from_time: int | None = None,
-        to_time: int | None = None,
-        *,
-        markers: Sequence[int] = (),
-        radix: Radix | None = None,
-        save_view: bool = False,
-    ) -> Reply:
-        if save_view and not isinstance(source, Path):
-            raise GatewayError("A view needs a file. For a live target, use vcc_wave_add.")
-        folder = self._workspace.state_dir("plots")
-        prune(folder, MAX_PICTURES)
-        picture = claim(folder / f"{secrets.token_hex(4)}.png")
-        files = {"picture": picture}
-        if save_view:
-            files["view"] = claim(picture.with_suffix(".gtkw"))
-        reply = await self._ask(
-            "plot",
-            source,
-            signals=signals,
-            from_time=from_time,
-            to_time=to_time,
-            markers=markers,
-            radix=radix,
-            picture=picture,
-            view=files.get("view"),
-        )
-        return {field: self._workspace.relative(path) for field, path in files.items()} | reply
-
-    async def _ask(self, query: str, *sources: WaveSource, **arguments: Any) -> Reply:
-        paths = tuple(each if isinstance(each, Path) else None for each in sources)
-        question = Question(query, paths, arguments)
-        identities = [Identity.of(path) for path in paths if path]
-        key = repr((question, identities))
-        if key in self._replies:
-            self._replies.move_to_end(key)
-            return copy.deepcopy(self._replies[key])
-        is_lasting = all(paths) and query != "plot" and all(map(Identity.is_settled, identities))
-        reply = await self._readers.ask(question, sources)
-        for field, source in zip(("target", "other_target"), sources, strict=False):
-            if not isinstance(source, Path):
-                reply |= {field: source.name, **source.take_news()}
-        if is_lasting and all(Identity.of(each.path) == each for each in identities):
-            self._replies[key] = copy.deepcopy(reply)
-            if len(self._replies) > MAX_REMEMBERED_REPLIES:
-                self._replies.popitem(last=False)
-        return reply
+def _with_targets(answer: _A, sources: tuple[WaveSource, ...]) -> _A:
+    for field, source in zip(("target", "other_target"), sources, strict=False):
+        if not isinstance(source, Path):
+            told: dict[str, Any] = {field: source.name, **source.take_news()}
+            answer = replace(answer, **told)
+    return answer

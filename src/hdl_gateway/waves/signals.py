@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase, translate
 from functools import cached_property
 from itertools import islice
 
-from hdl_gateway.core.errors import GatewayError, excerpt, near_names
+from hdl_gateway.core.errors import GatewayError, NotFoundError, excerpt, near_names
 from hdl_gateway.hdl.paths import SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Array, Record, ValueType, select
 from hdl_gateway.waves.fields import PartMatcher
@@ -15,7 +15,7 @@ from hdl_gateway.waves.fields import PartMatcher
 _MAX_NAMES_COMPARED = 20_000
 
 
-class NoSuchSignalError(GatewayError):
+class NoSuchSignalError(NotFoundError):
     pass
 
 
@@ -199,7 +199,7 @@ class SignalIndex:
 
 
 def not_recorded(path: SignalPath) -> GatewayError:
-    return GatewayError(
+    return NotFoundError(
         f"{format_path(path)} is not recorded. GHDL's VCD leaves out enumerations, records and "
         "arrays: record the run as GHW. A GHW or a live run lacks the types whose bounds GHDL does "
         "not tell, as from a generic package: record the run as FST with GHDL's mcode."

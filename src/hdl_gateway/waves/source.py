@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import format_time
+from hdl_gateway.waves.answers import Doubt, Interval
 from hdl_gateway.waves.history import Budget, Deltas, History
-from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
 
@@ -51,17 +51,17 @@ class Span:
             )
         return Window(start, max(end, start + 1), end, base)
 
-    def doubt(self, latest: int) -> Reply:
-        """The fields for a reply that rests on the values after the time step `latest`."""
+    def doubt(self, latest: int) -> Doubt:
+        """For an answer that rests on the values after the time step `latest`."""
         if latest < self.end or self.last_step == "closed":
-            return {}
+            return Doubt()
         reason = (
             f"This answer rests on the file's last time step, {self.timebase.text(self.end)}, "
             "which nothing closes: if the file was cut there, changes at that time are missing."
         )
         if self.last_step == "empty":
-            return {"unconfirmed": reason}
-        return {"partial": True, "why_partial": reason}
+            return Doubt(unconfirmed=reason)
+        return Doubt(partial=True, why_partial=reason)
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,9 @@ class Window:
     end: int
     timebase: Timebase = FEMTOSECONDS
 
-    def as_reply(self) -> Reply:
-        return {"start": self.timebase.text(self.start), "end": self.timebase.text(self.end)}
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.timebase.time(self.start), self.timebase.time(self.end))
 
 
 class Source(Protocol):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.hdl.time import MAX_TIME, format_time
+from hdl_gateway.core.errors import UnsupportedError
+from hdl_gateway.hdl.time import MAX_TIME, Time, format_time
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,20 @@ class Timebase:
     def count(self, time: int) -> int:
         count, rest = divmod(time - self.origin, self.unit)
         if rest:
-            raise GatewayError(
+            raise UnsupportedError(
                 f"This file is so long that its times count in steps of {format_time(self.unit)}; "
                 f"{format_time(time)} is finer."
             )
         return count
 
-    def time(self, count: int) -> int:
-        return int(count) * self.unit + self.origin
+    def time(self, count: int) -> Time:
+        return Time(int(count) * self.unit + self.origin)
 
     def text(self, count: int) -> str:
         return format_time(self.time(count))
 
-    def length_text(self, counts: int) -> str:
-        return format_time(int(counts) * self.unit)
+    def length(self, counts: int) -> Time:
+        return Time(int(counts) * self.unit)
 
 
 FEMTOSECONDS = Timebase()

@@ -1,15 +1,29 @@
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import Field
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import parse_signed_time
 from hdl_gateway.server.tools import Call, Effect, Toolset
 
 if TYPE_CHECKING:
+    from hdl_gateway.waves.answers import (
+        Answer,
+        Difference,
+        Drawing,
+        Latencies,
+        Occurrences,
+        SignalList,
+        SignalMeasures,
+        Snapshot,
+        ValueTable,
+    )
+    from hdl_gateway.waves.questions import Question
     from hdl_gateway.waves.service import WaveSource
+
+_A = TypeVar("_A", bound="Answer")
 
 toolset = Toolset(
     "wave_ tools answer questions about signals over time. A source is a GHW, FST or VCD file, "
@@ -42,10 +56,11 @@ async def wave_signals(
     ] = "",
     limit: Limit = 100,
     offset: Offset = 0,
-) -> Reply:
+) -> "SignalList":
     """List a waveform's signals with their types, and its time range."""
-    found = await _resolve(call, source)
-    return await call.services.waves.signals(found, pattern, limit=limit, offset=offset)
+    from hdl_gateway.waves.questions import ListSignals
+
+    return await _ask(call, ListSignals(pattern, limit, offset), source)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -62,27 +77,19 @@ async def wave_values(
     radix: ShownAs = None,
     limit: Limit = 50,
     offset: Offset = 0,
-) -> Reply:
+) -> "Snapshot | ValueTable":
     """Values at one time; or, given a range, clock or condition, a table with a row per change
     or clock edge. A clock with a condition such as "valid and ready" lists a bus's transfers."""
+    from hdl_gateway.waves.questions import Tabulate, ValuesAt
+
     is_table = any(each is not None for each in (from_time, to_time, clock, condition))
     if is_table and time is not None:
         raise GatewayError("Give either time, or any of from_time, to_time, clock and condition.")
-    waves, found = call.services.waves, await _resolve(call, source)
     if not is_table:
-        return await waves.values_at(found, signals, _time(time), radix=radix)
-    return await waves.table(
-        found,
-        signals,
-        _time(from_time),
-        _time(to_time),
-        clock=clock,
-        edge=edge,
-        condition=condition,
-        radix=radix,
-        limit=limit,
-        offset=offset,
-    )
+        return await _ask(call, ValuesAt(tuple(signals), _time(time), radix), source)
+    times = _range(from_time, to_time)
+    question = Tabulate(tuple(signals), clock, edge, condition, radix, limit, offset, **times)
+    return await _ask(call, question, source)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -94,10 +101,11 @@ async def wave_find(
     to_time: To = None,
     limit: Limit = 50,
     offset: Offset = 0,
-) -> Reply:
+) -> "Occurrences":
     """Find when a condition holds. The total is exact. An edge ends where it starts."""
-    found, times = await _resolve(call, source), (_time(from_time), _time(to_time))
-    return await call.services.waves.find(found, condition, *times, limit=limit, offset=offset)
+    from hdl_gateway.waves.questions import Find
+
+    return await _ask(call, Find(condition, limit, offset, **_range(from_time, to_time)), source)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -113,15 +121,17 @@ async def wave_measure(
     from_time: From = None,
     to_time: To = None,
     radix: ShownAs = None,
-) -> Reply:
+) -> "SignalMeasures | Latencies":
     """Measure a signal (period, duty, time unknown, extremes, state visits and transitions), or
     the latency from one condition becoming true to another."""
-    waves, times = call.services.waves, (_time(from_time), _time(to_time))
+    from hdl_gateway.waves.questions import MeasureLatency, MeasureSignal
+
+    times = _range(from_time, to_time)
     if signal and not from_condition and not to_condition:
-        return await waves.measure(await _resolve(call, source), signal, *times, radix=radix)
+        return await _ask(call, MeasureSignal(signal, radix, **times), source)
     if from_condition and to_condition and not signal:
-        found = await _resolve(call, source)
-        return await waves.latency(found, from_condition, to_condition, *times, pairing=pairing)
+        question = MeasureLatency(from_condition, to_condition, pairing, **times)
+        return await _ask(call, question, source)
     raise GatewayError("Give either signal, or both from_condition and to_condition.")
 
 
@@ -136,11 +146,12 @@ async def wave_diff(
     from_time: From = None,
     to_time: To = None,
     radix: ShownAs = None,
-) -> Reply:
+) -> "Difference":
     """Find the first time at which two runs differ, and in which signals."""
-    sources = await _resolve(call, source), await _resolve(call, other)
-    times = _time(from_time), _time(to_time)
-    return await call.services.waves.diff(*sources, signals or (), *times, radix=radix)
+    from hdl_gateway.waves.questions import Diff
+
+    question = Diff(tuple(signals or ()), radix, **_range(from_time, to_time))
+    return await _ask(call, question, source, other)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -153,14 +164,24 @@ async def wave_plot(
     markers: Annotated[list[str] | None, Field(max_length=26, description="Times to mark")] = None,
     radix: ShownAs = None,
     save_view: Annotated[bool, Field(description="Also save a GTKWave view")] = False,
-) -> Reply:
+) -> "Drawing":
     """Draw a timing diagram as a PNG. Unknown values are red; solid bands are dense changes."""
-    found, times = await _resolve(call, source), (_time(from_time), _time(to_time))
-    marked = [parse_signed_time(each) for each in markers or ()]
-    waves = call.services.waves
-    return await waves.plot(
-        found, signals, *times, markers=marked, radix=radix, save_view=save_view
-    )
+    from hdl_gateway.waves.pictures.folder import new_picture, view_beside
+    from hdl_gateway.waves.questions import Plot
+
+    found, times = await _resolve(call, source), _range(from_time, to_time)
+    if save_view and not isinstance(found, Path):
+        raise GatewayError("A view needs a file. For a live target, use vcc_wave_add.")
+    marked = tuple(map(parse_signed_time, markers or ()))
+    picture = new_picture(call.services.workspace)
+    view = view_beside(picture) if save_view else None
+    question = Plot(tuple(signals), picture, view, marked, radix, **times)
+    return await call.services.waves.ask(question, found)
+
+
+async def _ask(call: Call, question: "Question[_A]", *sources: str) -> "_A":
+    found = [await _resolve(call, each) for each in sources]
+    return await call.services.waves.ask(question, *found)
 
 
 async def _resolve(call: Call, source: str) -> "WaveSource":
@@ -170,6 +191,10 @@ async def _resolve(call: Call, source: str) -> "WaveSource":
     if scheme == "test" and name:
         return await call.services.project.recording(name)
     return call.services.waves.file(source)
+
+
+def _range(from_time: str | None, to_time: str | None) -> dict[str, int | None]:
+    return {"from_time": _time(from_time), "to_time": _time(to_time)}
 
 
 def _time(text: str | None) -> int | None:

@@ -5,15 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdl_gateway.hdl.time import MAX_TIME, Time
+from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.waves.answers import Interval
 from hdl_gateway.waves.history import Mask, Times, merge_times
 from hdl_gateway.waves.source import Window
-
-
-@dataclass(frozen=True)
-class Interval:
-    start: Time
-    end: Time
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +83,6 @@ class Intervals:
         ends = self.starts[page] if self.are_instants else np.minimum(self.ends[page], window.end)
         time = window.timebase.time
         return [
-            Interval(Time(time(start)), Time(time(end)))
+            Interval(time(start), time(end))
             for start, end in zip(self.starts[page].tolist(), ends.tolist(), strict=True)
         ]

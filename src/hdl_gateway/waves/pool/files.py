@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import BadFileError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.formats.dumps.fst import FstFile, is_fst
 from hdl_gateway.waves.formats.dumps.vcd import VcdFile
@@ -204,12 +204,12 @@ class FileSource:
         """By its contents, since a name may mislead."""
         path, head = self.identity.path, self._sample
         if not head.strip():
-            raise GatewayError(f"{path.name} is empty. Its simulation may not have started.")
+            raise BadFileError(f"{path.name} is empty. Its simulation may not have started.")
         if head.startswith(MAGIC):
             return GhwFile(path)
         is_vcd = head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"$")
         if not is_vcd and not is_fst(head):
-            raise GatewayError(
+            raise BadFileError(
                 f"{path.name} is not a GHW, FST or VCD file: it begins with {head[:12]!r}. Unpack "
                 "it if it is compressed, and save a VCD as ASCII or UTF-8."
             )
@@ -228,7 +228,7 @@ class FileSource:
             yield
         except (ValueError, IndexError, OverflowError, RecursionError, struct.error) as error:
             cause = error if isinstance(error, ValueError) else "it is damaged"
-            raise GatewayError(f"{self.identity.path.name} cannot be read: {cause}.") from None
+            raise BadFileError(f"{self.identity.path.name} cannot be read: {cause}.") from None
 
 
 def _size(history: History) -> int:

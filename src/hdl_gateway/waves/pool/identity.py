@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import BadFileError
 
 _CLOCK_TICK_NS = 20 * 10**6
 _COARSE_CLOCK_TICK_NS = 2 * 10**9
@@ -24,7 +24,7 @@ class Identity:
     def of(path: Path) -> "Identity":
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise GatewayError(f"{path.name} is not a file. Give a GHW, FST or VCD file.")
+            raise BadFileError(f"{path.name} is not a file. Give a GHW, FST or VCD file.")
         return Identity(path, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
     def is_settled(self) -> bool:

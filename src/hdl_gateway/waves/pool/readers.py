@@ -6,11 +6,14 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import CrashError, GatewayError
 from hdl_gateway.toolchain import process
+from hdl_gateway.waves.answers import Answer
 from hdl_gateway.waves.pool.live import LiveSource
-from hdl_gateway.waves.pool.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
+from hdl_gateway.waves.pool.messages import LENGTH, Inquiry, LiveCall, Refusal, encode
+from hdl_gateway.waves.questions import Question
 
 MAX_READERS = 3
 
@@ -26,6 +29,7 @@ _ENVIRONMENT = {
 }
 
 _Reader = asyncio.subprocess.Process
+_A = TypeVar("_A", bound=Answer)
 
 
 class Readers:
@@ -39,7 +43,7 @@ class Readers:
         if not self._all:
             self._idle.put_nowait(self._start())
 
-    async def ask(self, question: Question, sources: Sequence[Path | LiveSource]) -> Reply:
+    async def ask(self, question: Question[_A], sources: Sequence[Path | LiveSource]) -> _A:
         slot = await self._acquire()
         try:
             answer, live_error = await _converse(await asyncio.shield(slot), question, sources)
@@ -49,14 +53,14 @@ class Readers:
             if isinstance(
                 error, asyncio.IncompleteReadError | ConnectionResetError | BrokenPipeError
             ):
-                raise GatewayError(
+                raise CrashError(
                     f"The waveform reader died (status {status}). The file may be damaged, or too "
                     "large for this machine's memory. The next question starts a new reader."
                 ) from None
             raise
         self._idle.put_nowait(slot)
-        if isinstance(answer, Failure):
-            raise live_error or GatewayError(answer.message)
+        if isinstance(answer, Refusal):
+            raise live_error or answer.as_error()
         return answer
 
     async def aclose(self) -> None:
@@ -107,12 +111,13 @@ class Readers:
 
 
 async def _converse(
-    reader: _Reader, question: Question, sources: Sequence[Path | LiveSource]
-) -> tuple[Reply | Failure, GatewayError | None]:
+    reader: _Reader, question: Question[_A], sources: Sequence[Path | LiveSource]
+) -> tuple[_A | Refusal, GatewayError | None]:
     """The answer, and the error of a live target if that is why it failed."""
     assert reader.stdin
     assert reader.stdout
-    outgoing: object = question
+    paths = tuple(each if isinstance(each, Path) else None for each in sources)
+    outgoing: object = Inquiry(question, paths)
     live_error = None
     while True:
         reader.stdin.write(encode(outgoing))
@@ -124,4 +129,4 @@ async def _converse(
         try:
             outgoing = await getattr(sources[message.source], message.method)(*message.arguments)
         except GatewayError as error:
-            outgoing, live_error = Failure(str(error)), error
+            outgoing, live_error = Refusal.of(error), error

@@ -1,8 +1,6 @@
 """Histories that were slow to read, kept on disk for the next server. All of it is disposable."""
 
-import hashlib
 import re
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,14 +12,16 @@ from numpy.typing import NDArray
 
 from hdl_gateway import __version__
 from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.storage import digest, replacing
 from hdl_gateway.core.workspace import STATE_FOLDER, Workspace
 from hdl_gateway.waves.pool.identity import Identity
 
 MAX_BYTES = 2**30
 
-_FORMAT = 4
+_FORMAT = 5
 _FOLDER = "wave-cache"
-_NAME = re.compile(r"([0-9a-f]{20}-){3}[0-9]+\.npy")
+# With the ending of a draft, which a reader leaves behind if it is killed while it writes.
+_NAME = re.compile(r"([0-9a-f]{20}-){3}[0-9]+\.npy(\.[0-9]+-[0-9]+)?")
 
 
 class DiskCache:
@@ -49,23 +49,20 @@ class DiskCache:
             folder = self._workspace.state_dir(_FOLDER)
             _make_room(folder, names[0], sum(array.nbytes for array in arrays))
             for name, array in zip(names, arrays, strict=True):
-                with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                    np.save(Path(scratch, name), array)
-                    Path(scratch, name).replace(folder / name)
+                with replacing(folder / name) as draft, draft.open("xb") as file:
+                    np.save(file, array)
 
 
 def _names(identity: Identity, key: str, count: int) -> list[str]:
     parts = (identity.path, (identity, _FORMAT, __version__), key)
-    stem = "-".join(hashlib.sha256(ascii(part).encode()).hexdigest()[:20] for part in parts)
+    stem = "-".join(digest(part)[:20] for part in parts)
     return [f"{stem}-{number}.npy" for number in range(count)]
 
 
 def _make_room(folder: Path, name: str, size: int) -> None:
     """Drops what came from earlier contents of the same file, then the oldest of the rest."""
     file, contents, *_ = name.split("-")
-    # A reader that was killed while it wrote has left its file in a scratch folder.
-    places = [folder, *(each for each in folder.glob("tmp*") if not each.is_symlink())]
-    ours = (each for place in places for each in place.glob("*.npy") if _NAME.fullmatch(each.name))
+    ours = (each for each in folder.iterdir() if _NAME.fullmatch(each.name))
     for entry in sorted(ours, key=lambda each: -each.lstat().st_mtime):
         is_stale = entry.name.startswith(file) and not entry.name.startswith(f"{file}-{contents}")
         size += 0 if is_stale else entry.lstat().st_size

@@ -4,33 +4,35 @@ import os
 import pickle
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import (
+    GatewayError,
+    InternalError,
+    LimitError,
+    StorageError,
+    WrongStateError,
+    excerpt,
+)
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.ghdl.runtime.model import UNKNOWN_BOUNDS
+from hdl_gateway.waves.answers import Answer, Doubt
 from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.history import Deltas, History
 from hdl_gateway.waves.pool.files import Files, FileSource
 from hdl_gateway.waves.pool.identity import Identity
-from hdl_gateway.waves.pool.messages import LENGTH, Failure, LiveCall, Question, Reply, encode
+from hdl_gateway.waves.pool.messages import LENGTH, Inquiry, LiveCall, Refusal, encode
 from hdl_gateway.waves.pool.store import DiskCache
-from hdl_gateway.waves.queries.diff import diff
-from hdl_gateway.waves.queries.find import find
-from hdl_gateway.waves.queries.listing import list_signals
-from hdl_gateway.waves.queries.measure import measure_latency, measure_signal
-from hdl_gateway.waves.queries.plot import plot
-from hdl_gateway.waves.queries.values import table, values_at
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
 from hdl_gateway.waves.source import Source, Span
 
-_ALL: list[Callable[..., Reply]] = [
-    diff, find, list_signals, measure_latency, measure_signal, plot, table, values_at,
-]  # fmt: skip
-_QUERIES = {query.__name__: query for query in _ALL}
+# Loaded while no question waits. Pillow is left to those who draw.
+_PRELOADED_QUERIES = ("diff", "find", "latency", "listing", "measure", "values")
 _GROWING = "The file is still being written."
 
 
@@ -86,40 +88,53 @@ class _LiveProxy:
     def _call(self, method: str, *arguments: object) -> Any:
         self._gateway.send(LiveCall(self._number, method, arguments))
         result = self._gateway.receive()
-        if isinstance(result, Failure):
-            raise GatewayError(result.message)
+        if isinstance(result, Refusal):
+            raise result.as_error()
         return result
 
 
-def _answer(question: Question, files: Files, gateway: _Gateway) -> Reply:
+def _answer(inquiry: Inquiry, files: Files, gateway: _Gateway) -> Answer:
     """Tries again if a file was rewritten under it, since old and new bytes may have mixed."""
     for _ in range(3):
         sources: list[Source] = [
             files.open(path) if path else _LiveProxy(gateway, number)
-            for number, path in enumerate(question.sources)
+            for number, path in enumerate(inquiry.sources)
         ]
         try:
-            reply = _QUERIES[question.query](*sources, **question.arguments)
+            answer = inquiry.question.answer(*sources)
         except GatewayError:
             if all(source.has_only_grown() for source in _changed(sources)):
                 raise
             continue
-        if caveats := [
-            s.file.caveat for s in sources if isinstance(s, FileSource) and s.file.caveat
-        ]:
-            reply["assumed"] = caveats[0]
         changed = _changed(sources)
         if all(source.has_only_grown() for source in changed):
-            reasons = [_GROWING if each in changed else each.span.partial for each in sources]
-            labels = ["", ""] if len(sources) == 1 else ["source: ", "other: "]
-            notes = [
-                label + reason for label, reason in zip(labels, reasons, strict=False) if reason
-            ]
-            if not notes:
-                return reply
-            why = " ".join([*notes, reply.pop("why_partial", "")]).strip()
-            return {"partial": True, "why_partial": why, **reply}
-    raise GatewayError("The file keeps being rewritten. Ask again once its simulation is done.")
+            return _qualified(answer, sources, changed)
+    raise WrongStateError("The file keeps being rewritten. Ask again once its simulation is done.")
+
+
+def _qualified(answer: Answer, sources: list[Source], growing: list[FileSource]) -> Answer:
+    """With what holds for every answer from these sources."""
+    if caveats := [s.file.caveat for s in sources if isinstance(s, FileSource) and s.file.caveat]:
+        answer = replace(answer, assumed=caveats[0])
+    reasons = [_GROWING if each in growing else each.span.partial for each in sources]
+    labels = [""] if len(sources) == 1 else ["source: ", "other: "]
+    if notes := [label + reason for label, reason in zip(labels, reasons, strict=False) if reason]:
+        own = answer.doubt or Doubt()
+        why = " ".join(filter(None, [*notes, own.why_partial]))
+        answer = replace(answer, doubt=own | Doubt(partial=True, why_partial=why))
+    return answer
+
+
+def _as_gateway_error(error: Exception) -> GatewayError:
+    if isinstance(error, GatewayError):
+        return error
+    if isinstance(error, OSError):
+        return StorageError(str(error))
+    if isinstance(error, MemoryError):
+        return LimitError("The reader ran out of memory. Ask for a shorter range.")
+    traceback.print_exception(error)
+    cause = excerpt(repr(error), 500)
+    return InternalError(f"The waveform reader failed; please report it: {cause}")
 
 
 def _changed(sources: list[Source]) -> list[FileSource]:
@@ -129,21 +144,16 @@ def _changed(sources: list[Source]) -> list[FileSource]:
 
 def main() -> None:
     gateway, files = _Gateway(), Files(DiskCache(Workspace(Path(sys.argv[1]))))
+    for name in _PRELOADED_QUERIES:
+        import_module(f"hdl_gateway.waves.queries.{name}")
     # Builds the grammar's tables before the first question comes.
     parse_condition("ready")
     try:
         while True:
-            question = gateway.receive()
             try:
-                gateway.send(_answer(question, files, gateway))
-            except (GatewayError, OSError) as error:
-                gateway.send(Failure(str(error)))
-            except MemoryError:
-                gateway.send(Failure("The reader ran out of memory. Ask for a shorter range."))
+                gateway.send(_answer(gateway.receive(), files, gateway))
             except Exception as error:
-                traceback.print_exc()
-                cause = excerpt(repr(error), 500)
-                gateway.send(Failure(f"The waveform reader failed; please report it: {cause}"))
+                gateway.send(Refusal.of(_as_gateway_error(error)))
             if sys.platform == "win32":
                 # There, an open file cannot be deleted, and so its test could not run again.
                 files.release()

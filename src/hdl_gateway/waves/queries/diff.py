@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.core.errors import NotFoundError, UnsupportedError, excerpt
 from hdl_gateway.hdl.paths import Index, SignalPath, Step, format_path
 from hdl_gateway.hdl.types import (
     BOOLEAN,
@@ -22,6 +21,7 @@ from hdl_gateway.hdl.types import (
 )
 from hdl_gateway.hdl.types import select as select_part
 from hdl_gateway.hdl.values.formatting import format_value
+from hdl_gateway.waves.answers import Difference, DifferingSignal, Doubt, Ends
 from hdl_gateway.waves.conditions.compare import numbers, shared_codes
 from hdl_gateway.waves.conditions.edges import is_bit, levels
 from hdl_gateway.waves.history import (
@@ -35,9 +35,9 @@ from hdl_gateway.waves.history import (
     merge_times,
     rows_differ,
 )
-from hdl_gateway.waves.pool.messages import Reply
 from hdl_gateway.waves.queries.alignment import aligned_histories, common_span
-from hdl_gateway.waves.queries.shared import left_out, select, value_text
+from hdl_gateway.waves.queries.selecting import first_names, left_out, select, value_text
+from hdl_gateway.waves.questions import Diff
 from hdl_gateway.waves.signals import Selection, whole
 from hdl_gateway.waves.source import Source, Window
 
@@ -49,62 +49,55 @@ _BIT = Enumeration("bit", ("'0'", "'1'"))
 
 _Pair = tuple[Selection, Selection]
 # A path, with its history in each run.
-_Difference = tuple[SignalPath, History, History]
+_Mismatch = tuple[SignalPath, History, History]
 
 
 class _IncomparableError(Exception):
     pass
 
 
-def diff(
-    source: Source,
-    other: Source,
-    *,
-    signals: Sequence[str],
-    from_time: int | None,
-    to_time: int | None,
-    radix: Radix | None,
-) -> Reply:
-    pairs, unpaired = _pair_up(source, other, signals)
+def diff(question: Diff, source: Source, other: Source) -> Difference:
+    pairs, only_ours, only_theirs = _pair_up(source, other, question.signals)
     spans = source.span, other.span
-    window = common_span(spans).window(from_time, to_time)
+    window = common_span(spans).window(question.from_time, question.to_time)
     search = _Search(source, other, window)
     # Most runs that differ do so early, and then the rest need not be read.
     for share in (64, 8, 1):
         search.run(pairs, window.start + (window.stop - 1 - window.start) // share)
         if search.time is not None:
             break
-    reply: Reply = {"diverges": search.time is not None}
-    if (time := search.time) is not None:
-        parts = [part for each in search.found for part in _narrowed(each)]
-        reply |= {
-            "time": window.timebase.text(time),
-            "total": len(parts),
-            "signals": [
-                {
-                    "path": format_path(path),
-                    "source": excerpt(value_text(ours, ours.at(time), radix), 300),
-                    "other": excerpt(value_text(theirs, theirs.at(time), radix), 300),
-                }
-                for path, ours, theirs in sorted(parts, key=lambda part: len(part[0]))[:MAX_SHOWN]
-            ],
-        }
-        for span in spans:
-            if span.timebase.time(span.end) == window.timebase.time(time):
-                reply |= span.doubt(span.end)
-    reply |= {"compared": len(pairs), "range": window.as_reply(), **unpaired}
-    if unseen := left_out(source.index, other.index, among=signals or ["*"]):
-        reply |= unseen
-        if time is None:
-            reply["diverges"] = None
-            reply["note"] = "The signals compared are the same, but those not recorded may differ."
-    ends = [span.timebase.text(span.end) for span in spans]
-    if ends[0] != ends[1]:
-        reply["ends"] = {"source": ends[0], "other": ends[1]}
-    return reply
+    ends = Ends(*(span.timebase.time(span.end) for span in spans))
+    same = Difference(
+        diverges=False,
+        compared=len(pairs),
+        range=window.interval,
+        only_in_source=first_names(only_ours),
+        only_in_other=first_names(only_theirs),
+        not_recorded=left_out(source.index, other.index, among=question.signals or ["*"]),
+        ends=ends if ends.source != ends.other else None,
+    )
+    if (count := search.time) is None:
+        note = "The signals compared are the same, but those not recorded may differ."
+        return replace(same, diverges=None, note=note) if same.not_recorded else same
+    time, doubt = window.timebase.time(count), Doubt()
+    for span in spans:
+        if span.timebase.time(span.end) == time:
+            doubt |= span.doubt(span.end)
+    parts = [part for each in search.found for part in _narrowed(each)]
+    shown = [
+        DifferingSignal(
+            format_path(path),
+            *(excerpt(value_text(each, each.at(count), question.radix), 300) for each in sides),
+        )
+        for path, *sides in sorted(parts, key=lambda part: len(part[0]))[:MAX_SHOWN]
+    ]
+    return replace(same, doubt=doubt, diverges=True, time=time, total=len(parts), signals=shown)
 
 
-def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[_Pair], Reply]:
+def _pair_up(
+    source: Source, other: Source, names: Sequence[str]
+) -> tuple[list[_Pair], list[str], list[str]]:
+    """The pairs, then the names that only the first has, and those that only the second has."""
     ours = list(source.index.by_path.values())
     theirs = list(other.index.by_path.values())
     our_tops, their_tops = _levels_to_skip(list(source.index.by_path), list(other.index.by_path))
@@ -123,17 +116,12 @@ def _pair_up(source: Source, other: Source, names: Sequence[str]) -> tuple[list[
         else:
             only_ours.append(selection.name)
     if not pairs:
-        raise GatewayError("The two sources have none of these signals in common.")
+        raise NotFoundError("The two sources have none of these signals in common.")
     paired = {pair[1].signal.path for pair in pairs}
     only_theirs = (
         [] if names else [format_path(each.path) for each in theirs if each.path not in paired]
     )
-    lists = {"only_in_source": only_ours, "only_in_other": only_theirs}
-    return pairs, {
-        field: {"total": len(paths), "signals": paths[:MAX_SHOWN]}
-        for field, paths in lists.items()
-        if paths
-    }
+    return pairs, only_ours, only_theirs
 
 
 def _levels_to_skip(
@@ -163,7 +151,7 @@ class _Search:
     def __init__(self, source: Source, other: Source, window: Window) -> None:
         self._sources, self._start, self._timebase = (source, other), window.start, window.timebase
         self.time: int | None = None
-        self.found: list[_Difference] = []
+        self.found: list[_Mismatch] = []
 
     def run(self, pairs: list[_Pair], end: int) -> None:
         end = end if self.time is None else self.time
@@ -193,7 +181,7 @@ class _Search:
         try:
             differs = _differs(*(_sampled(each, times) for each in (ours, theirs)))
         except _IncomparableError as error:
-            raise GatewayError(
+            raise UnsupportedError(
                 f"{format_path(path)} has another type in each source, and cannot be compared: "
                 f"{error}. Name the other signals in `signals`."
             ) from None
@@ -284,12 +272,12 @@ def _booleans_as_bits(history: History) -> History:
     return History(replace(kind, element=_BIT), history.times, history.values)
 
 
-def _narrowed(difference: _Difference) -> Iterator[_Difference]:
+def _narrowed(mismatch: _Mismatch) -> Iterator[_Mismatch]:
     """The fields and elements that differ, in place of the whole."""
-    path, ours, theirs = difference
+    path, ours, theirs = mismatch
     parts = [] if is_string(ours.type) else list(_parts(ours, theirs))
     if not parts:
-        yield difference
+        yield mismatch
     for step, first, second in parts:
         if _differs(first, second).any():
             yield from _narrowed(((*path, step), first, second))

@@ -1,33 +1,33 @@
 """When a condition holds."""
 
-from hdl_gateway.core.replies import as_data
+from hdl_gateway.core.replies import fitting, next_offset
+from hdl_gateway.waves.answers import Occurrences
 from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
 from hdl_gateway.waves.conditions.grammar import parse_condition
-from hdl_gateway.waves.pool.messages import Reply
-from hdl_gateway.waves.queries.shared import caveats, page, read_for, sampler_for
+from hdl_gateway.waves.queries.reading import misspelling_note, read_for, sampler_for
+from hdl_gateway.waves.queries.selecting import LIST_BYTES
+from hdl_gateway.waves.questions import Find
 from hdl_gateway.waves.source import Source
 
 
-def find(
-    source: Source,
-    *,
-    condition: str,
-    from_time: int | None,
-    to_time: int | None,
-    limit: int,
-    offset: int,
-) -> Reply:
-    parsed = parse_condition(condition)
-    window = source.span.window(from_time, to_time)
-    histories = read_for(source, [parsed], window)
+def find(question: Find, source: Source) -> Occurrences:
+    condition = parse_condition(question.condition)
+    window = source.span.window(question.from_time, question.to_time)
+    histories = read_for(source, [condition], window)
     sampler = sampler_for(source, histories, window)
-    found = evaluate(parsed, histories, window.start, window.stop, sampler)
-    reply = page("intervals", as_data(found.page(window, limit, offset)), len(found), offset)
+    found = evaluate(condition, histories, window.start, window.stop, sampler)
+    shown = fitting(found.page(window, question.limit, question.offset), LIST_BYTES)
+    duration = None
     if not found.are_instants:
-        reply["duration"] = window.timebase.length_text(
-            found.within(window.start, window.end).duration
-        )
-    if len(found) and not clocks_of(parsed, histories, sampler):
-        reply |= source.span.doubt(int(found.starts[-1]))
-    reply |= as_data(sampler.marks(window.timebase))
-    return {**reply, "range": window.as_reply(), **caveats([parsed], histories)}
+        duration = window.timebase.length(found.within(window.start, window.end).duration)
+    is_unclocked = len(found) and not clocks_of(condition, histories, sampler)
+    return Occurrences(
+        doubt=source.span.doubt(int(found.starts[-1])) if is_unclocked else None,
+        total=len(found),
+        intervals=shown,
+        next_offset=next_offset(question.offset, len(shown), len(found)),
+        duration=duration,
+        marks=sampler.marks(window.timebase),
+        range=window.interval,
+        note=misspelling_note([condition], histories),
+    )

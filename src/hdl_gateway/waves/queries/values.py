@@ -1,65 +1,46 @@
 """Values at one time, at each change, or as a clock samples them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from hdl_gateway.core.replies import as_data
-from hdl_gateway.hdl.logic import Radix
+from hdl_gateway.core.replies import fitting, next_offset
+from hdl_gateway.waves.answers import Snapshot, ValueTable
 from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
 from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.conditions.intervals import Intervals
 from hdl_gateway.waves.conditions.tree import And, Condition, FunctionCall, Name
 from hdl_gateway.waves.history import merge_times
-from hdl_gateway.waves.pool.messages import Reply
-from hdl_gateway.waves.queries.shared import (
-    caveats,
-    fitting,
-    left_out,
-    page,
-    read_for,
-    sampler_for,
-    select,
-    value_text,
-)
+from hdl_gateway.waves.queries.reading import misspelling_note, read_for, sampler_for
+from hdl_gateway.waves.queries.selecting import LIST_BYTES, left_out, select, value_text
+from hdl_gateway.waves.questions import Tabulate, ValuesAt
 from hdl_gateway.waves.source import Source
 
 MAX_SIGNALS = 256
 MAX_COLUMNS = 64
 
 
-def values_at(
-    source: Source, *, signals: Sequence[str], time: int | None, radix: Radix | None
-) -> Reply:
-    chosen = select(source, signals, MAX_SIGNALS)
-    time = source.span.moment(time)
+def values_at(question: ValuesAt, source: Source) -> Snapshot:
+    chosen = select(source, question.signals, MAX_SIGNALS)
+    time = source.span.moment(question.time)
     histories = source.histories(list(chosen.values()), time, time)
-    texts = (value_text(history, history.at(time), radix) for history in histories)
-    values = dict(fitting(zip(chosen, texts, strict=True)))
-    reply: Reply = {"time": source.span.timebase.text(time), "values": values}
-    if rest := list(chosen)[len(values) :]:
-        reply["note"] = f"No room for the last {len(rest)}: ask again from {rest[0]}."
-    return reply | left_out(source.index, among=signals) | source.span.doubt(time)
+    texts = (value_text(history, history.at(time), question.radix) for history in histories)
+    values = dict(fitting(zip(chosen, texts, strict=True), LIST_BYTES))
+    rest = list(chosen)[len(values) :]
+    return Snapshot(
+        doubt=source.span.doubt(time),
+        time=source.span.timebase.time(time),
+        values=values,
+        note=f"No room for the last {len(rest)}: ask again from {rest[0]}." if rest else None,
+        not_recorded=left_out(source.index, among=question.signals),
+    )
 
 
-def table(
-    source: Source,
-    *,
-    signals: Sequence[str],
-    from_time: int | None,
-    to_time: int | None,
-    clock: str | None,
-    edge: str,
-    condition: str | None,
-    radix: Radix | None,
-    limit: int,
-    offset: int,
-) -> Reply:
-    chosen = select(source, signals, MAX_COLUMNS)
-    window = source.span.window(from_time, to_time)
+def tabulate(question: Tabulate, source: Source) -> ValueTable:
+    chosen = select(source, question.signals, MAX_COLUMNS)
+    window = source.span.window(question.from_time, question.to_time)
+    condition, offset = question.condition, question.offset
     terms = parse_condition(condition).conjuncts if condition else ()
-    if clock:
-        terms = (FunctionCall(f"{edge}_edge", Name(clock)), *terms)
+    if question.clock:
+        terms = (FunctionCall(f"{question.edge}_edge", Name(question.clock)), *terms)
     conditions = [Condition(condition or "", And(terms))] if terms else []
     histories = read_for(source, conditions, window, also=chosen)
     columns = [histories[name] for name in chosen]
@@ -74,19 +55,22 @@ def table(
         times = (moments.intersection(wanted[0]) if wanted else moments).starts
     if clocks := clocks_of(conditions[0], histories, sampler) if conditions else []:
         columns = list(sampler.sample(chosen, clocks, times).values())
-    rows = (
+    asked = (
         [
             window.timebase.text(time),
-            *(value_text(each, each.at(time), radix) for each in columns),
+            *(value_text(each, each.at(time), question.radix) for each in columns),
         ]
-        for time in times[offset : offset + limit].tolist()
+        for time in times[offset : offset + question.limit].tolist()
     )
-    return {
-        "columns": ["time", *chosen],
-        **page("rows", rows, len(times), offset),
-        "range": window.as_reply(),
-        **source.span.doubt(int(times[-1]) if len(times) and not clocks else -1),
-        **as_data(sampler.marks(window.timebase)),
-        **left_out(source.index, among=signals),
-        **caveats(conditions, histories),
-    }
+    rows = fitting(asked, LIST_BYTES)
+    return ValueTable(
+        doubt=source.span.doubt(int(times[-1])) if len(times) and not clocks else None,
+        columns=["time", *chosen],
+        total=len(times),
+        rows=rows,
+        next_offset=next_offset(offset, len(rows), len(times)),
+        range=window.interval,
+        marks=sampler.marks(window.timebase),
+        not_recorded=left_out(source.index, among=question.signals),
+        note=misspelling_note(conditions, histories),
+    )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import MAX_TIME, parse_signed_time
@@ -116,7 +116,7 @@ class Dump(ABC):
             loss = "no values of the real"
         else:
             return
-        raise GatewayError(
+        raise UnsupportedError(
             f"{self._name} holds {loss} {'.'.join(variable.spelling)}. Record the run as GHW, or "
             "ask for other signals."
         )

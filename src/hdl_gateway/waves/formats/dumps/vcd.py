@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import BadFileError, GatewayError
 from hdl_gateway.hdl.time import NS, parse_time
 from hdl_gateway.waves.formats.dumps.declarations import (
     Declarations,
@@ -103,7 +103,7 @@ class VcdFile(Dump):
             if len(first_time):
                 start = int(words.times(first_time, self._scale)[0])
                 return Span(start, end, ending.partial, timebase, ending.last_step)
-        raise GatewayError(
+        raise BadFileError(
             f"{self._name} declares its signals, but holds no values. {ending.partial}"
         )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import LimitError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.waves.formats.ghw.header import FLOAT, POSITION, SIGNED, Header, read_value
 from hdl_gateway.waves.formats.varints import Cursor, Numbers, ending_at
@@ -18,7 +18,7 @@ from hdl_gateway.waves.formats.varints import Cursor, Numbers, ending_at
 _MIN_BULK_BYTES = 400
 
 
-class TooLongError(GatewayError):
+class TooLongError(LimitError):
     pass
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import BadFileError, GatewayError, WrongStateError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import ValueType
 from hdl_gateway.waves.formats.ghw.cycles import Changes, Decoder
@@ -192,7 +192,7 @@ class GhwReader:
                 return Header(data)
             except IndexError:
                 if len(data) < size:
-                    raise GatewayError(
+                    raise BadFileError(
                         f"{self._name} ends inside its header, so it holds no values yet. "
                         "The simulation may have failed to start, or the file was cut."
                     ) from None
@@ -228,7 +228,7 @@ class GhwReader:
             raise self._damaged(error) from None
 
     def _damaged(self, error: Exception) -> GatewayError:
-        return GatewayError(
+        return BadFileError(
             f"{self._name} cannot be read as GHW: {error}. It is damaged, or an old GHDL left out "
             "the bounds of a nested array. Record it again with GHDL 5 or later."
         )
@@ -248,7 +248,7 @@ class GhwReader:
     def _read_block(self, offset: int, size: int, base_time: int) -> Changes:
         changes = self._checked(self._read_cycles(offset, size + 1), base_time)
         if changes.size != size:
-            raise GatewayError(f"{self._name} was rewritten while it was being read. Ask again.")
+            raise WrongStateError(f"{self._name} was rewritten while it was being read. Ask again.")
         return changes
 
     def _changes(self, first: int, last: int) -> Iterator[Changes]:

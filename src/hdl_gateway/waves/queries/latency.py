@@ -1,0 +1,84 @@
+"""The time from one condition becoming true to another."""
+
+import numpy as np
+
+from hdl_gateway.hdl.time import Time
+from hdl_gateway.waves.answers import (
+    Doubt,
+    Interval,
+    Latencies,
+)
+from hdl_gateway.waves.conditions.evaluate import clocks_of, evaluate
+from hdl_gateway.waves.conditions.grammar import parse_condition
+from hdl_gateway.waves.conditions.marks import EdgeMark
+from hdl_gateway.waves.history import (
+    History,
+    Times,
+)
+from hdl_gateway.waves.queries.measure import statistics
+from hdl_gateway.waves.queries.reading import misspelling_note, read_for, sampler_for
+from hdl_gateway.waves.questions import MeasureLatency, Pairing
+from hdl_gateway.waves.source import Source
+from hdl_gateway.waves.timebase import Timebase
+
+_HIDDEN = "A start or an end may be hidden there, or be only the return of a value."
+
+
+def measure_latency(question: MeasureLatency, source: Source) -> Latencies:
+    conditions = [parse_condition(question.from_condition), parse_condition(question.to_condition)]
+    window = source.span.window(question.from_time, question.to_time)
+    base = window.timebase
+    histories = read_for(source, conditions, window)
+    sampler = sampler_for(source, histories, window)
+    # From 1 fs early, to tell what begins at the start from what held already.
+    early = max(window.start - 1, source.span.start)
+    onsets = (evaluate(each, histories, early, window.stop, sampler).starts for each in conditions)
+    starts, ends = (times[times >= window.start] for times in onsets)
+    answers = _answers(starts, ends, question.pairing)
+    answered = int((answers < len(ends)).sum())
+    latencies = ends[answers[:answered]] - starts[:answered]
+    slowest = None
+    if answered:
+        number = int(latencies.argmax())
+        slowest = Interval(base.time(starts[number]), base.time(ends[answers[number]]))
+    doubt = Doubt()
+    for condition, times in zip(conditions, (starts, ends), strict=True):
+        if len(times) and not clocks_of(condition, histories, sampler):
+            doubt |= source.span.doubt(int(times[-1]))
+    gaps = _gaps(histories, base)
+    return Latencies(
+        doubt=doubt,
+        count=answered,
+        unanswered=len(starts) - answered,
+        latency=statistics(latencies, base),
+        slowest=slowest,
+        first_unanswered=base.time(starts[answered]) if answered < len(starts) else None,
+        marks=sampler.marks(base),
+        unknown_from=EdgeMark(first=gaps, note=_HIDDEN) if gaps else None,
+        range=window.interval,
+        note=misspelling_note(conditions, histories),
+    )
+
+
+def _gaps(histories: dict[str, History], timebase: Timebase) -> dict[str, Time]:
+    """When each signal first goes from a known value to an unknown one, as at a $dumpoff."""
+    losses = {
+        name: each.times[1:][each.unknown[1:] & ~each.unknown[:-1]]
+        for name, each in histories.items()
+    }
+    return {name: timebase.time(times[0]) for name, times in losses.items() if len(times)}
+
+
+def _answers(starts: Times, ends: Times, pairing: Pairing) -> Times:
+    """For each start, which end answers it; one past the last, or more, if none does."""
+    nearest = ends.searchsorted(starts)
+    order = np.arange(len(starts))
+    if pairing == "in_order" or not len(starts):
+        return np.maximum.accumulate(nearest - order) + order
+    # An end at the very time of a start answers an earlier start instead, if one still waits.
+    is_tied = np.append(ends, -1)[nearest] == starts
+    advance = np.diff(nearest, prepend=-2)
+    follows_previous = is_tied & (advance == 1)
+    deciding = np.maximum.accumulate(np.where(follows_previous, 0, order))
+    answers: Times = nearest + (is_tied & (advance == 0))[deciding]
+    return answers
