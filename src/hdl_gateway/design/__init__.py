@@ -3,6 +3,7 @@
 __all__ = [
     "connectivity",
     "dataflow",
+    "declared",
     "describing",
     "elaborating",
     "finding",
@@ -11,5 +12,6 @@ __all__ = [
     "request",
     "self_test",
     "service",
+    "sources",
     "transfer",
 ]

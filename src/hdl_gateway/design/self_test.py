@@ -8,7 +8,8 @@ from hdl_gateway.design.connectivity import Connectivity
 from hdl_gateway.design.elaborating import Elaboration, elaborate
 from hdl_gateway.design.lookup import descendants, path_of
 from hdl_gateway.design.model import Design
-from hdl_gateway.design.request import DesignSources, SourceText
+from hdl_gateway.design.request import DesignSources
+from hdl_gateway.design.sources import SourceText
 from hdl_gateway.ghdl import trials
 from hdl_gateway.ghdl.installation import Ghdl
 from hdl_gateway.hdl.paths import format_path

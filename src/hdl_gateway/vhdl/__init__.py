@@ -3,4 +3,4 @@
 Positions come from here. What a name means comes from the elaborated design.
 """
 
-__all__ = ["edits", "outline", "source", "syntax", "text"]
+__all__ = ["edits", "mentions", "outline", "psl", "source", "syntax", "text", "tokens"]

@@ -293,6 +293,23 @@ class Outline:
         labels = map(self._label, ancestors(node)) if node else ()
         return [label for label in labels if label][::-1]
 
+    def binding_of(
+        self, instance: Instantiation
+    ) -> tuple[InstantiationKind, tuple[str, ...]] | None:
+        """What a `for … use` in the same region binds a component to. `open` has no name."""
+        statement = self.syntax.root.descendant_for_byte_range(*instance.span)
+        region = statement and statement.parent and statement.parent.parent
+        declared = [each for head in parts(region) for each in parts(head)]
+        for node in (each for each in declared if each.type == "configuration_specification"):
+            bound = child(node, "component_specification")
+            labels = {*map(self.syntax.identifier, parts(child(bound, "instantiation_list")))}
+            aspect = child(child(node, "binding_indication"), "entity_aspect")
+            is_named = self._dotted(child(bound, "name"))[-1:] == instance.name[-1:]
+            if aspect and is_named and labels & {instance.label, "all", "others"}:
+                name = self._dotted(child(aspect, "name"))
+                return "configuration" if child(aspect, "configuration") else "entity", name
+        return None
+
     def _nodes(self, kinds: Collection[str]) -> Iterator["Node"]:
         return descendants(self.syntax.root, kinds, skipping=_SEQUENTIAL)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 # In `character'('a')`, the first quote starts no literal.
@@ -37,6 +38,27 @@ def decode(content: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("latin-1")
+
+
+def readable(text: str) -> str:
+    """For a reply: as UTF-8, if that is what the file was written in."""
+    try:
+        return encode(text).decode()
+    except UnicodeError:
+        return text
+
+
+def line_at(text: str, offset: int) -> int:
+    return len(LINE_END.findall(text, 0, offset)) + 1
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    """With blanks for these, which come in order, and all else in its place."""
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [text[done:start], _NOT_LINE_END.sub(" ", text[max(start, done) : end])]
+        done = end
+    return "".join([*pieces, text[done:]])
 
 
 def blank(match: re.Match[str]) -> str:

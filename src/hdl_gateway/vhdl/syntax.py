@@ -1,6 +1,6 @@
-"""The syntax tree of a text, from tree-sitter. Comments are not in it.
+"""The syntax tree of a text, from tree-sitter. Comments and PSL are not in it.
 
-Any text gives a tree. What the grammar rejects (mistakes, PSL and a little valid VHDL) becomes an
+Any text gives a tree. What the grammar rejects (mistakes, and a little valid VHDL) becomes an
 error node, and the rest is read as usual. A node with `has_error` must never be rewritten.
 """
 
@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterator
 from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from hdl_gateway.vhdl.source import LINE_END, Span, without_comments
+from hdl_gateway.vhdl.psl import psl_spans
+from hdl_gateway.vhdl.source import LINE_END, Span, blanked, without_comments
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -24,11 +25,13 @@ _AS_ASCII = bytes.maketrans(
 
 class Syntax:
     def __init__(self, text: str) -> None:
-        from tree_sitter import Parser
-
         self.text = text
-        content = without_comments(text).encode("latin-1", "replace").translate(_AS_ASCII)
-        self.root = Parser(_language()).parse(content).root_node
+        code = without_comments(text)
+        self.root = _tree(code)
+        # The grammar would take the statements that follow PSL for a part of the error.
+        self.psl = list(psl_spans(code)) if self.root.has_error else []
+        if self.psl:
+            self.root = _tree(blanked(code, self.psl))
 
     def span(self, node: "Node") -> Span:
         return Span(node.start_byte, node.end_byte)
@@ -88,6 +91,13 @@ def parts(node: "Node | None") -> list["Node"]:
     """The children that are no reserved word, punctuation or error."""
     children = node.named_children if node else []
     return [each for each in children if not each.is_error]
+
+
+def _tree(code: str) -> "Node":
+    from tree_sitter import Parser
+
+    content = code.encode("latin-1", "replace").translate(_AS_ASCII)
+    return Parser(_language()).parse(content).root_node
 
 
 @cache

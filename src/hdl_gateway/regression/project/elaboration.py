@@ -7,7 +7,8 @@ from pathlib import Path
 from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.design.elaborating import Elaboration
 from hdl_gateway.design.request import DesignSources as DesignSources
-from hdl_gateway.design.request import SourceText, ghdl_standard, read_source
+from hdl_gateway.design.request import ghdl_standard
+from hdl_gateway.design.sources import SourceText, read_source
 from hdl_gateway.regression.project.model import Model, SourceFile, TestCase
 
 

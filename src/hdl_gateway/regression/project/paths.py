@@ -34,6 +34,10 @@ _NEVER_RELEVANT = (
 )
 
 
+class NoRunScriptError(SetupError):
+    """None is named in the settings, and none is found."""
+
+
 @dataclass(frozen=True)
 class ProjectPaths:
     workspace: Workspace
@@ -143,7 +147,7 @@ def _find_script(folder: Path, given: Path | None) -> Path:
         for path in folder.glob(depth + name)
     )
     found = ", ".join(islice(below, 5))
-    raise SetupError(
+    raise (SetupError if given else NoRunScriptError)(
         f"There is no {given or ' or '.join(_SCRIPT_NAMES)} in {folder}. Set VUNIT_MCP_RUN_SCRIPT "
         "to the project's VUnit script, or VUNIT_MCP_PROJECT_DIR to its folder."
         + (f" Found further down: {found}." if found else "")

@@ -1,16 +1,23 @@
 import asyncio
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.server.tools import Call, Effect, Toolset
-from hdl_gateway.server.toolsets.synth import Files, Generics, Standard, _request
+from hdl_gateway.server.toolsets.design_arguments import (
+    Files,
+    Generics,
+    Standard,
+    own_project_files,
+    suggesting_files,
+)
 
 if TYPE_CHECKING:
+    from hdl_gateway.design.declared import DeclaredEntity
     from hdl_gateway.design.describing import ScopeDescription, SignalDescription
     from hdl_gateway.design.elaborating import Elaboration
+    from hdl_gateway.design.finding import NameMatches
 
 toolset = Toolset(
     "design_ tools answer from the sources, with no simulation. design_find finds where a name is "
@@ -18,8 +25,43 @@ toolset = Toolset(
     "drivers and loads."
 )
 
+NameKind = Literal[
+    "entity", "architecture", "package", "package_body", "configuration", "context", "component",
+    "generic", "port", "signal", "constant", "variable", "file", "type", "subtype", "literal",
+    "alias", "attribute", "function", "procedure", "process", "instance",
+]  # fmt: skip
+Offset = Annotated[int, Field(ge=0, description="A reply's next_offset")]
 
-# It may run the project's run.py.
+
+# Both may run the project's run.py.
+@toolset.tool(Effect.EXECUTES, job=True)
+async def design_find(
+    call: Call,
+    name: Annotated[str, Field(max_length=200, description="name or library.name; * and ?")] = "*",
+    kind: NameKind | None = None,
+    files: Files = None,
+    offset: Offset = 0,
+    limit: Annotated[int, Field(ge=1)] = 50,
+) -> "NameMatches":
+    """Where names are declared, and where an entity is instantiated. Needs no compiling."""
+    from hdl_gateway.design import sources
+    from hdl_gateway.design.finding import find_names
+
+    workspace = call.services.workspace
+    project = await own_project_files(call) if not files and _has_run_script(call) else None
+
+    def search() -> "NameMatches":
+        if files:
+            read = sources.given_sources(files, workspace)
+        elif project is not None:
+            read = sources.project_sources(project, workspace)
+        else:
+            read = sources.with_library(sources.workspace_sources(workspace))
+        return find_names(read, name, kind, offset, limit)
+
+    return await asyncio.to_thread(search)
+
+
 @toolset.tool(Effect.EXECUTES, job=True)
 async def design_describe(
     call: Call,
@@ -30,14 +72,22 @@ async def design_describe(
     files: Files = None,
     generics: Generics = None,
     standard: Standard = None,
-    offset: Annotated[int, Field(ge=0, description="A reply's next_offset")] = 0,
-) -> "ScopeDescription | SignalDescription":
+    offset: Offset = 0,
+) -> "ScopeDescription | SignalDescription | DeclaredEntity":
     """An instance's entity, generic values, ports, signals and children; or a signal's type, and
     the lines that drive and read it, through ports and procedures."""
+    from hdl_gateway.design.declared import declared_entity
     from hdl_gateway.design.describing import describe
+    from hdl_gateway.design.service import UnsizedError
 
     what = await _elaboration(call, top, test_name, files, generics, standard)
-    elaborated = await call.services.designs.get(what)
+    try:
+        elaborated = await call.services.designs.get(what)
+    except UnsizedError as error:
+        is_top = path.strip(" /.:").lower() in ("", error.unsized.entity)
+        if is_top and (declared := declared_entity(what.sources, error.unsized, offset)):
+            return declared
+        raise
     return await asyncio.to_thread(describe, elaborated, path, depth, offset)
 
 
@@ -50,7 +100,7 @@ async def _elaboration(
     standard: Standard,
 ) -> "Elaboration":
     from hdl_gateway.design.elaborating import Elaboration
-    from hdl_gateway.design.request import generic_values, load_design
+    from hdl_gateway.design.request import DesignRequest, generic_values, load_design
 
     workspace = call.services.workspace
     if bool(top) == bool(test_name) or (test_name and (files or standard)):
@@ -60,14 +110,26 @@ async def _elaboration(
             test_name, dict(generic_values(generics or {}))
         )
     assert top
-    request = await _request(call, top, files, generics, standard)
-    if files:
+    if files or not _has_run_script(call):
+        request = DesignRequest(top, files or (), None, generics or {}, standard)
         return Elaboration(await asyncio.to_thread(load_design, request, workspace), workspace.root)
 
     from hdl_gateway.regression.project.elaboration import in_project
 
     project = call.services.project
-    model = await project.model()
+    with suggesting_files():
+        model = await project.model()
     # A testbench needs VUnit's own sources too.
-    sources = await asyncio.to_thread(load_design, replace(request, project=model.files), workspace)
+    request = DesignRequest(top, (), model.files, generics or {}, standard)
+    sources = await asyncio.to_thread(load_design, request, workspace)
     return in_project(model, sources, project.site().folder)
+
+
+def _has_run_script(call: Call) -> bool:
+    from hdl_gateway.regression.project.paths import NoRunScriptError
+
+    try:
+        call.services.project.site()
+    except NoRunScriptError:
+        return False
+    return True

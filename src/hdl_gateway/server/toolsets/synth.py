@@ -2,9 +2,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
+from hdl_gateway.server.toolsets.design_arguments import (
+    Files,
+    Generics,
+    Standard,
+    Top,
+    own_project_files,
+)
 
 if TYPE_CHECKING:
     from hdl_gateway.design.request import DesignRequest
@@ -14,17 +20,6 @@ toolset = Toolset(
     "a testbench. Run synth_check first. Only the verdict 'proved' is a proof."
 )
 
-Top = Annotated[str, Field(description="entity, library.entity or entity(architecture)")]
-Files = Annotated[
-    list[str] | None,
-    Field(description="Paths or globs, any order; LIBRARY=path. Default: the VUnit project's"),
-]
-Generics = Annotated[
-    dict[str, bool | int | float | str] | None, Field(description="The top's, by name")
-]
-Standard = Annotated[
-    Literal["93", "2002", "2008", "2019"] | None, Field(description="Default: project's, or 2008")
-]
 Family = Literal["generic", "ice40", "ecp5", "xilinx"]
 
 
@@ -90,11 +85,5 @@ async def _request(
 ) -> "DesignRequest":
     from hdl_gateway.design.request import DesignRequest
 
-    if files:
-        return DesignRequest(top, files=files, generics=generics or {}, standard=standard)
-    try:
-        every = await call.services.project.source_files()
-    except GatewayError as error:
-        raise type(error)(f"{error} Or name the sources with `files`.", **error.fields) from None
-    project = [file for file in every if not file.is_builtin]
-    return DesignRequest(top, project=project, generics=generics or {}, standard=standard)
+    project = None if files else await own_project_files(call)
+    return DesignRequest(top, files or (), project, generics or {}, standard)

@@ -7,7 +7,8 @@ from itertools import groupby
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.design.request import DesignSources, SourceText
+from hdl_gateway.design.request import DesignSources
+from hdl_gateway.design.sources import SourceText
 from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.ghdl.output import parse_diagnostics
 from hdl_gateway.hdl.diagnostics import Diagnostic

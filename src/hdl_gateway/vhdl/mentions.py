@@ -1,0 +1,57 @@
+"""What a file may declare and use, judged by its tokens: perhaps too much, never too little.
+
+This chooses the files that are worth parsing or compiling, and holds for one that does not parse.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+from hdl_gateway.vhdl.tokens import lexemes
+
+_PRIMARY = ("entity", "configuration", "package", "context")
+_MARKS = frozenset({*_PRIMARY, "body", "architecture", "vunit", "library", "."})
+_MAX_CLAUSE_TOKENS = 1000
+
+
+@dataclass(frozen=True)
+class Mentions:
+    words: frozenset[str]
+    # Entities and configurations.
+    tops: frozenset[str]
+    # The primary units that it declares or completes.
+    units: frozenset[str]
+    libraries: frozenset[str]
+    # The words on both sides of each dot.
+    selections: frozenset[tuple[str, str]]
+
+    @property
+    def may_read_files(self) -> bool:
+        """As when a ROM is filled from one."""
+        return "file" in self.words and not self.words.isdisjoint(("read", "readline", "endfile"))
+
+
+@lru_cache(maxsize=4096)
+def mentions(text: str) -> Mentions:
+    found = [*lexemes(text), "", "", ""]
+    tops, units, libraries, selections = set(), set(), set[str](), set()
+    for index in [index for index, each in enumerate(found) if each in _MARKS]:
+        mark, first, second, third = found[index : index + 4]
+        if mark == ".":
+            selections.add((found[index - 1], first))
+        elif mark == "library":
+            libraries.update(takewhile(";".__ne__, found[index + 1 : index + _MAX_CLAUSE_TOKENS]))
+        elif (mark, second) in (("architecture", "of"), ("vunit", "(")):
+            is_selected = found[index + 4 : index + 5] == ["."]
+            units.update([third, *found[index + 5 : index + 5 + is_selected]])
+        elif second in ("is", "of"):
+            units.add(first)
+            if mark in ("entity", "configuration"):
+                tops.add(first)
+    return Mentions(
+        frozenset(filter(None, found)),
+        frozenset(tops),
+        frozenset(units),
+        frozenset(libraries - {","}),
+        frozenset(selections),
+    )
