@@ -31,7 +31,7 @@ async def test_the_list_is_small_and_describes_everything(tmp_path):
     async with over_stdio(tmp_path) as client:
         listed = await client.mcp.list_tools()
     assert len(listed.model_dump_json(by_alias=True, exclude_none=True).encode()) <= 32_000
-    assert len(listed.tools) == 41
+    assert len(listed.tools) == 42
     for tool in listed.tools:
         assert tool.description
         assert all(each.get("description") for each in tool.input_schema["properties"].values())

@@ -17,6 +17,7 @@ signal s , width : bit ; type state is ( idle , Busy ) ;
 procedure check ( v : bit ) is variable error : bit ; begin end ;
 begin
 u1 : entity lib . Leaf ( fast ) port map ( a => b ) ;
+u0 : entity work . Leaf ; u4 : entity ieee . Leaf ;
 g : if a generate u2 : c port map ( q ) ; u3 : configuration work . cf ; end generate ;
 main : process begin l : work . p . check ( f ( x ) , msg => ")" ) ; stop ;
 v := state ' image ( s ) ; end process ;
@@ -88,6 +89,8 @@ def test_everything_is_found():
         ],
         "instantiations": [
             ("u1", "entity", ("lib", "leaf"), "fast"),
+            ("u0", "entity", ("work", "leaf"), None),
+            ("u4", "entity", ("ieee", "leaf"), None),
             ("g", "u2", "component", ("c",), None),
             ("g", "u3", "configuration", ("work", "cf"), None),
         ],
@@ -126,7 +129,7 @@ def test_damaged_text_has_an_outline_within_it(seed):
 def test_an_error_marks_only_its_statement():
     found = outline(SAMPLE.replace("f ( x )", "f ( x $ )"))
     assert [each.has_error for each in found.calls] == [True, False]
-    assert len(found.instantiations) == 3
+    assert len(found.instantiations) == 5
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -140,7 +140,7 @@ class _Instantiations:
         for source in self._sources:
             if source.library == library and {entity, "configuration"} <= source.mentions.words:
                 names |= source.mentions.tops
-        found = []
+        found: list[InstantiationEntry] = []
         for source in self._sources:
             if not names.isdisjoint(source.mentions.words):
                 found += self._in_file(source).get((library, entity), ())

@@ -233,12 +233,14 @@ class Outline:
                 continue
             kind = next((each for each in _INSTANTIATED if child(unit, each)), _INSTANTIATED[-1])
             bound = unit.child_by_field_name("architecture")
+            # The grammar sets `work.` apart from an entity's name.
+            library = [self.syntax.identifier(n) for n in parts(unit) if n.type == "library_namespace"]
             found.append(
                 Instantiation(
                     **self._position(node),
                     label=label,
                     kind=kind,
-                    name=self._dotted(name),
+                    name=(*library, *self._dotted(name)),
                     architecture=self.syntax.identifier(bound) if bound else None,
                 )
             )

@@ -1,6 +1,7 @@
 """Where PSL stands in a text. The grammar of `syntax` knows none, so it is told by its tokens."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from hdl_gateway.vhdl.source import Span, blanked
 from hdl_gateway.vhdl.tokens import Token, comments, texts, tokens
@@ -53,7 +54,7 @@ def with_psl_comments_as_code(text: str) -> str:
 def first_strong_operator(text: str) -> int | None:
     """The offset at which PSL first demands that something happens, as `eventually!` does."""
     found = tokens(with_psl_comments_as_code(text)) if "!" in text else []
-    for operator, mark in zip(found, found[1:], strict=False):
+    for operator, mark in pairwise(found):
         if mark.text == "!" and (operator.text in _MAY_BE_STRONG or operator.text[:5] == "next_"):
             return operator.span.start
     return None

@@ -38,10 +38,10 @@ Offset = Annotated[int, Field(ge=0, description="A reply's next_offset")]
 async def design_find(
     call: Call,
     name: Annotated[str, Field(max_length=200, description="name or library.name; * and ?")] = "*",
-    kind: NameKind | None = None,
+    kind: Annotated[NameKind | None, Field(description="Default: any")] = None,
     files: Files = None,
     offset: Offset = 0,
-    limit: Annotated[int, Field(ge=1)] = 50,
+    limit: Annotated[int, Field(ge=1, description="Matches to list")] = 50,
 ) -> "NameMatches":
     """Where names are declared, and where an entity is instantiated. Needs no compiling."""
     from hdl_gateway.design import sources
