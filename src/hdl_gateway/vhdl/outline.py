@@ -234,7 +234,9 @@ class Outline:
             kind = next((each for each in _INSTANTIATED if child(unit, each)), _INSTANTIATED[-1])
             bound = unit.child_by_field_name("architecture")
             # The grammar sets `work.` apart from an entity's name.
-            library = [self.syntax.identifier(n) for n in parts(unit) if n.type == "library_namespace"]
+            library = [
+                self.syntax.identifier(n) for n in parts(unit) if n.type == "library_namespace"
+            ]
             found.append(
                 Instantiation(
                     **self._position(node),
