@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hdl_gateway.ghdl.runtime.bridge import bridge
+from hdl_gateway.ghdl.runtime.plugin import python_plugin
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import format_path, parse_path
 from hdl_gateway.hdl.types import from_json, select
@@ -33,7 +33,7 @@ def run(request, tmp_path_factory):
         # It cannot compile an entity with a generic type.
         lines = [line for line in lines if "generic_type" not in line]
     (folder / "bounds.vhd").write_text("".join(lines))
-    library, added = bridge("probe:start")
+    library, added = python_plugin("probe:start")
     env = os.environ | added | {"PYTHONPATH": str(HERE), "GHDL_BACKEND": request.param}
     for command in (["-a", "bounds.vhd"], ["--elab-run", "tb", f"--vpi={library}"]):
         words = ["ghdl", command[0], "--std=08", *command[1:]]

@@ -1,10 +1,9 @@
 """A VUnit test as a live target."""
 
 import asyncio
-import json
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
@@ -13,6 +12,8 @@ from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.debug.evidence import is_edited
 from hdl_gateway.debug.replay import plain
+from hdl_gateway.ghdl.installation import ghdl_of
+from hdl_gateway.ghdl.runtime.self_test import require_trusted
 from hdl_gateway.hdl.time import PS, format_time, parse_time
 from hdl_gateway.live import running
 from hdl_gateway.live.targets import Targets
@@ -106,6 +107,7 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
             f"{name} runs with --time-resolution={resolution}, and a live session counts only in "
             f"fs. Take that option out of run.py, or give the wave_ tools test:{name}."
         )
+    await asyncio.to_thread(lambda: require_trusted(ghdl_of(launch, "Live simulation")))
     prune(folder.parent, MAX_FOLDERS_KEPT - 1)
     claim(folder)
     command = list(plain(launch).command)
@@ -114,7 +116,7 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
     output = Path(found[0].replace(",,", ",").replace("::", ":"))
     command = await copy_output(command, output, folder / "output")
     free = [folder, project.workspace.state_dir("emulator")]
-    command[:0] = guard(project.settings, copy_overlay(launch, folder), free)
-    design = folder / "design.json"
-    design.write_text(json.dumps({"command": command, "cwd": str(launch.cwd), "env": launch.env}))
+    launch = replace(launch, command=tuple(command))
+    launch = launch.wrapped(guard(project.settings, copy_overlay(launch, folder), free))
+    (design := folder / "design.json").write_text(launch.to_json())
     return design

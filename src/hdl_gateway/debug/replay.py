@@ -52,7 +52,7 @@ async def record_until(
 ) -> tuple[Path, str] | None:
     """The waveform up to the end of that time step, and the output. None if GHDL crashes."""
     waveform = folder / "wave.ghw"
-    run = recorded(_guarded(launch, settings, folder), waveform)
+    run = await asyncio.to_thread(recorded, _guarded(launch, settings, folder), waveform)
     run = run.with_stop_time(end).with_assertion_level("none")
     done = await process.run(run.argv, timeout_s=timeout_s, cwd=run.cwd, env=run.env)
     ending = read_failure(done.output[-LOG_WINDOW_BYTES:], Ending(done.status))

@@ -3,7 +3,6 @@
 A build is either in the table, or has passed the interface's self-test on this machine.
 """
 
-import hashlib
 import platform
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Literal
 from platformdirs import user_cache_path
 
 from hdl_gateway import __version__
+from hdl_gateway.core.storage import digest
 from hdl_gateway.ghdl.installation import Ghdl
 
 Interface = Literal["libghdl", "runtime"]
@@ -24,7 +24,12 @@ TRIED: dict[Interface, set[tuple[str, str]]] = {
 
 
 def is_trusted(ghdl: Ghdl, interface: Interface) -> bool:
-    return (ghdl.version, platform.machine()) in TRIED[interface] or _pass(ghdl, interface).exists()
+    return ghdl.version in tried_versions(interface) or _pass(ghdl, interface).exists()
+
+
+def tried_versions(interface: Interface) -> list[str]:
+    """On this processor."""
+    return [version for version, machine in TRIED[interface] if machine == platform.machine()]
 
 
 def note_pass(ghdl: Ghdl, interface: Interface) -> None:
@@ -35,6 +40,5 @@ def note_pass(ghdl: Ghdl, interface: Interface) -> None:
 
 
 def _pass(ghdl: Ghdl, interface: Interface) -> Path:
-    build = (__version__, ghdl.banner, ghdl.path, Path(ghdl.path).stat().st_mtime_ns)
-    key = hashlib.sha256(repr(build).encode()).hexdigest()[:32]
+    key = digest(__version__, ghdl.banner, ghdl.path, Path(ghdl.path).stat().st_mtime_ns)
     return user_cache_path("hdl-gateway") / "trials" / f"{interface}-{key}"

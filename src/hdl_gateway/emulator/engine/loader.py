@@ -46,11 +46,9 @@ class Loader:
         self._transcript.is_vunit_test = isinstance(origin, Launch)
         if isinstance(origin, Launch):
             # Its own assertion level decides its verdict.
-            design, output = self._start_recorded(origin, [])
+            design, output = self._start_recorded(origin)
         else:
-            design, output = self._start_adjusted(
-                origin, ["--assert-level=none"] * outlives_failures
-            )
+            design, output = self._start_adjusted(origin, outlives_failures=outlives_failures)
         output = self._transcript.take_reports(output)
         self._transcript.compiler_output(output)
         if not design:
@@ -60,7 +58,7 @@ class Loader:
             self._transcript.write(output)
         return design
 
-    def _start_adjusted(self, target: Target, options: list[str]) -> Attempt:
+    def _start_adjusted(self, target: Target, *, outlives_failures: bool) -> Attempt:
         # An empty value makes GHDL crash.
         generics = {name: value for name, value in target.generics.items() if value}
         empty = [Default(target.unit, n, '""') for n in target.generics.keys() - generics.keys()]
@@ -69,7 +67,10 @@ class Loader:
         while True:
             command = self._build.command(target, adjustments)
             command += (f"-g{name}={value}" for name, value in generics.items())
-            design, output = self._start_recorded(Launch(tuple(command), Path.cwd()), options)
+            launch = Launch(tuple(command), Path.cwd())
+            if outlives_failures:
+                launch = launch.with_assertion_level("none")
+            design, output = self._start_recorded(launch)
             by_default, withheld = _not_taken(generics, output)
             defaults = [Default(target.unit, n, quantity(n, generics[n])) for n in by_default]
             generics = {name: generics[name] for name in generics if name not in withheld}
@@ -146,18 +147,16 @@ class Loader:
             self._transcript.warning(warning)
         return defaults
 
-    def _start_recorded(self, launch: Launch, options: list[str]) -> Attempt:
-        design, output = self._start(launch, options, recording := self._recording)
+    def _start_recorded(self, launch: Launch) -> Attempt:
+        design, output = self._start(launch, recording := self._recording)
         if not design and recording and recording.path.exists():
             recording.path.unlink()
-            design, output = self._start(launch, options, None)
+            design, output = self._start(launch, None)
             if design:
                 output += "** Warning: GHDL cannot record this design, so it has no past values.\n"
         return design, output
 
-    def _start(
-        self, launch: Launch, options: list[str], recording: LiveRecording | None
-    ) -> Attempt:
+    def _start(self, launch: Launch, recording: LiveRecording | None) -> Attempt:
         early: list[str] = []
         design: LoadedDesign | None = None
 
@@ -171,7 +170,7 @@ class Loader:
         self._transcript.ending = "error fatal_error"
         env = launch.env | {RECORDING_VARIABLE: str(recording.path) if recording else ""}
         try:
-            simulation = Simulation(replace(launch, env=env), options, on_output, self._should_stop)
+            simulation = Simulation(replace(launch, env=env), on_output, self._should_stop)
             design = LoadedDesign(simulation, recording)
         except SimulatorGoneError as error:
             # Trying again in another way would only hide the cause.

@@ -22,7 +22,9 @@ from hdl_gateway.emulator.engine.wire import (
     SharedPage,
 )
 from hdl_gateway.ghdl.command import Launch
-from hdl_gateway.ghdl.runtime.bridge import bridge
+from hdl_gateway.ghdl.installation import ghdl_of
+from hdl_gateway.ghdl.runtime.plugin import python_plugin
+from hdl_gateway.ghdl.runtime.self_test import require_trusted
 from hdl_gateway.toolchain.process import child_options, kill_tree
 
 MAX_LINE_BYTES = 2**16
@@ -46,7 +48,6 @@ class Simulation:
     def __init__(
         self,
         launch: Launch,
-        options: list[str],
         on_output: Callable[[str], None],
         should_stop: Callable[[], bool],
     ) -> None:
@@ -63,22 +64,17 @@ class Simulation:
         # Whether a report that `break_at` asked for is to pause the run.
         self.is_break: Callable[[], bool] = lambda: False
 
-        library, bridge_environment = bridge("hdl_gateway.emulator.engine.agent:start")
-        environment = launch.env | bridge_environment
+        require_trusted(ghdl_of(launch, "Live simulation"))
+        launch = launch.with_plugin(*python_plugin("hdl_gateway.emulator.engine.agent:start"))
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         with theirs, os.fdopen(os.memfd_create("page"), "r+b") as page:
             page.truncate(ctypes.sizeof(SharedPage))
             self._page = SharedPage.from_buffer(mmap.mmap(page.fileno(), 0))
             shared = (theirs.fileno(), page.fileno())
-            environment[CHANNEL_VARIABLE] = f"{shared[0]},{shared[1]}"
+            environment = launch.env | {CHANNEL_VARIABLE: f"{shared[0]},{shared[1]}"}
             self._process = subprocess.Popen(
-                [
-                    *launch.argv,
-                    f"--vpi={library}",
-                    f"--stop-delta={FIRST_DELTA_LIMIT}",
-                    *options,
-                ],
+                launch.with_delta_limit(FIRST_DELTA_LIMIT).argv,
                 cwd=launch.cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -6,6 +6,7 @@ import socket
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from hdl_gateway.ghdl.runtime.layout import SIGNAL_BYTES, SignalRecord
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars, VpiTime
 from hdl_gateway.waves.conditions.tree import Name, Node
 
@@ -48,9 +49,9 @@ class SharedPage(ctypes.Structure):
         # GHDL writes the time of every delta cycle here.
         ("time", VpiTime),
         # The agent lays a dummy signal over these; its event flag asks for a stop.
-        ("signal_head", ctypes.c_byte * 40),
+        ("signal_head", ctypes.c_byte * SignalRecord.event.offset),
         ("stop", ctypes.c_bool),
-        ("signal_tail", ctypes.c_byte * 127),
+        ("signal_tail", ctypes.c_byte * (SIGNAL_BYTES - SignalRecord.active.offset)),
     )
 
 

@@ -7,7 +7,7 @@ the type, or an object of that anonymous type, and they lie where that declarati
 
 from functools import cache
 
-from hdl_gateway.ghdl.runtime import memory, rti, vpi
+from hdl_gateway.ghdl.runtime import layout, memory, rti, vpi
 from hdl_gateway.ghdl.runtime.memory import byte, pointer
 
 # The address of the data of each enclosing region, in this instance and in those above it.
@@ -29,7 +29,7 @@ def enter(regions: tuple[int, ...], base: int, outer: Frames) -> Frames:
 
 def bounds_of(node: int, frames: Frames) -> int:
     """The address of a type's range or layout."""
-    if not byte(node + rti.DEPTH):
+    if not byte(node + layout.DEPTH):
         return _offset(node)
     if not (base := frames.get(_owners.get(node, _NOWHERE))):
         raise UnknownBoundsError
@@ -50,7 +50,7 @@ def _claim(regions: tuple[int, ...]) -> None:
         offsets = [_offset(node) for node in waiting]
         for (node, region), offset in zip(waiting.items(), offsets, strict=True):
             is_in_place = floor <= offset < ceiling and offsets.count(offset) == 1
-            if is_in_place and byte(node + rti.DEPTH) == byte(region + rti.DEPTH):
+            if is_in_place and byte(node + layout.DEPTH) == byte(region + layout.DEPTH):
                 _owners[node] = region
         waiting.clear()
 
@@ -61,10 +61,10 @@ def _claim(regions: tuple[int, ...]) -> None:
             elif byte(child) in rti.TYPES:
                 waiting |= dict.fromkeys(_declared_with(child), region)
             elif byte(child) in (*rti.OBJECTS, rti.ALIAS):
-                if not rti.is_named(kind := pointer(child + rti.OBJECT_TYPE)):
+                if not rti.is_named(kind := pointer(child + layout.OBJECT_TYPE)):
                     waiting |= dict.fromkeys(_declared_with(kind), region)
-                if byte(child) != rti.ALIAS and byte(child + rti.DEPTH):
-                    settle(location := pointer(child + rti.LOCATION))
+                if byte(child) != rti.ALIAS and byte(child + layout.DEPTH):
+                    settle(location := pointer(child + layout.LOCATION))
                     floor = location + 1
     settle(float("inf"))
 
@@ -77,7 +77,7 @@ def _declared_with(node: int) -> list[int]:
 
 
 def _is_unclaimed(node: int) -> bool:
-    return byte(node) in rti.BOUNDS and bool(byte(node + rti.DEPTH)) and node not in _owners
+    return byte(node) in rti.BOUNDS and bool(byte(node + layout.DEPTH)) and node not in _owners
 
 
 def _disown(package: int) -> None:
@@ -86,7 +86,7 @@ def _disown(package: int) -> None:
         if byte(child) == rti.PACKAGE:
             _disown(child)
         elif byte(child) in (*rti.TYPES, *rti.OBJECTS, rti.ALIAS):
-            kind = child if byte(child) in rti.TYPES else pointer(child + rti.OBJECT_TYPE)
+            kind = child if byte(child) in rti.TYPES else pointer(child + layout.OBJECT_TYPE)
             _owners.update(dict.fromkeys(_declared_with(kind), _NOWHERE))
 
 
@@ -95,7 +95,7 @@ def _disown_generic_packages() -> None:
     """No list holds them, so they are looked for among the other RTI."""
     span = memory.mapping_of(vpi.top_context()[1])
     for node in memory.search(span, bytes([rti.PACKAGE, 1, 0, 0])):
-        library = memory.peek(node + rti.PARENT)
+        library = memory.peek(node + layout.PARENT)
         is_node = node % memory.WORD == 0 and library in span and byte(library) == rti.LIBRARY
-        if is_node and memory.peek(node + rti.CHILDREN) in span:
+        if is_node and memory.peek(node + layout.CHILDREN) in span:
             _disown(node)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ctypes import c_bool, c_char_p, c_int32, c_void_p
 from pathlib import Path
 
-from hdl_gateway.ghdl.runtime import memory, stand_in, vpi
+from hdl_gateway.ghdl.runtime import layout, memory, stand_in, vpi
 from hdl_gateway.ghdl.runtime.memory import WORD, pointer
 from hdl_gateway.ghdl.runtime.model import RESOLUTION_BYTE, RESOLUTION_MARK
 from hdl_gateway.ghdl.runtime.streams import failed_streams, open_streams
@@ -70,7 +70,7 @@ def _entry_slots(description: bytes) -> list[int]:
     code = memory.program_ranges("x")
     for text in memory.places_of(description):
         for record in memory.places_of(bytes(ctypes.c_uint64(text))):
-            slots = range(record, record + 7 * WORD, WORD)
+            slots = range(record, record + layout.HOOKS_BYTES, WORD)
             entries = [slot for slot in slots if any(pointer(slot) in each for each in code)]
             if len(entries) >= 5:
                 return entries[:5]
@@ -84,6 +84,7 @@ def _new_cycle_hook(before: dict[int, int]) -> int:
     (hook,) = (
         memory.peek(cell)
         for cell in cells
-        if any(memory.peek(cell) in each for each in code) and not memory.peek(cell + WORD)
+        if any(memory.peek(cell) in each for each in code)
+        and not memory.peek(cell + layout.NEXT_HOOK)
     )
     return hook

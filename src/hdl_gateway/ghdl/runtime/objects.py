@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.ghdl.runtime import rti, scopes
+from hdl_gateway.ghdl.runtime import layout, rti, scopes
 from hdl_gateway.ghdl.runtime.frames import UnknownBoundsError
 from hdl_gateway.ghdl.runtime.memory import byte, pointer
 from hdl_gateway.ghdl.runtime.model import ROOT, UNKNOWN_BOUNDS, Declaration, ScalarRange, Scalars
@@ -119,7 +119,7 @@ class RunningDesign:
         return Declaration(scope_id, steps, kind, unit=unit)
 
     def _object(self, node: int, scope: Scope) -> Declaration:
-        kind, name, subtype = byte(node), rti.name(node), pointer(node + rti.OBJECT_TYPE)
+        kind, name, subtype = byte(node), rti.name(node), pointer(node + layout.OBJECT_TYPE)
         is_signal = kind not in _VALUE_KINDS
         if not (address := scope.address_of(node)):
             raise NoValueError
@@ -128,7 +128,7 @@ class RunningDesign:
             shape, address = shaper.of_object(subtype, address)
         label = _VALUE_KINDS.get(kind, "signal")
         if kind == rti.PORT:
-            label = _PORT_MODES[byte(node + rti.MODE) & 15]
+            label = _PORT_MODES[byte(node + layout.MODE) & layout.PORT_DIRECTION]
         found = _Object(name, shape, address, is_signal, shaper.knows_ranges)
         return self._add(found, label, type_name(subtype))
 
@@ -142,7 +142,7 @@ class RunningDesign:
 
 def _index(iteration: Scope) -> Index:
     iterator = scopes.iterator_of(iteration.regions[0])
-    base = rti.chain(pointer(iterator + rti.OBJECT_TYPE))[-1]
+    base = rti.chain(pointer(iterator + layout.OBJECT_TYPE))[-1]
     shape, address = Shaper({}, is_signal=False).of_object(base, iteration.address_of(iterator))
     value = shape.cell.from_address(address).value
     return Index(shape.type.literals[value] if isinstance(shape.type, Enumeration) else value)

@@ -6,14 +6,12 @@ from ctypes import c_uint32, c_uint64
 from functools import cache
 from typing import NamedTuple
 
-from hdl_gateway.ghdl.runtime import memory, rti, vpi
+from hdl_gateway.ghdl.runtime import layout, memory, rti, vpi
 from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of, enter
-from hdl_gateway.ghdl.runtime.memory import WORD, byte, globals_holding, peek, pointer, uint32
+from hdl_gateway.ghdl.runtime.memory import byte, globals_holding, peek, pointer, uint32
 from hdl_gateway.ghdl.runtime.shapes import read_range
 
 _HOLDING_SIGNALS = (rti.BLOCK, *rti.BRANCHING, rti.FOR_GENERATE, rti.INSTANCE)
-# A branching statement's slot has the frame of the branch that is taken, and then its number.
-_BRANCH_NUMBER = WORD
 
 _hidden_slots: set[int] = set()
 
@@ -26,7 +24,7 @@ class Scope(NamedTuple):
 
     def address_of(self, node: int) -> int:
         """Of an object that this scope declares."""
-        return pointer(node + rti.LOCATION) + (self.base if byte(node + rti.DEPTH) else 0)
+        return pointer(node + layout.LOCATION) + (self.base if byte(node + layout.DEPTH) else 0)
 
 
 def top() -> Scope:
@@ -37,16 +35,16 @@ def top() -> Scope:
 def root_node() -> int:
     """The global whose parent is the top architecture, and whose children are the packages."""
     for parent_field in globals_holding(vpi.top_context()[1]):
-        node = parent_field - rti.PARENT
-        is_nameless = uint32(node) == rti.TOP and not pointer(node + rti.NAME)
-        if is_nameless and uint32(node + rti.CHILD_COUNT):
+        node = parent_field - layout.PARENT
+        is_nameless = uint32(node) == rti.TOP and not pointer(node + layout.NAME)
+        if is_nameless and uint32(node + layout.CHILD_COUNT):
             return node
     raise LookupError("GHDL's list of packages")
 
 
 def packages() -> list[Scope]:
     regions = (
-        pointer(each + rti.PARENT) if byte(each) == rti.PACKAGE_BODY else each
+        pointer(each + layout.PARENT) if byte(each) == rti.PACKAGE_BODY else each
         for each in rti.children(root_node())
         if each
     )
@@ -73,7 +71,7 @@ def made_by(statement: int, scope: Scope) -> list[Scope]:
 
 
 def iterator_of(body: int) -> int:
-    return pointer(pointer(body + rti.CHILDREN))
+    return pointer(pointer(body + layout.CHILDREN))
 
 
 def _made_by(statement: int, scope: Scope) -> Iterator[Scope]:
@@ -85,25 +83,25 @@ def _made_by(statement: int, scope: Scope) -> Iterator[Scope]:
     elif kind in rti.BRANCHING and (base := pointer(slot)):
         yield _scope((rti.children(statement)[_branch_number(slot)],), base, scope.frames)
     elif kind == rti.FOR_GENERATE:
-        body, size = pointer(statement + rti.CHILDREN), uint32(statement + rti.CHILD_COUNT)
-        subtype = pointer(iterator_of(body) + rti.OBJECT_TYPE)
+        body, size = pointer(statement + layout.BODY), uint32(statement + layout.BODY_SIZE)
+        subtype = pointer(iterator_of(body) + layout.OBJECT_TYPE)
         left, right, descending, *_ = read_range(subtype, bounds_of(subtype, scope.frames))
         for count in range((left - right if descending else right - left) + 1):
             yield _scope((body,), pointer(slot) + count * size, scope.frames)
 
 
 def _slot(statement: int, scope: Scope) -> int:
-    field = rti.LINK if byte(statement) == rti.INSTANCE else rti.LOCATION
+    field = layout.LINK if byte(statement) == rti.INSTANCE else layout.LOCATION
     return scope.base + pointer(statement + field)
 
 
 def _branch_number(slot: int) -> int:
-    return uint32(slot + _BRANCH_NUMBER) if pointer(slot) else 0
+    return uint32(slot + layout.BRANCH_NUMBER) if pointer(slot) else 0
 
 
 def _instance(base: int, outer: Frames) -> Scope:
     architecture = pointer(base)
-    return _scope((pointer(architecture + rti.PARENT), architecture), base, outer)
+    return _scope((pointer(architecture + layout.PARENT), architecture), base, outer)
 
 
 def _scope(regions: tuple[int, ...], base: int, outer: Frames) -> Scope:
@@ -132,7 +130,7 @@ def renumber_branches() -> None:
             is_whole = False
 
     def settle(statement: int, scope: Scope, place: int) -> None:
-        c_uint32.from_address(_slot(statement, scope) + _BRANCH_NUMBER).value = place
+        c_uint32.from_address(_slot(statement, scope) + layout.BRANCH_NUMBER).value = place
         descend(statement, scope)
 
     while pending:
@@ -151,11 +149,11 @@ def renumber_branches() -> None:
                     settle(statement, scope, place or 0)
         while waiting and not pending:
             # No number of the outermost can be hidden in another that waits.
-            statement = min(waiting, key=lambda each: byte(each + rti.DEPTH))
+            statement = min(waiting, key=lambda each: byte(each + layout.DEPTH))
             seen = sorted(numbers[statement])
             for scope in waiting.pop(statement):
                 number = _branch_number(slot := _slot(statement, scope))
-                if len(seen) == uint32(statement + rti.CHILD_COUNT):
+                if len(seen) == uint32(statement + layout.CHILD_COUNT):
                     settle(statement, scope, seen.index(number))
                 elif is_whole:
                     # This GHDL lists the branches that nothing takes, too.
@@ -172,12 +170,12 @@ def _has_instance(region: int, base: int) -> bool:
         kind = byte(statement)
         slot = _slot(statement, Scope((), base, {}))
         if kind == rti.INSTANCE:
-            is_found = peek(slot + WORD) == statement
+            is_found = peek(slot + layout.LINKED_STATEMENT) == statement
         elif kind == rti.BLOCK:
             is_found = _has_instance(statement, slot)
         else:
             is_loop = kind == rti.FOR_GENERATE
-            bodies = [pointer(statement + rti.CHILDREN)] if is_loop else rti.children(statement)
+            bodies = [pointer(statement + layout.BODY)] if is_loop else rti.children(statement)
             is_found = any(_has_instance(body, peek(slot)) for body in bodies)
         if is_found:
             return True

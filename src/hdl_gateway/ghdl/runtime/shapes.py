@@ -1,7 +1,6 @@
 """Turns GHDL's run-time type information into a type and the place of each scalar."""
 
 import ctypes
-import struct
 from bisect import bisect_right
 from ctypes import c_double, c_int32, c_int64, c_uint8, c_uint32
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from hdl_gateway.ghdl.runtime import rti
+from hdl_gateway.ghdl.runtime import layout, rti
 from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, pointers, text, uint32
 from hdl_gateway.hdl.types import (
@@ -33,14 +32,12 @@ _CELLS: dict[int, Any] = {
     rti.P32: c_int32,
     rti.P64: c_int64,
 }
-# Left, right, direction and length.
 _RANGES = {
-    rti.B1: struct.Struct("BBBI"),
-    rti.E8: struct.Struct("BBBI"),
-    rti.I32: struct.Struct("iiBI"),
-    rti.I64: struct.Struct("qqBI"),
+    rti.B1: layout.RANGE_E8,
+    rti.E8: layout.RANGE_E8,
+    rti.I32: layout.RANGE_I32,
+    rti.I64: layout.RANGE_I64,
 }
-_SIZES_BYTES = 8
 _STATIC_FIELD, _UNBOUNDED_FIELD = 0, 2
 
 
@@ -86,17 +83,18 @@ def type_name(node: int) -> str:
 def _literals(node: int) -> tuple[str, ...]:
     if byte(node) not in (rti.B1, rti.E8, rti.E32):
         return ()
-    return tuple(text(pointer(node + 24) + WORD * each) for each in range(uint32(node + 16)))
+    first, count = pointer(node + layout.LITERALS), uint32(node + layout.LITERAL_COUNT)
+    return tuple(text(first + WORD * each) for each in range(count))
 
 
 @cache
 def _units(node: int) -> tuple[tuple[str, int], ...]:
     units = []
-    for unit in pointers(pointer(node + 24), uint32(node + 16)):
+    for unit in pointers(pointer(node + layout.UNITS), uint32(node + layout.UNIT_COUNT)):
         if byte(unit) == rti.UNIT_BY_ADDRESS:
-            count = _CELLS[byte(node)].from_address(pointer(unit + 16))
+            count = _CELLS[byte(node)].from_address(pointer(unit + layout.UNIT_VALUE))
         else:
-            count = c_int64.from_address(unit + 16)
+            count = c_int64.from_address(unit + layout.UNIT_VALUE)
         units.append((rti.name(unit), count.value))
     return tuple(units)
 
@@ -127,7 +125,7 @@ class Shaper:
             address, bounds = pointers(address, 2)
         elif (
             byte(node) in (rti.ARRAY_SUBTYPE, rti.RECORD, rti.RECORD_SUBTYPE)
-            and byte(node + 2) & rti.COMPLEX
+            and byte(node + layout.MODE) & rti.COMPLEX
         ):
             address = pointer(address)
         return self._shape(node, bounds), address
@@ -144,8 +142,8 @@ class Shaper:
         if kind in (rti.ARRAY_SUBTYPE, rti.RECORD_SUBTYPE, rti.RECORD):
             bounds = bounds_of(node, self._frames)
         if kind == rti.ARRAY_SUBTYPE:
-            shape = self._array(base, name, bounds + _SIZES_BYTES)
-            if shape.size != uint32(bounds + 4 * self._is_signal):
+            shape = self._array(base, name, bounds + layout.SIZES_BYTES)
+            if shape.size != uint32(bounds + layout.SIGNAL_COLUMN * self._is_signal):
                 raise UnknownBoundsError
             return shape
         if byte(base) == rti.ARRAY:
@@ -176,36 +174,37 @@ class Shaper:
         for index_type in rti.index_types(base):
             left, right, descending, literals, bounds = read_range(index_type, bounds)
             dimensions.append((left, right, descending, literals))
-        element = pointer(base + 16)
+        element = pointer(base + layout.MADE_FROM)
         shape = self._shape(element, _inner_bounds(element, bounds))
         for dimension in reversed(dimensions):
             kind = Array(name, shape.type, *dimension)
             shape = Shape(kind, len(kind.indices) * shape.size, parts=(shape,))
         return shape
 
-    def _record(self, base: int, name: str, layout: int) -> Shape:
-        column = 4 * self._is_signal
+    def _record(self, base: int, name: str, sizes: int) -> Shape:
+        column = layout.SIGNAL_COLUMN * self._is_signal
         names, shapes, offsets = [], [], []
         for field in rti.fields(base):
-            kind, offset, bounds = pointer(field + 16), uint32(field + 24 + column), 0
-            if byte(field + 2) != _STATIC_FIELD:
-                offset = uint32(layout + offset)
-            if byte(field + 2) == _UNBOUNDED_FIELD:
-                bounds = _inner_bounds(kind, layout + uint32(field + 32))
-            names.append(text(field + 8))
+            kind, bounds = pointer(field + layout.MADE_FROM), 0
+            offset = uint32(field + layout.FIELD_OFFSET + column)
+            if byte(field + layout.MODE) != _STATIC_FIELD:
+                offset = uint32(sizes + offset)
+            if byte(field + layout.MODE) == _UNBOUNDED_FIELD:
+                bounds = _inner_bounds(kind, sizes + uint32(field + layout.FIELD_BOUNDS))
+            names.append(text(field + layout.NAME))
             shapes.append(self._shape(kind, bounds))
             offsets.append(offset)
-            if offset + shapes[-1].size > uint32(layout + column):
+            if offset + shapes[-1].size > uint32(sizes + column):
                 raise UnknownBoundsError
         return Shape(
             Record(name, tuple(zip(names, (shape.type for shape in shapes), strict=True))),
-            uint32(layout + column),
+            uint32(sizes + column),
             parts=tuple(shapes),
             offsets=tuple(offsets),
             firsts=(0, *accumulate(shape.type.scalar_count for shape in shapes[:-1])),
         )
 
 
-def _inner_bounds(node: int, layout: int) -> int:
+def _inner_bounds(node: int, sizes: int) -> int:
     """An array's layout starts with its sizes, which its bounds leave out; a record's do not."""
-    return layout + (_SIZES_BYTES if byte(node) in (rti.ARRAY, rti.OPEN_ARRAY_SUBTYPE) else 0)
+    return sizes + (layout.SIZES_BYTES if byte(node) in (rti.ARRAY, rti.OPEN_ARRAY_SUBTYPE) else 0)

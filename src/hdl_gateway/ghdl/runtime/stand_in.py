@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from hdl_gateway.ghdl.runtime import rti, scopes, substitutes
+from hdl_gateway.ghdl.runtime import layout, rti, scopes, substitutes
 from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, uint32
 from hdl_gateway.ghdl.runtime.scopes import Scope
@@ -21,10 +21,6 @@ from hdl_gateway.ghdl.runtime.substitutes import allocate, new, store, words
 
 _SCALARS = (rti.B1, rti.E8, rti.E32, rti.I32, rti.I64, rti.F64, rti.P32, rti.P64)
 _INDICES = (rti.B1, rti.E8, rti.I32)
-# The bytes that the writers read of each sort of node. A design unit's end with its file's name.
-_UNIT, _STATEMENT, _INSTANCE, _OBJECT, _TYPE, _SUBTYPE = 64, 56, 48, 36, 40, 32
-# Two sizes and one range.
-_VECTOR_LAYOUT = 24
 _WORD = struct.Struct("Q")
 
 _vectors: dict[tuple[int, bytes], int] = {}
@@ -33,9 +29,9 @@ _vectors: dict[tuple[int, bytes], int] = {}
 @contextmanager
 def in_place() -> Iterator[None]:
     root, top = scopes.root_node(), scopes.top()
-    original = ctypes.string_at(root, _STATEMENT)
+    original = ctypes.string_at(root, layout.STATEMENT_BYTES)
     packages = [_package(each) for each in scopes.packages()]
-    copy = _changed(original, _listing(packages) | {rti.PARENT: _architecture(top, top.base)})
+    copy = _changed(original, _listing(packages) | {layout.PARENT: _architecture(top, top.base)})
     ctypes.memmove(root, copy, len(copy))
     try:
         yield
@@ -48,13 +44,17 @@ def _package(scope: Scope) -> int:
     # The writers find std_ulogic by going through the real ones.
     if not _signals(scope.regions):
         return region
-    return _copy(region, _UNIT, _listing(_contents(scope, 0)))
+    return _copy(region, layout.UNIT_BYTES, _listing(_contents(scope, 0)))
 
 
 def _architecture(scope: Scope, base: int) -> int:
     entity, architecture = scope.regions
-    bare_entity = _copy(entity, _UNIT, _listing([]))
-    return _copy(architecture, _UNIT, _listing(_contents(scope, base)) | {rti.PARENT: bare_entity})
+    bare_entity = _copy(entity, layout.UNIT_BYTES, _listing([]))
+    return _copy(
+        architecture,
+        layout.UNIT_BYTES,
+        _listing(_contents(scope, base)) | {layout.PARENT: bare_entity},
+    )
 
 
 def _contents(scope: Scope, base: int) -> list[int]:
@@ -81,31 +81,37 @@ def _contents(scope: Scope, base: int) -> list[int]:
 def _statement(statement: int, inner: Scope, base: int) -> int:
     kind, region = byte(statement), inner.regions[0]
     if kind == rti.BLOCK:
-        return _copy(statement, _STATEMENT, _listing(_contents(inner, base)) | {rti.LOCATION: 0})
+        return _copy(
+            statement,
+            layout.STATEMENT_BYTES,
+            _listing(_contents(inner, base)) | {layout.LOCATION: 0},
+        )
     # An instance's frame starts with its architecture. The slot holds the frame, and branch 0.
     frame = allocate(WORD)
     slot = words([frame, 0]) - base
     if kind == rti.INSTANCE:
         ctypes.c_uint64.from_address(frame).value = _architecture(inner, frame)
-        return _copy(statement, _INSTANCE, {rti.LINK: slot})
+        return _copy(statement, layout.INSTANCE_BYTES, {layout.LINK: slot})
     if kind == rti.FOR_GENERATE:
-        body = _copy(region, _STATEMENT, _listing([_iterator(inner), *_contents(inner, frame)]))
-        return _copy(statement, _STATEMENT, {rti.LOCATION: slot, rti.CHILDREN: body})
-    body = _copy(region, _STATEMENT, _listing(_contents(inner, frame)))
-    changes = {0: rti.IF_GENERATE, rti.LOCATION: slot} | _listing([body])
-    return _copy(statement, _STATEMENT, changes)
+        body = _copy(
+            region, layout.STATEMENT_BYTES, _listing([_iterator(inner), *_contents(inner, frame)])
+        )
+        return _copy(statement, layout.STATEMENT_BYTES, {layout.LOCATION: slot, layout.BODY: body})
+    body = _copy(region, layout.STATEMENT_BYTES, _listing(_contents(inner, frame)))
+    changes = {0: rti.IF_GENERATE, layout.LOCATION: slot} | _listing([body])
+    return _copy(statement, layout.STATEMENT_BYTES, changes)
 
 
 def _iterator(iteration: Scope) -> int:
     """Each iteration becomes a loop of its own, whose range has the length 1."""
     iterator = scopes.iterator_of(iteration.regions[0])
-    subtype = pointer(iterator + rti.OBJECT_TYPE)
+    subtype = pointer(iterator + layout.OBJECT_TYPE)
     if (kind := byte(rti.chain(subtype)[-1])) not in _INDICES:
         raise UnknownBoundsError
-    single = store(struct.pack("iiBI" if kind == rti.I32 else "BBBI", 0, 0, 0, 1))
-    once = _copy(subtype, _SUBTYPE, {rti.BOUNDS[rti.SCALAR_SUBTYPE]: single})
-    changes = {rti.LOCATION: iteration.address_of(iterator), rti.OBJECT_TYPE: once}
-    return _copy(iterator, _OBJECT, changes)
+    single = store((layout.RANGE_I32 if kind == rti.I32 else layout.RANGE_E8).pack(0, 0, 0, 1))
+    once = _copy(subtype, layout.SUBTYPE_BYTES, {rti.BOUNDS[rti.SCALAR_SUBTYPE]: single})
+    changes = {layout.LOCATION: iteration.address_of(iterator), layout.OBJECT_TYPE: once}
+    return _copy(iterator, layout.OBJECT_BYTES, changes)
 
 
 @cache
@@ -125,7 +131,7 @@ def _signal(signal: int, scope: Scope) -> int:
         return substitutes.placeholder(signal)
     if _is_plain_vector(kind):
         # Most of a large design. Instances with equal bounds share one type.
-        key = kind, ctypes.string_at(bounds_of(kind, scope.frames), _VECTOR_LAYOUT)
+        key = kind, ctypes.string_at(bounds_of(kind, scope.frames), layout.VECTOR_LAYOUT_BYTES)
         kind = _vectors.get(key) or _vectors.setdefault(key, _checked_type(kind, address, scope))
     elif not _is_fixed(kind):
         kind = _checked_type(kind, address, scope)
@@ -135,8 +141,12 @@ def _signal(signal: int, scope: Scope) -> int:
 @cache
 def _split(signal: int) -> tuple[bytes, int, bytes]:
     """What comes before its location, its type, and what follows."""
-    data = ctypes.string_at(_copy(signal, _OBJECT, {}), _OBJECT)
-    return data[: rti.LOCATION], pointer(signal + rti.OBJECT_TYPE), data[rti.OBJECT_TYPE + WORD :]
+    data = ctypes.string_at(_copy(signal, layout.OBJECT_BYTES, {}), layout.OBJECT_BYTES)
+    return (
+        data[: layout.LOCATION],
+        pointer(signal + layout.OBJECT_TYPE),
+        data[layout.OBJECT_TYPE + WORD :],
+    )
 
 
 def _checked_type(kind: int, address: int, scope: Scope) -> int:
@@ -170,7 +180,7 @@ def _is_fixed(node: int) -> bool:
     if byte(node) == rti.E32:
         return False
     parts = rti.parts(node) + (rti.index_types(node) if byte(node) == rti.ARRAY else [])
-    is_placed = not (byte(node + rti.DEPTH) or byte(node + rti.MAX_DEPTH))
+    is_placed = not (byte(node + layout.DEPTH) or byte(node + layout.MAX_DEPTH))
     return not parts or (is_placed and all(map(_is_fixed, parts)))
 
 
@@ -186,31 +196,39 @@ def _type(node: int, frames: Frames) -> int:
         changes = {rti.BOUNDS[kind]: bounds_of(node, frames)} if kind in rti.BOUNDS else {}
     if kind in (rti.RECORD, rti.OPEN_RECORD):
         pairs = zip(rti.fields(node), parts, strict=True)
-        fields = [_copy(field, _OBJECT, {rti.MADE_FROM: part}) for field, part in pairs]
-        return _copy(node, _TYPE, changes | {rti.FIELDS: words(fields)})
+        fields = [
+            _copy(field, layout.OBJECT_BYTES, {layout.MADE_FROM: part}) for field, part in pairs
+        ]
+        return _copy(node, layout.TYPE_BYTES, changes | {layout.FIELDS: words(fields)})
     if kind == rti.ARRAY:
-        changes[rti.INDEX_TYPES] = words([rti.chain(each)[-1] for each in rti.index_types(node)])
+        changes[layout.INDEX_TYPES] = words([rti.chain(each)[-1] for each in rti.index_types(node)])
     return _copy(
-        node, _TYPE if kind == rti.ARRAY else _SUBTYPE, changes | {rti.MADE_FROM: parts[0]}
+        node,
+        layout.TYPE_BYTES if kind == rti.ARRAY else layout.SUBTYPE_BYTES,
+        changes | {layout.MADE_FROM: parts[0]},
     )
 
 
 def _whole_range(base: int) -> bytes:
     if byte(base) in (rti.B1, rti.E8):
-        return struct.pack("BBBI", 0, uint32(base + rti.LITERAL_COUNT) - 1, 0, 0)
+        return layout.RANGE_E8.pack(0, uint32(base + layout.LITERAL_COUNT) - 1, 0, 0)
     if byte(base) == rti.F64:
-        return struct.pack("ddBI", -sys.float_info.max, sys.float_info.max, 0, 0)
-    form, limit = ("iiBI", 2**31) if byte(base) in (rti.I32, rti.P32) else ("qqBI", 2**63)
-    return struct.pack(form, -limit, limit - 1, 0, 0)
+        return layout.RANGE_F64.pack(-sys.float_info.max, sys.float_info.max, 0, 0)
+    form, limit = (
+        (layout.RANGE_I32, 2**31) if byte(base) in (rti.I32, rti.P32) else (layout.RANGE_I64, 2**63)
+    )
+    return form.pack(-limit, limit - 1, 0, 0)
 
 
 def _listing(nodes: list[int]) -> dict[int, int]:
-    return {rti.CHILD_COUNT: len(nodes), rti.CHILDREN: words([*nodes, 0])}
+    return {layout.CHILD_COUNT: len(nodes), layout.CHILDREN: words([*nodes, 0])}
 
 
 def _copy(node: int, size: int, changes: dict[int, int]) -> int:
     """At depth 0, so that a location is an address."""
-    return store(_changed(_bytes_of(node, size), {0: uint32(node) & 0x00FF00FF} | changes))
+    return store(
+        _changed(_bytes_of(node, size), {0: uint32(node) & layout.HEAD_WITHOUT_DEPTHS} | changes)
+    )
 
 
 _bytes_of = cache(ctypes.string_at)

@@ -3,10 +3,8 @@
 import ctypes
 from pathlib import Path
 
+from hdl_gateway.ghdl.runtime import layout
 from hdl_gateway.ghdl.runtime.memory import pointer
-
-# In glibc's FILE.
-_NEXT_STREAM = 104
 
 _libc = ctypes.CDLL(None)
 _first_stream = ctypes.c_uint64.in_dll(_libc, "_IO_list_all")
@@ -16,7 +14,7 @@ def open_streams() -> set[int]:
     streams, stream = set(), _first_stream.value
     while stream:
         streams.add(stream)
-        stream = pointer(stream + _NEXT_STREAM)
+        stream = pointer(stream + layout.NEXT_STREAM)
     return streams
 
 

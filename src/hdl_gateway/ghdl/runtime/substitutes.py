@@ -4,7 +4,7 @@ import ctypes
 import struct
 from functools import cache
 
-from hdl_gateway.ghdl.runtime import rti
+from hdl_gateway.ghdl.runtime import layout, rti
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, pointers, uint32
 from hdl_gateway.ghdl.runtime.model import NOT_RECORDED, POSITION_UNIT
 from hdl_gateway.ghdl.runtime.shapes import Shape, type_name
@@ -34,21 +34,21 @@ def placeholder(node: int) -> int:
     name = _text(NOT_RECORDED)
     integer = words([rti.I32, _text("integer")])
     array = words([rti.ARRAY, name, integer, 1, words([integer])])
-    null_layout = store(struct.pack("IIiiBI", 0, 0, 1, 0, 0, 0))
+    null_layout = store(bytes(layout.SIZES_BYTES) + layout.RANGE_I32.pack(1, 0, 0, 0))
     subtype = words([rti.ARRAY_SUBTYPE, name, array, null_layout])
-    return words([rti.SIGNAL, pointer(node + rti.NAME), words([0]), subtype, 0])
+    return words([rti.SIGNAL, pointer(node + layout.NAME), words([0]), subtype, 0])
 
 
 @cache
 def long_enumeration(node: int) -> int:
     """One of over 256 literals, as a physical type that has them for its further units."""
     base = rti.chain(node)[-1]
-    count = uint32(base + rti.LITERAL_COUNT)
-    literals = enumerate(pointers(pointer(base + rti.LITERALS), count))
+    count = uint32(base + layout.LITERAL_COUNT)
+    literals = enumerate(pointers(pointer(base + layout.LITERALS), count))
     units = [words([rti.UNIT, name, n]) for n, name in [(1, _text(POSITION_UNIT)), *literals]]
     name = _text(type_name(node))
     physical = words([rti.P32, name, len(units), words(units)])
-    return words([rti.SCALAR_SUBTYPE, name, physical, store(struct.pack("iiBI", 0, count, 0, 0))])
+    return words([rti.SCALAR_SUBTYPE, name, physical, store(layout.RANGE_I32.pack(0, count, 0, 0))])
 
 
 @cache

@@ -6,16 +6,31 @@ import struct
 import traceback
 from collections.abc import Callable
 from ctypes import byref, c_int, c_uint64, c_void_p
+from itertools import accumulate
 from typing import Any
 
-from hdl_gateway.ghdl.runtime import memory
+from hdl_gateway.ghdl.runtime import layout, memory, rti
 from hdl_gateway.ghdl.runtime.model import VpiTime
 
+# From the standard's vpi_user.h: cbValueChange, cbReadWriteSynch, cbNextSimTime, cbAfterDelay.
 VALUE_CHANGE, READ_WRITE_SYNCH, NEXT_TIME, AFTER_DELAY = 1, 6, 8, 9
+# vpiNoDelay, vpiForceFlag, vpiReleaseFlag.
 DEPOSIT, FORCE, RELEASE = 1, 5, 6
-EVENT_FLAG_OFFSET = 40
+# vpiModule, vpiNet, vpiSimTime, vpiIntVal.
 _MODULE, _NET, _SIM_TIME, _INTEGER_VALUE = 32, 36, 2, 6
+# vpiFinish, vpiTimePrecision.
 _FINISH, _TIME_PRECISION = 67, 12
+# From vhpi_user.h: vhpiPortDeclK, vhpiSigDeclK.
+_VHPI_PORT, _VHPI_SIGNAL = 1079, 1094
+# The direction of an out port in GHDL's run-time information.
+_OUT = 3
+# A femtosecond is 10^-15 s.
+_FS_EXPONENT = -15
+
+# Where each part of a `SignalHandle` ends: the handle, an empty region, the signal's declaration,
+# its subtype, its type, and the pointer to its record.
+_NODES = (layout.OBJECT_NODE.size, layout.SUBTYPE_NODE.size, layout.TYPE_NODE.size)
+_PARTS = tuple(accumulate((layout.HANDLE_BYTES, memory.WORD, *_NODES, memory.WORD)))
 
 _ghdl = ctypes.CDLL(None)
 for _name in ("vpi_iterate", "vpi_scan", "vpi_register_cb"):
@@ -48,7 +63,7 @@ def now() -> int:
 
 def resolution() -> int:
     """The n of time steps of 1000^n fs, in which `now` and every delay count."""
-    return (15 + int(_ghdl.vpi_get(_TIME_PRECISION, None))) // 3
+    return (int(_ghdl.vpi_get(_TIME_PRECISION, None)) - _FS_EXPONENT) // 3
 
 
 def rewind(time: int) -> None:
@@ -71,7 +86,8 @@ def finish() -> None:
 def top_context() -> tuple[int, int]:
     """The top instance's address, and its architecture's run-time information."""
     handle = _ghdl.vpi_scan(c_void_p(_ghdl.vpi_iterate(_MODULE, None)))
-    return memory.pointer(handle + 16), memory.pointer(handle + 24)
+    frame = memory.pointer(handle + layout.HANDLE_FRAME)
+    return frame, memory.pointer(handle + layout.HANDLE_REGION)
 
 
 class Callback:
@@ -112,17 +128,23 @@ class SignalHandle:
     """A VPI handle on any scalar signal, made by describing it to GHDL as an integer signal."""
 
     def __init__(self, signal: int, *, driving: bool = False) -> None:
-        self._block = ctypes.create_string_buffer(152)
-        self.address = ctypes.addressof(self._block)
-        scope, declaration, subtype, integer, slot = (
-            self.address + offset for offset in (48, 56, 96, 128, 144)
-        )
         # GHDL forces the driving value of an out port, and the effective value of a signal.
-        vhpi_kind, rti_kind, mode = (1079, 18, 3) if driving else (1094, 16, 0)
-        struct.pack_into("=i4xi4xQQQ", self._block, 0, _NET, vhpi_kind, 0, scope, declaration)
-        struct.pack_into("=BBB5xQQQ", self._block, 56, rti_kind, 0, mode, 0, slot, subtype)
-        struct.pack_into("=B7xQQ", self._block, 96, 37, 0, integer)
-        struct.pack_into("=B15xQ", self._block, 128, 27, signal)
+        vhpi_kind, rti_kind, mode = (
+            (_VHPI_PORT, rti.PORT, _OUT) if driving else (_VHPI_SIGNAL, rti.SIGNAL, 0)
+        )
+        self._block = ctypes.create_string_buffer(_PARTS[-1])
+        self.address = ctypes.addressof(self._block)
+        region, declaration, subtype, base, slot, _ = (self.address + each for each in _PARTS)
+        self._block.raw = b"".join(
+            (
+                layout.HANDLE.pack(_NET, vhpi_kind, 0, region, declaration).ljust(_PARTS[0], b"\0"),
+                bytes(memory.WORD),
+                layout.OBJECT_NODE.pack(rti_kind, 0, mode, 0, slot, subtype),
+                layout.SUBTYPE_NODE.pack(rti.SCALAR_SUBTYPE, 0, base),
+                layout.TYPE_NODE.pack(rti.I32, 0),
+                bytes(c_uint64(signal)),
+            )
+        )
 
 
 class Trigger:
@@ -132,9 +154,9 @@ class Trigger:
     """
 
     def __init__(self, function: Callable[[], None], signal: int | None = None) -> None:
-        self._own_signal = ctypes.create_string_buffer(168)
+        self._own_signal = ctypes.create_string_buffer(layout.SIGNAL_BYTES)
         signal = signal or ctypes.addressof(self._own_signal)
-        self.flag = ctypes.c_bool.from_address(signal + EVENT_FLAG_OFFSET)
+        self.flag = ctypes.c_bool.from_address(signal + layout.SignalRecord.event.offset)
         self._handle = SignalHandle(signal)
         self._callback = Callback(function)
         self.registration = self._callback.on_event(self._handle)
@@ -144,7 +166,7 @@ class EveryDelta:
     """Has GHDL call machine code after the signal updates of every delta cycle."""
 
     def __init__(self, procedure: Any) -> None:
-        self._signal = ctypes.create_string_buffer(b"\1" * 168)
+        self._signal = ctypes.create_string_buffer(b"\1" * layout.SIGNAL_BYTES)
         self._handle = SignalHandle(ctypes.addressof(self._signal))
         routine = ctypes.cast(procedure, _Routine)
         self.registration = _register(VALUE_CHANGE, routine, self._handle.address, None)
@@ -158,7 +180,9 @@ class TimePublisher(EveryDelta):
         # Any harmless function will do.
         super().__init__(_ghdl.abs)
         # Registering would have made a private copy of the time structure.
-        _CallbackData.from_address(self.registration + memory.WORD).time = ctypes.pointer(time)
+        _CallbackData.from_address(self.registration + layout.CALLBACK_DATA).time = ctypes.pointer(
+            time
+        )
 
 
 # By operation: the global that points at the request queued last.
@@ -170,6 +194,7 @@ def put(signal: int, operation: int, value: bytes = b"", *, driving: bool = Fals
     handle = SignalHandle(signal, driving=driving)
     is_unknown_queue = operation != RELEASE and operation not in _queue_tails
     before = memory.global_words() if is_unknown_queue else {}
+    # An `s_vpi_value`: a format and a value.
     zero = struct.pack("=i4xq", _INTEGER_VALUE, 0)
     _ghdl.vpi_put_value(c_void_p(handle.address), zero, None, operation)
     if is_unknown_queue:
@@ -183,6 +208,6 @@ def put(signal: int, operation: int, value: bytes = b"", *, driving: bool = Fals
     if operation != RELEASE:
         # VPI carries 32 bits at most, so the value is written into the queued request.
         request = memory.pointer(_queue_tails[operation])
-        if memory.pointer(request + 16) != signal:
+        if memory.pointer(request + layout.FORCED_SIGNAL) != signal:
             raise LookupError("GHDL's queue of forces")
-        ctypes.memmove(request + 24, value, len(value))
+        ctypes.memmove(request + layout.FORCED_VALUE, value, len(value))

@@ -68,7 +68,7 @@ class WorkerSession:
             input_sets=sets_folder(paths),
             written=written_file(self._build),
             format=CACHE_FORMAT,
-            recorder=recorder() if options.waveform_format else None,
+            recorder=await asyncio.to_thread(recorder) if options.waveform_format else None,
             folder=paths.folder,
             script=paths.script,
             arguments=[*paths.arguments, "--output-path", self._build, *flags],

@@ -25,7 +25,6 @@ _BEGUN = "hdl-gateway: recording\n"
 _RESOLUTION_BYTE, _RESOLUTION_MARK = 14, 0x80
 _RESOLUTIONS = [f"--time-resolution={unit}" for unit in ("fs", "ps", "ns", "us", "ms", "sec")]
 _NOISE = re.compile(r"^(loading VPI module '.*'|VPI module loaded!)\n", re.MULTILINE)
-_KNOWN_GHDL = re.compile(r"GHDL [567]\.")
 _LOST = "The recording could not be written, as on a full disk, so the test ran again without it."
 
 
@@ -50,7 +49,8 @@ class TestRecorder:
         """A test's run options, with our recording in the place of its own."""
         if not self._format:
             return list(own)
-        if not _KNOWN_GHDL.match(simulator._get_version_output(simulator._prefix)):
+        trusted = tuple(self._recorder["trusted"]) if self._recorder else ()
+        if not simulator._get_version_output(simulator._prefix).startswith(trusted):
             self._recorder = None
         path = current.facts["waveform"] = Path(output_path, "ghdl", f"wave.{self._format}")
         kept = [flag for flag in own if not flag.startswith(tuple(FLAGS.values()))]

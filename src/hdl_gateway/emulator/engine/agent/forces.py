@@ -12,8 +12,6 @@ from hdl_gateway.ghdl.runtime import vpi
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
 from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.ghdl.runtime.signals import (
-    DRIVING_FORCED,
-    EFFECTIVE_FORCED,
     NO_NET,
     ONE_DRIVER_NET,
     Signal,
@@ -141,10 +139,7 @@ class Forces:
             self._detached.append(signal)
         hold = self._holds.get(signal.address)
         self._contested.pop(signal.address, None)
-        # Lifted by hand: GHDL's own release goes through the value from before the force, and
-        # that can look like a clock edge.
-        signal.driving = signal.unforced_driving()
-        signal.flags &= ~(DRIVING_FORCED | EFFECTIVE_FORCED)
+        signal.lift_force()
         if hold is None:
             vpi.put(signal.address, vpi.RELEASE)
             return
