@@ -354,11 +354,11 @@ def _gather_alternatives(node: Node, values: list[Node], choosers: list[Node]) -
     chains = tree.fields_among(node, _ALTERNATIVES)
     is_selected = any(field.startswith("selected") for field in chains)
     is_delayed = False
-    for field in tree.fields_among(node, _PIECES):
-        if piece := get(node, field):
-            chooses = field in ("condition", "time") or (is_selected and field == "expression")
+    for name in tree.fields_among(node, _PIECES):
+        if piece := get(node, name):
+            chooses = name in ("condition", "time") or (is_selected and name == "expression")
             (choosers if chooses else values).append(piece)
-            is_delayed |= field == "time"
+            is_delayed |= name == "time"
     for each in (each for field in chains for each in chain(node, field)):
         is_delayed |= _gather_alternatives(each, values, choosers)
     return is_delayed
