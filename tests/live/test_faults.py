@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from hdl_gateway.hdl.time import NS
-from hdl_gateway.live.link.connection import Link, LinkError
+from hdl_gateway.live.link.connection import Link
+from hdl_gateway.live.link.errors import LinkError
 from hdl_gateway.live.link.hosts import FixedHost
 from hdl_gateway.live.questa.replies import parse_simtime
 from hdl_gateway.live.settings import VccSettings
@@ -45,7 +46,7 @@ async def call_at_random(simulator, proxy, caller, outcomes):
                 assert await link.read(f"list {name}") == name
             else:
                 reply = await examine(simulator, "tb.count", f"{10 * edges} ns", "decimal")
-                assert reply["result"] == str(edges)
+                assert reply.result == str(edges)
                 continue
         except LinkError as error:
             outcomes[name] = error.fields.get("outcome", "failed read")
@@ -67,7 +68,7 @@ async def use_bad_link(host, seed, outcomes):
                     )
             proxy.rate = 0
             assert await link.read("list well") == "well"
-            assert "restarted" not in link.take_news()
+            assert not link.take_notices().restarted
         finally:
             await link.aclose()
         await asyncio.wait_for(proxy.all_closed(), 10)

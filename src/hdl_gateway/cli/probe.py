@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.errors import BadFileError, SetupError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.live.link.transcript import ProbeTranscript, Recorder, Replay
-from hdl_gateway.live.probe import Finding, probe
+from hdl_gateway.live.probe import CheckedAssumption, probe
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
 from hdl_gateway.vcc.client import Connection, Event
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if counts["fails"] else 0
 
 
-async def _record(arguments: argparse.Namespace) -> list[Finding]:
+async def _record(arguments: argparse.Namespace) -> list[CheckedAssumption]:
     workspace, settings = Workspace(Path.cwd()), VccSettings.load()
     endpoint = Targets(workspace, settings).endpoint(arguments.target)
     path = arguments.transcript or workspace.state_dir("probe") / "transcript.json"
@@ -72,14 +72,14 @@ async def _record(arguments: argparse.Namespace) -> list[Finding]:
     return findings
 
 
-async def _replay(path: Path) -> list[Finding]:
+async def _replay(path: Path) -> list[CheckedAssumption]:
     try:
         transcript = ProbeTranscript.model_validate_json(
             path.read_text("utf-8-sig", errors="replace")
         )
         if not transcript.exchanges:
-            raise GatewayError(f"{path} holds no exchanges.")
+            raise BadFileError(f"{path} holds no exchanges.")
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
-        raise GatewayError(f"{path} is not a transcript of format 1: {problem}.") from None
+        raise BadFileError(f"{path} is not a transcript of format 1: {problem}.") from None
     return await probe(Replay(transcript), transcript.signal, transcript.with_changes)

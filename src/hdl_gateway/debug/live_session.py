@@ -16,6 +16,7 @@ from hdl_gateway.ghdl.installation import ghdl_of
 from hdl_gateway.ghdl.runtime.self_test import require_trusted
 from hdl_gateway.hdl.time import PS, format_time, parse_time
 from hdl_gateway.live import running
+from hdl_gateway.live.replies import LiveVerdict
 from hdl_gateway.live.targets import Targets
 from hdl_gateway.regression.project.selection import one_of
 from hdl_gateway.regression.report.locating import read_source
@@ -37,9 +38,9 @@ class Judge:
     results: Path
     has_post_check: bool
 
-    def __call__(self, status: str) -> Reply:
+    def __call__(self, status: str) -> LiveVerdict:
         if not status.startswith(("break simulation_stop", "error")):
-            return {"test_verdict": "unfinished"}
+            return "unfinished"
         *earlier, last = read_source(self.results).splitlines() or [""]
         is_done = last == "test_suite_done" and "{$" in status
         # In a shared simulation, a test has passed once the next one starts.
@@ -47,8 +48,8 @@ class Judge:
             self.name.endswith("." + line.removeprefix("test_start:")) for line in earlier
         )
         if not (is_done or is_over):
-            return {"test_verdict": "failed"}
-        return {"test_verdict": "passed_before_post_check" if self.has_post_check else "passed"}
+            return "failed"
+        return "passed_before_post_check" if self.has_post_check else "passed"
 
 
 async def debug_test(
@@ -84,10 +85,11 @@ async def debug_test(
     except BaseException:
         await targets.drop(simulator.name)
         raise
-    del outcome["result"]
-    if outcome["test_verdict"] != "unfinished":
+    if outcome.pause.test_verdict != "unfinished":
         reply["note"] = f"The test ended before {format_time(time)}. vcc_restart starts it again."
-    return {"target": simulator.name, **outcome, **reply, **simulator.link.take_news()}
+    notices = as_data(simulator.link.take_notices())
+    pause = as_data(outcome.pause)
+    return {"target": simulator.name, "reason": outcome.reason, **pause, **reply, **notices}
 
 
 async def _just_before_failure(project: Project, result: TestResult | None) -> tuple[int, str]:

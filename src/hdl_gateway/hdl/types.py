@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from hdl_gateway.core.errors import GatewayError, did_you_mean
+from hdl_gateway.core.errors import GatewayError, NotFoundError, did_you_mean
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, Slice, Step
 from hdl_gateway.hdl.time import UNITS
@@ -210,7 +210,7 @@ def select(kind: ValueType, step: Step, owner: str) -> tuple[ValueType, int]:
             offset += field.scalar_count
         names = [name for name, _ in kind.fields]
         hint = did_you_mean(step, names) or f" Its fields: {', '.join(names[:30])}."
-        raise GatewayError(f"{owner} has no field {step!r}.{hint}")
+        raise NotFoundError(f"{owner} has no field {step!r}.{hint}")
     if not isinstance(kind, Array) or isinstance(step, str):
         raise GatewayError(f"{owner} is of type {type_text(kind)}, so it has no part {step}.")
     if isinstance(step, Index):

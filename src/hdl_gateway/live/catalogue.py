@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import GatewayError, WrongStateError
 from hdl_gateway.hdl.paths import SignalPath, format_path, parse_path
 from hdl_gateway.hdl.types import Integer, ValueType, from_json
 from hdl_gateway.live.questa.describe import parse_description
 from hdl_gateway.live.questa.names import host_path, single_path
-from hdl_gateway.live.questa.replies import bare_value, parse_simtime, unwrap
+from hdl_gateway.live.questa.replies import bare_value, has_design, parse_simtime, unwrap
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import command, split_list
@@ -134,8 +134,8 @@ async def top_name(simulator: Simulator) -> str | None:
 
 
 async def require_design(simulator: Simulator) -> None:
-    if (await simulator.status()).startswith("nodesign"):
-        raise GatewayError(f"Target {simulator.name} has no design. Load one with vcc_load.")
+    if not has_design(await simulator.status()):
+        raise WrongStateError(f"Target {simulator.name} has no design. Load one with vcc_load.")
 
 
 async def all_names(simulator: Simulator) -> list[str]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import LimitError, UnsupportedError, excerpt
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.hdl.paths import SignalPath, format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Physical
@@ -17,6 +18,7 @@ from hdl_gateway.live.questa.timing import InconsistentCountsError, find_ticks
 from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import CommandError
+from hdl_gateway.vcc.refusals import Refusal
 from hdl_gateway.vcc.tcl import split_list
 from hdl_gateway.waves.history import Budget, History, logic_values, storage
 from hdl_gateway.waves.signals import Signal
@@ -26,7 +28,7 @@ _COMMANDS_PER_TRIP = 2000
 
 
 @dataclass(frozen=True)
-class Trace:
+class LabelledHistory:
     """A history whose times are in order but may be mere labels, since real ones cost queries."""
 
     history: History
@@ -44,7 +46,7 @@ class LiveWaves:
         return self._simulator.name
 
     def take_news(self) -> dict[str, object]:
-        return self._simulator.link.take_news()
+        return dict(as_data(self._simulator.link.take_notices()))
 
     async def now(self) -> int:
         await self._simulator.idle()
@@ -67,18 +69,18 @@ class LiveWaves:
 async def read_history(
     simulator: Simulator, probe: catalogue.LiveSignal, start: int, end: int
 ) -> History:
-    trace = await read_trace(simulator, probe, start, end)
-    times = await trace.times_of(trace.history.times.tolist())
-    return History.of(trace.history.type, np.array(times, np.int64), trace.history.values)
+    labelled = await read_labelled(simulator, probe, start, end)
+    times = await labelled.times_of(labelled.history.times.tolist())
+    return History.of(labelled.history.type, np.array(times, np.int64), labelled.history.values)
 
 
-async def read_trace(
+async def read_labelled(
     simulator: Simulator, probe: catalogue.LiveSignal, start: int, end: int
-) -> Trace:
+) -> LabelledHistory:
     """The value at `start`, and each change up to and including `end`."""
     if await simulator.link.has_extensions():
-        return Trace(await _from_extension(simulator, probe, start, end), _as_they_are)
-    tick = await simulator.grain(probe.path)
+        return LabelledHistory(await _from_extension(simulator, probe, start, end), _as_they_are)
+    tick = await simulator.time_step(probe.path)
     scan = _Scan(simulator, probe, tick, start // tick, end // tick)
     reply = await simulator.link.read(scan.examine(scan.first, scan.last))
     items = await asyncio.to_thread(split_list, reply)
@@ -87,7 +89,7 @@ async def read_trace(
     try:
         if changes := await scan.with_times(items):
             changes = [(max(time, start), text) for time, text in changes]
-            return Trace(parse_changes(probe, changes), _as_they_are)
+            return LabelledHistory(parse_changes(probe, changes), _as_they_are)
         history = await asyncio.to_thread(parse_changes, probe, list(enumerate(items)))
     except ValueError:
         raise unexpected(f"examine -from -to {probe.path}", reply) from None
@@ -96,7 +98,7 @@ async def read_trace(
         ticks = await scan.find_ticks([number for number in numbers if number], items)
         return [ticks[number] * tick if number else start for number in numbers]
 
-    return Trace(history, times_of)
+    return LabelledHistory(history, times_of)
 
 
 def parse_changes(probe: catalogue.LiveSignal, changes: list[tuple[int, str]]) -> History:
@@ -143,7 +145,7 @@ class _Scan:
 
     async def find_ticks(self, numbers: list[int], items: list[str]) -> dict[int, int]:
         if len(numbers) > MAX_CHANGES_TIMED:
-            raise GatewayError(
+            raise LimitError(
                 f"{self.probe.path} changes {len(numbers)} times in that range. This host gives "
                 f"values without times, and at most {MAX_CHANGES_TIMED} are searched for: "
                 "ask for a shorter range."
@@ -152,7 +154,7 @@ class _Scan:
             ticks = await find_ticks(numbers, len(items) - 1, self.first, self.last, self._count)
             await self._verify(ticks, items)
         except (InconsistentCountsError, ValueError):
-            raise GatewayError(
+            raise UnsupportedError(
                 f"The times of {self.probe.path} could not be established: the host's `examine "
                 f"-from -to` gave {excerpt(' '.join(items[:20]))!r}, which does not agree with "
                 "its answers for parts of that range. Was the simulation restarted meanwhile? "
@@ -212,9 +214,9 @@ async def _from_extension(
         try:
             reply = await simulator.extension("gateway_history", probe.path, str(first), str(last))
         except CommandError as error:
-            if "does not record" in str(error):
-                raise GatewayError(f"{probe.path} is not recorded: {error}") from None
-            if "too many changes" not in str(error).lower() or first == last:
+            if error.refusal is Refusal.NOT_RECORDED:
+                raise UnsupportedError(f"{probe.path} is not recorded: {error}") from None
+            if error.refusal is not Refusal.TOO_MANY_CHANGES or first == last:
                 raise
             middle = (first + last) // 2
             ranges += [(middle + 1, last), (first, middle)]

@@ -17,7 +17,7 @@ from hdl_gateway.live.link.hosts import FixedHost
 from hdl_gateway.live.link.transcript import Conversation
 from hdl_gateway.live.questa.describe import parse_description
 from hdl_gateway.live.questa.names import host_path
-from hdl_gateway.live.questa.replies import is_running, stop_reason, unexpected
+from hdl_gateway.live.questa.replies import has_design, is_running, stop_reason, unexpected
 from hdl_gateway.live.scan import scan
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.simulator import Simulator
@@ -31,7 +31,7 @@ _SHORT_RUN_TICKS = 100
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckedAssumption:
     # `noted` is for behaviour that the gateway does not rely on.
     verdict: Literal["holds", "fails", "noted", "untried"]
     assumption: str
@@ -58,27 +58,27 @@ class _ProbeLink(Link):
 
 async def probe(
     conversation: Conversation, signal: str | None, with_changes: bool
-) -> list[Finding]:
+) -> list[CheckedAssumption]:
     checks = _Checks(conversation, signal)
     findings = [await _judge(check, "holds") for check in checks.reading]
     findings += [await _judge(check, "noted") for check in checks.noting]
     for check in checks.changing:
-        untried = Finding("untried", check.__doc__ or "", "needs --allow-changes")
+        untried = CheckedAssumption("untried", check.__doc__ or "", "needs --allow-changes")
         findings.append(await _judge(check, "holds") if with_changes else untried)
     return findings
 
 
 async def _judge(
     check: Callable[[], Awaitable[str]], success: Literal["holds", "noted"]
-) -> Finding:
+) -> CheckedAssumption:
     assumption = check.__doc__ or ""
     try:
-        return Finding(success, assumption, excerpt(await check(), 120))
+        return CheckedAssumption(success, assumption, excerpt(await check(), 120))
     except _UntriedError as error:
-        return Finding("untried", assumption, str(error))
+        return CheckedAssumption("untried", assumption, str(error))
     except GatewayError as error:
         verdict: Literal["fails", "noted"] = "fails" if success == "holds" else "noted"
-        return Finding(verdict, assumption, excerpt(str(error), 300))
+        return CheckedAssumption(verdict, assumption, excerpt(str(error), 300))
 
 
 class _Checks:
@@ -158,19 +158,19 @@ class _Checks:
             await signals.examine(self._simulator, self._path, None, radix)
             for radix in get_args(Radix)
         ]
-        return ", ".join(reply["result"] for reply in replies)
+        return ", ".join(reply.result for reply in replies)
 
     async def past(self) -> str:
         """examine -time reads the past"""
-        return str((await signals.examine(self._simulator, self._path, "0", "binary"))["result"])
+        return (await signals.examine(self._simulator, self._path, "0", "binary")).result
 
     async def history(self) -> str:
         """examine -from -to gives the first value and each change"""
         path, end = self._path, await self._ticks(_RUN_TICKS)
         reply = await scan(self._simulator, path, None, None, end, "binary", 4)
-        if reply["value_count"] < 3:
+        if reply.value_count < 3:
             raise _UntriedError(f"{path} has hardly changed: run first, or choose with --signal")
-        return ", ".join(f"{each['value']} at {each['start']}" for each in reply["intervals"])
+        return ", ".join(f"{each.value} at {format_time(each.start)}" for each in reply.intervals)
 
     async def describe(self) -> str:
         """What describe says"""
@@ -275,14 +275,14 @@ class _Checks:
         return host_path(self._signal)
 
     async def _need_design(self) -> None:
-        if (await self._simulator.status()).startswith("nodesign"):
+        if not has_design(await self._simulator.status()):
             raise _UntriedError("needs a design")
 
     async def _ticks(self, count: int) -> str:
         return format_time(count * await self._simulator.resolution())
 
     async def _binary(self) -> str:
-        return str((await signals.examine(self._simulator, self._path, None, "binary"))["result"])
+        return (await signals.examine(self._simulator, self._path, None, "binary")).result
 
     @staticmethod
     def _expect(what: str, found: str, expected: str) -> str:

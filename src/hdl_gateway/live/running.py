@@ -6,15 +6,17 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hdl_gateway.core.errors import GatewayError, did_you_mean, excerpt
-from hdl_gateway.core.jobs import OnProgress, Progress, Reply, ignore_progress
+from hdl_gateway.core.errors import DesignError, GatewayError, NotFoundError, did_you_mean, excerpt
+from hdl_gateway.core.jobs import OnProgress, Progress, ignore_progress
 from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.hdl.time import NS, format_time
+from hdl_gateway.hdl.diagnostics import Diagnostic
+from hdl_gateway.hdl.time import NS, Time, format_time
 from hdl_gateway.live import catalogue
-from hdl_gateway.live.link.connection import LinkError
+from hdl_gateway.live.link.errors import LinkError
 from hdl_gateway.live.questa.messages import Messages, take_diagnostics
-from hdl_gateway.live.questa.replies import is_running, stop_reason
+from hdl_gateway.live.questa.replies import has_design, is_running, stop_reason
+from hdl_gateway.live.replies import Loaded, Pause, Restarted, RunEnd, Stepped, Stopped
 from hdl_gateway.live.signals import delay_until
 from hdl_gateway.live.simulator import POLL_S, Simulator
 from hdl_gateway.vcc.client import CommandError
@@ -35,7 +37,7 @@ async def run(
     time: str | None = None,
     until: str | None = None,
     progress: OnProgress = ignore_progress,
-) -> Reply:
+) -> RunEnd:
     link = simulator.link
     # A stop also ends the runs that are still waiting for their turn.
     stop_requests = simulator.stop_requests
@@ -46,53 +48,52 @@ async def run(
         start = await link.now()
         end = None if duration is None else start + duration
         messages = await Messages.from_now(simulator)
-        reply: Reply = {"result": ""}
+        result, is_met, marks = "", None, None
         async with _supervised(simulator, progress, start, end):
             try:
                 if until:
                     from hdl_gateway.live.until import Until
 
                     watch = await Until.prepare(simulator, until, start)
-                    reply["condition_met"] = await _run_until(simulator, watch, end, stop_requests)
-                    reply |= as_data(await watch.marks())
+                    is_met = await _run_until(simulator, watch, end, stop_requests)
+                    marks = await watch.marks()
                 elif simulator.stop_requests == stop_requests:
-                    tcl = _run_command(duration) if time else "run"
-                    reply["result"] = await _advance(simulator, tcl)
+                    result = await _advance(simulator, _run_command(duration) if time else "run")
             except CommandError as error:
-                raise CommandError(str(error), **await _outcome(simulator, messages)) from None
-        outcome = await _outcome(simulator, messages)
+                fields = as_data(await _pause(simulator, messages))
+                raise CommandError(str(error), **fields) from None
+        pause = await _pause(simulator, messages)
+        reason = stop_reason(pause.status)
         # Our own `when` leaves the same status as a user's stop.
-        if (reason := stop_reason(outcome["status"])) in ("stopped", "end"):
-            if reply.get("condition_met"):
-                reason = "condition"
-            elif end is not None and outcome["time"] == format_time(end):
-                reason = "time_elapsed"
-            elif simulator.stop_requests != stop_requests:
-                reason = "stopped"
-            elif reason == "end":
-                reason = "no_more_events" if time or until else "time_elapsed"
-        return {"reason": reason, **outcome, **reply}
+        is_plain = reason in ("stopped", "end")
+        if is_plain and is_met:
+            reason = "condition"
+        elif is_plain and pause.time == end:
+            reason = "time_elapsed"
+        elif is_plain and simulator.stop_requests != stop_requests:
+            reason = "stopped"
+        elif reason == "end":
+            reason = "no_more_events" if time or until else "time_elapsed"
+        return RunEnd(reason=reason, pause=pause, result=result, condition_met=is_met, marks=marks)
 
 
-async def step(simulator: Simulator, count: int) -> Reply:
+async def step(simulator: Simulator, count: int) -> Stepped:
     async with simulator.turn():
         messages = await Messages.from_now(simulator)
         tcl = "step" if count == 1 else f"step {count}"
         result = await simulator.link.change(tcl, simulator.link.timeout_s)
-        return {
-            "result": excerpt(result, _RESULT_CHARACTERS),
-            **await _outcome(simulator, messages),
-        }
+        pause = await _pause(simulator, messages)
+        return Stepped(result=excerpt(result, _RESULT_CHARACTERS), pause=pause)
 
 
-async def restart(simulator: Simulator) -> Reply:
+async def restart(simulator: Simulator) -> Restarted:
     link = simulator.link
     async with simulator.turn():
         await link.change("restart -force", link.timeout_s)
-        return {"time": format_time(await link.now())}
+        return Restarted(time=Time(await link.now()))
 
 
-async def stop(simulator: Simulator) -> Reply:
+async def stop(simulator: Simulator) -> Stopped:
     simulator.stop_requests += 1
     try:
         was_running = await simulator.halt(waits_for_turn=True)
@@ -103,12 +104,12 @@ async def stop(simulator: Simulator) -> Reply:
             f"Target {simulator.name} did not stop within {simulator.link.timeout_s:g} s. A host "
             "may serve no request during a run: then use Break in its window."
         ) from None
-    return {"time": format_time(await simulator.link.now()), "was_running": was_running}
+    return Stopped(time=Time(await simulator.link.now()), was_running=was_running)
 
 
 async def load(
     simulator: Simulator, workspace: Workspace, do_file: str, progress: OnProgress = ignore_progress
-) -> Reply:
+) -> Loaded:
     script = _script_path(simulator, workspace, do_file)
     async with simulator.turn():
         await take_diagnostics(simulator)
@@ -118,17 +119,22 @@ async def load(
                 result = await _advance(simulator, command("do", script))
             except CommandError as error:
                 diagnostics = await take_diagnostics(simulator, str(error))
-                raise CommandError(str(error), diagnostics=diagnostics) from None
+                kind = DesignError if _has_errors(diagnostics) else CommandError
+                raise kind(str(error), diagnostics=diagnostics) from None
         diagnostics = await take_diagnostics(simulator, result)
-        if any(each["severity"] == "error" for each in diagnostics):
-            raise GatewayError(
+        if _has_errors(diagnostics):
+            raise DesignError(
                 f"{do_file} went on after compile errors, so any loaded design is not that of "
                 "the present sources.",
                 diagnostics=diagnostics,
             )
-        outcome = await _outcome(simulator, messages)
-        top = None if outcome["status"] == "nodesign" else await catalogue.top_name(simulator)
-        return {"top": top, **outcome, "diagnostics": diagnostics}
+        pause = await _pause(simulator, messages)
+        top = await catalogue.top_name(simulator) if has_design(pause.status) else None
+        return Loaded(top=top, pause=pause, diagnostics=diagnostics)
+
+
+def _has_errors(diagnostics: tuple[Diagnostic, ...]) -> bool:
+    return any(each.severity == "error" for each in diagnostics)
 
 
 def _script_path(simulator: Simulator, workspace: Workspace, do_file: str) -> str:
@@ -137,7 +143,7 @@ def _script_path(simulator: Simulator, workspace: Workspace, do_file: str) -> st
     # A remote host may have files that we lack.
     if folder and not path.is_file():
         scripts = [workspace.relative(each) for each in _scripts_near(path, workspace.root)]
-        raise GatewayError(f"There is no file {excerpt(do_file)}.{did_you_mean(do_file, scripts)}")
+        raise NotFoundError(f"There is no file {excerpt(do_file)}.{did_you_mean(do_file, scripts)}")
     if folder and folder.resolve() != workspace.root:
         return path.as_posix()
     relative = workspace.relative(path)
@@ -188,7 +194,7 @@ async def _run_until(
                     return True
             except GatewayError as error:
                 # A comparison may be refused for the values at hand, after time has passed.
-                error.fields.setdefault("time", format_time(now))
+                error.fields.setdefault("time", Time(now))
                 raise
             if not has_fired or reason != "stopped" or now == end:
                 break
@@ -250,11 +256,8 @@ async def _supervised(
         await asyncio.wait([reporter])
 
 
-async def _outcome(simulator: Simulator, messages: Messages) -> Reply:
+async def _pause(simulator: Simulator, messages: Messages) -> Pause:
     status = await simulator.status()
-    return {
-        **(simulator.verdict(status) if simulator.verdict else {}),
-        "time": format_time(await simulator.link.now()),
-        "status": status,
-        **await messages.as_reply(),
-    }
+    verdict = simulator.verdict(status) if simulator.verdict else None
+    now = Time(await simulator.link.now())
+    return await messages.added_to(Pause(test_verdict=verdict, time=now, status=status))

@@ -1,16 +1,18 @@
 """When a signal had a value, or what values it had."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.hdl.logic import Radix, format_bits
-from hdl_gateway.hdl.time import MAX_TIME, format_time, parse_time
+from hdl_gateway.hdl.time import MAX_TIME, Time, parse_time
 from hdl_gateway.hdl.types import ValueType, binary_point, signedness
 from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.hdl.values.typed_literals import Bits, Number, read_literal
 from hdl_gateway.live import catalogue
-from hdl_gateway.live.history import read_trace
+from hdl_gateway.live.history import read_labelled
+from hdl_gateway.live.replies import ScannedRange, SignalScan, ValueInterval
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
 from hdl_gateway.waves.conditions.evaluate import evaluate
@@ -30,7 +32,7 @@ async def scan(
     to_time: str | None,
     radix: Radix,
     limit: int,
-) -> Reply:
+) -> SignalScan:
     start = parse_time(from_time or "0")
     end = MAX_TIME if to_time is None else parse_time(to_time)
     if start > end:
@@ -38,8 +40,8 @@ async def scan(
     await simulator.idle()
     probe = await catalogue.locate(simulator, signal)
     end = min(end, await simulator.require_reached(start))
-    trace = await read_trace(simulator, probe, start, end)
-    history = trace.history
+    labelled = await read_labelled(simulator, probe, start, end)
+    history = labelled.history
     values = _first_values(history, radix, limit)
 
     if find_value is None:
@@ -53,28 +55,26 @@ async def scan(
         spans = list(zip(starts, ends, strict=True))
 
     labels = sorted({label for span in spans for label in span} - {MAX_TIME})
-    times = dict(zip(labels, await trace.times_of(labels), strict=True)) | {MAX_TIME: end}
+    times = dict(zip(labels, await labelled.times_of(labels), strict=True)) | {MAX_TIME: end}
     intervals = [
-        {"start": format_time(times[first]), "end": format_time(times[last])}
-        for first, last in spans[:shown]
+        ValueInterval(
+            Time(times[first]), Time(times[last]), values[n] if find_value is None else None
+        )
+        for n, (first, last) in enumerate(spans[:shown])
     ]
-    if find_value is None:
-        reply: Reply = {}
-        for interval, value in zip(intervals, values, strict=True):
-            interval["value"] = value
-    else:
-        reply = {"found": total > 0, "match_count": total, "find_value": excerpt(find_value)}
-    reply["intervals"] = intervals
-    if total > shown:
-        reply["omitted"] = total - shown
-        reply["next_from_time"] = format_time(times[spans[shown][0]])
     rest = ["..."] if len(history.times) > len(values) else []
-    return reply | {
-        "signal": probe.path,
-        "range": {"start": format_time(start), "end": format_time(end)},
-        "value_count": len(history.times),
-        "result": command(*values, *rest),
-    }
+    reply = SignalScan(
+        intervals=tuple(intervals),
+        signal=probe.path,
+        range=ScannedRange(Time(start), Time(end)),
+        value_count=len(history.times),
+        result=command(*values, *rest),
+    )
+    if find_value is not None:
+        reply = replace(reply, found=total > 0, match_count=total, find_value=excerpt(find_value))
+    if total > shown:
+        reply = replace(reply, omitted=total - shown, next_from_time=Time(times[spans[shown][0]]))
+    return reply
 
 
 def _first_values(history: History, radix: Radix, limit: int) -> list[str]:

@@ -4,8 +4,7 @@ import re
 from fractions import Fraction
 from typing import Literal
 
-from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.errors import GatewayError, LimitError, excerpt
 from hdl_gateway.hdl.logic import Radix
 from hdl_gateway.hdl.time import format_time, parse_time
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, Record, type_text
@@ -13,6 +12,7 @@ from hdl_gateway.hdl.values.typed_literals import Number, Positions, bits_of, re
 from hdl_gateway.live import catalogue
 from hdl_gateway.live.questa.names import has_wildcard, host_path
 from hdl_gateway.live.questa.replies import is_bare, typed_value, unexpected
+from hdl_gateway.live.replies import Examined, ForceResult, WavesAdded
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
 
@@ -22,7 +22,7 @@ MAX_VALUE_CHARACTERS = 20_000
 _NAMES_LISTED = 100
 
 
-async def examine(simulator: Simulator, signal: str, time: str | None, radix: Radix) -> Reply:
+async def examine(simulator: Simulator, signal: str, time: str | None, radix: Radix) -> Examined:
     when = None if time is None else parse_time(time)
     await simulator.idle()
     options = [] if when is None else ["-time", await _past(simulator, signal, when)]
@@ -32,16 +32,16 @@ async def examine(simulator: Simulator, signal: str, time: str | None, radix: Ra
     if not value and not reply.strip() and (not kind or kind.scalar_count):
         raise unexpected(f"examine {path}", reply)
     if len(value) > MAX_VALUE_CHARACTERS:
-        raise GatewayError(
+        raise LimitError(
             f"The value of {path} has {len(value)} characters; the limit is "
             f"{MAX_VALUE_CHARACTERS}. Ask for an element or a slice."
         )
-    return {"result": value}
+    return Examined(result=value)
 
 
 async def force(
     simulator: Simulator, signal: str, value: str, time: str | None, kind: ForceKind
-) -> Reply:
+) -> ForceResult:
     async with simulator.turn():
         probe = await catalogue.locate(simulator, signal)
         words = ["force", f"-{kind}", probe.path, host_literal(probe, value)]
@@ -50,13 +50,13 @@ async def force(
         return await _apply(simulator, command(*words))
 
 
-async def release(simulator: Simulator, signal: str) -> Reply:
+async def release(simulator: Simulator, signal: str) -> ForceResult:
     async with simulator.turn():
         probe = await catalogue.locate(simulator, signal)
         return await _apply(simulator, command("noforce", probe.path))
 
 
-async def add_waves(simulator: Simulator, patterns: list[str]) -> Reply:
+async def add_waves(simulator: Simulator, patterns: list[str]) -> WavesAdded:
     """Visualizer reports success for a name that matches nothing, so each is looked up first."""
     async with simulator.turn():
         paths: list[str] = []
@@ -70,7 +70,7 @@ async def add_waves(simulator: Simulator, patterns: list[str]) -> Reply:
         paths = list(dict.fromkeys(paths))
         link = simulator.link
         result = await link.change(command("wave", "add", *paths), link.timeout_s)
-    return {"result": excerpt(result), "total": len(paths), "added": paths[:_NAMES_LISTED]}
+    return WavesAdded(result=excerpt(result), total=len(paths), added=tuple(paths[:_NAMES_LISTED]))
 
 
 async def delay_until(simulator: Simulator, time: str) -> int:
@@ -107,7 +107,7 @@ async def _past(simulator: Simulator, signal: str, time: int) -> str:
     await simulator.require_reached(time)
     if time % await simulator.resolution():
         path, _ = await catalogue.examine(simulator, signal, "-radix", "binary")
-        time -= time % await simulator.grain(path)
+        time -= time % await simulator.time_step(path)
     return format_time(time)
 
 
@@ -121,6 +121,6 @@ def _number_text(number: Fraction, kind: Integer | Physical | Real, typed: str) 
     return format_time(int(number)) if kind.base_unit == "fs" else f"{number} {kind.base_unit}"
 
 
-async def _apply(simulator: Simulator, tcl: str) -> Reply:
+async def _apply(simulator: Simulator, tcl: str) -> ForceResult:
     link = simulator.link
-    return {"result": excerpt(await link.change(tcl, link.timeout_s)), "tcl": excerpt(tcl)}
+    return ForceResult(result=excerpt(await link.change(tcl, link.timeout_s)), tcl=excerpt(tcl))

@@ -8,12 +8,13 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from time import monotonic
 from typing import Any
 
-from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.errors import GatewayError, WrongStateError
 from hdl_gateway.hdl.time import FS, UNITS, format_time
-from hdl_gateway.live.link.connection import Ask, Link, LinkError
+from hdl_gateway.live.link.connection import Link
+from hdl_gateway.live.link.errors import LinkError
 from hdl_gateway.live.questa.replies import is_running, parse_simtime, unexpected, unwrap
-from hdl_gateway.vcc.client import CommandError
+from hdl_gateway.live.replies import LiveVerdict
+from hdl_gateway.vcc.client import Ask, CommandError
 from hdl_gateway.vcc.tcl import command, split_list
 
 POLL_S = 0.05
@@ -28,8 +29,8 @@ class Simulator:
         self.stop_requests = 0
         # Whether the host may still hold the `when` of a run until a condition.
         self.has_breakpoint = False
-        # For a test that is being debugged: the reply's fields for a `runStatus -full`.
-        self.verdict: Callable[[str], Reply] | None = None
+        # For a test that is being debugged: its verdict, given a `runStatus -full`.
+        self.verdict: Callable[[str], LiveVerdict] | None = None
         self._turn_ended = asyncio.Event()
         self._turn_ended.set()
         self._turn = asyncio.Lock()
@@ -83,7 +84,7 @@ class Simulator:
                 was_running = True
                 await asyncio.sleep(POLL_S)
 
-        return await self.link.aside(until_stopped)
+        return await self.link.on_second_connection(until_stopped)
 
     async def status(self) -> str:
         return unwrap(await self.link.read("runStatus -full"))
@@ -119,7 +120,7 @@ class Simulator:
                 f"{format_time(tick)}. Give a multiple of it, or load with `vsim -t fs`."
             )
 
-    async def grain(self, path: str) -> int:
+    async def time_step(self, path: str) -> int:
         """The step between times at which a signal can change.
 
         GHDL keeps to no resolution. It shows by telling the next femtosecond from the last.
@@ -139,7 +140,7 @@ class Simulator:
     async def require_reached(self, time: int) -> int:
         """Returns the time now. A host might answer for the future with the present value."""
         if time > (now := await self.link.now()):
-            raise GatewayError(
+            raise WrongStateError(
                 f"{format_time(time)} is in the future: the time is {format_time(now)}. "
                 "Call vcc_run first."
             )
@@ -156,7 +157,7 @@ class Simulator:
         try:
             yield
         except LinkError as error:
-            if error.fields.get("outcome") == "unknown":
+            if error.outcome == "unknown":
                 raise
             if self.link.changes_sent == before:
                 raise LinkError(f"{error} Nothing was changed.", outcome="not_sent") from None
@@ -175,7 +176,7 @@ class Simulator:
             raise self._busy() from None
 
     def _busy(self) -> GatewayError:
-        return GatewayError(
+        return WrongStateError(
             f"Target {self.name} is busy with a run or a load, so nothing was sent. "
             "Wait for it with job_wait, or end it with vcc_stop.",
             outcome="not_sent",

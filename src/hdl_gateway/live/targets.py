@@ -1,16 +1,15 @@
 """The simulators that the gateway can reach, by name."""
 
 import asyncio
-from dataclasses import asdict
 from itertools import count
 from typing import TYPE_CHECKING
 
-from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.errors import GatewayError, NotFoundError, SetupError, excerpt
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.live.link.connection import Link
 from hdl_gateway.live.link.discovery import EMULATOR, parse_targets
 from hdl_gateway.live.link.hosts import FixedHost, Host, LocalVisualizer, PrivateEmulator
+from hdl_gateway.live.replies import LinkState, ListedTarget, RecentEvents, TargetList
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import Endpoint
@@ -59,17 +58,17 @@ class Targets:
             self._used_at[key] = asyncio.get_running_loop().time()
         return self._simulators[key]
 
-    def status(self, name: str | None = None) -> Reply:
+    def status(self, name: str | None = None) -> TargetList:
         """Starts nothing and connects to nothing."""
         key = self._key(name)
         cfg = self._local.cfg.path
-        return {
-            "target": key,
-            **self._describe(key),
-            "cfg_path": self._workspace.relative(cfg),
-            "cfg_present": cfg.is_file(),
-            "targets": [{"name": each, **self._describe(each)} for each in self._names],
-        }
+        return TargetList(
+            target=key,
+            link=self._link_state(key),
+            cfg_path=cfg,
+            cfg_present=cfg.is_file(),
+            targets=tuple(ListedTarget(name=n, link=self._link_state(n)) for n in self._names),
+        )
 
     def endpoint(self, name: str | None) -> Endpoint:
         """Where a host that is already running should be."""
@@ -85,11 +84,11 @@ class Targets:
         except GatewayError as error:
             raise SetupError(f"No host is running: {error}. {host.advice}") from None
 
-    def events(self, name: str | None, limit: int) -> Reply:
+    def events(self, name: str | None, limit: int) -> RecentEvents:
         """Starts nothing and connects to nothing."""
         key = self._key(name)
         events = list(self._simulators[key].link.events) if key in self._simulators else []
-        return {"target": key, "events": [asdict(event) for event in events[-limit:]]}
+        return RecentEvents(target=key, events=tuple(events[-limit:]))
 
     async def wave_source(self, name: str | None) -> "LiveSource":
         from hdl_gateway.live.history import LiveWaves
@@ -143,7 +142,7 @@ class Targets:
         if not name:
             return self._default or (LOCAL if self._prefers_local else EMULATOR)
         if name.lower() not in self._names:
-            raise GatewayError(
+            raise NotFoundError(
                 f"There is no target {excerpt(name)!r}. The targets are: {', '.join(self._names)}. "
                 "The operator names hosts in VCC_TARGETS."
             )
@@ -153,15 +152,15 @@ class Targets:
         self._simulators[name] = Simulator(Link(name, host, self._settings))
         return self._simulators[name]
 
-    def _describe(self, name: str) -> Reply:
+    def _link_state(self, name: str) -> LinkState:
         if name not in self._simulators:
-            return {"connected": False, "host": None, "port": None, "note": "Starts on first use."}
+            return LinkState(connected=False, note="Starts on first use.")
         link = self._simulators[name].link
         try:
             endpoint = link.session.endpoint if link.session else link.host.endpoint()
         except (GatewayError, OSError) as error:
-            return {"connected": False, "host": None, "port": None, "note": str(error)}
-        return {"connected": bool(link.session), "host": endpoint.host, "port": endpoint.port}
+            return LinkState(connected=False, note=str(error))
+        return LinkState(connected=bool(link.session), host=endpoint.host, port=endpoint.port)
 
     async def _reap(self) -> None:
         while self._used_at:

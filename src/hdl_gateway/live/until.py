@@ -135,7 +135,7 @@ class Until:
         moments: dict[int, tuple[str, ...]] = {now: ()}
         probes = list(self._probes.values())
         if with_edges and now:
-            self._tick = self._tick or await self._simulator.grain(probes[0].path)
+            self._tick = self._tick or await self._simulator.time_step(probes[0].path)
             moments = {now - self._tick: ("-time", format_time(now - self._tick)), **moments}
         commands = [probe.examine(*options) for probe in probes for options in moments.values()]
         texts = iter(await self._simulator.read_all(commands))

@@ -2,19 +2,23 @@
 
 import asyncio
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from time import monotonic
 from typing import Self, cast
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import UnreachableError, UserScriptError, excerpt
 from hdl_gateway.vcc.protocol import Decoder, Frame, Kind, ProtocolError, encode
+from hdl_gateway.vcc.refusals import Refusal, classify
 
 # The kernel notices a peer that vanished within about 20 s, even if the host answers nothing
 # during a run. Not every system has every option.
 _KEEPALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
+
+# Sends a command, and gives its result.
+Ask = Callable[[str], Awaitable[str]]
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,15 @@ class Event:
     value: str
 
 
-class CommandError(GatewayError):
+class CommandError(UserScriptError):
     """The host ran the command and answered with an error. The connection is sound."""
 
+    @property
+    def refusal(self) -> Refusal | None:
+        return classify(str(self))
 
-class DisconnectedError(GatewayError):
+
+class DisconnectedError(UnreachableError):
     """The connection ended before the reply came."""
 
 

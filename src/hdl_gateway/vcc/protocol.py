@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import UnreachableError
 
 HEADER_BYTES = 10
 MAX_BODY_BYTES = 64 * 2**20
@@ -26,7 +26,7 @@ class Kind(StrEnum):
     QUIT = "q"
 
 
-class ProtocolError(GatewayError):
+class ProtocolError(UnreachableError):
     """The peer broke the framing, so the connection cannot go on."""
 
 

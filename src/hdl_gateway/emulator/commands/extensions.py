@@ -10,6 +10,7 @@ from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import ValueType, to_json
+from hdl_gateway.vcc.refusals import Refusal
 
 MAX_HISTORY_BYTES = 40 * 2**20
 
@@ -47,7 +48,9 @@ def history(session: Session, words: list[str]) -> str:
     found = session.design.hierarchy.find(words[0])
     changes = session.settle().history(found, int(words[1]), min(int(words[2]), session.now))
     if changes.times.nbytes + changes.values.nbytes > MAX_HISTORY_BYTES:
-        raise GatewayError(f"{found.name} has too many changes in that range for one reply.")
+        raise GatewayError(
+            f"{found.name} has {Refusal.TOO_MANY_CHANGES} in that range for one reply."
+        )
     # The arrays' own bytes, since JSON takes seconds over millions of numbers.
     times, values = (b64encode(each.tobytes()).decode() for each in (changes.times, changes.values))
     return f'{{"times": "{times}", "values": "{values}"}}'

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, LimitError, excerpt
 from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.loaded import bounded_part
 from hdl_gateway.emulator.engine.wire import NOW, WatchRequest
@@ -92,7 +92,7 @@ def parse_condition(
 
     def build(tree: Tree[Any], depth: int) -> Node:
         if depth > MAX_NESTING:
-            raise GatewayError(f"The condition is nested more than {MAX_NESTING} deep.")
+            raise LimitError(f"The condition is nested more than {MAX_NESTING} deep.")
         if tree.data in ("any", "all"):
             terms = tuple(build(child, depth + 1) for child in tree.children)
             return Or(terms) if tree.data == "any" else And(terms)

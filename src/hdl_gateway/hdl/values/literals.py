@@ -2,7 +2,7 @@
 
 import re
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, LimitError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number, to_number
 
 _BASES: dict[Radix, int] = {
@@ -105,7 +105,7 @@ def _sized(bare: str, text: str) -> tuple[str, bool, bool] | None:
     if not match or not (match["size"] or match["signed"]):
         return None
     if len(match["size"]) > 9 or (size := int(match["size"] or 32)) > _MAX_SIZE:
-        raise GatewayError(f"The size of {excerpt(text)!r} is over {_MAX_SIZE} bits.")
+        raise LimitError(f"The size of {excerpt(text)!r} is over {_MAX_SIZE} bits.")
     sign, base, digits = _split("'" + match["rest"], None)
     if base != 10:
         bits = _fit(_spell(base, digits, text), size)

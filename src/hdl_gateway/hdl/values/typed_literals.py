@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, UnsupportedError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, Radix, from_number
 from hdl_gateway.hdl.time import parse_signed_time
 from hdl_gateway.hdl.types import (
@@ -106,7 +106,7 @@ def bits_of(meaning: Meaning, kind: ValueType, text: str) -> str:
 
 def unknown_point(kind: ValueType) -> GatewayError:
     verb = "may be" if isinstance(kind, Array) and kind.may_be_scaled else "is"
-    return GatewayError(
+    return UnsupportedError(
         f"A {type_text(kind)} {verb} no whole number, and is not known to be fixed-point. Give its "
         "bits, or in a condition state its type, as in sfixed(a) or ufixed(a), or unsigned(a)."
     )

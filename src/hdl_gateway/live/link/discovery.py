@@ -4,7 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError, SetupError, excerpt
+from hdl_gateway.core.errors import (
+    BadFileError,
+    SetupError,
+    UnreachableError,
+    excerpt,
+)
 from hdl_gateway.vcc.client import Endpoint
 
 EMULATOR = "emulator"
@@ -15,7 +20,7 @@ _TARGET = re.compile(r"(?:([\w.-]+)\s*=\s*)?(?:\[([^\s\]]+)\]|([^\s:=@/]+)):([0-
 _PORTS = range(1, 2**16)
 
 
-class AbsentError(GatewayError):
+class AbsentError(UnreachableError):
     """No host is running there, as opposed to one that cannot be reached."""
 
 
@@ -66,7 +71,7 @@ class CfgFile:
             raise AbsentError(f"there is no {path}") from None
         match = _CFG_LINE.match(text)
         if not match or int(match[1]) not in _PORTS:
-            raise GatewayError(f"{path} should hold port@host, but holds {excerpt(text, 80)!r}")
+            raise BadFileError(f"{path} should hold port@host, but holds {excerpt(text, 80)!r}")
         return Endpoint(match[2] or "localhost", int(match[1]))
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.live.link.connection import LinkError
+from hdl_gateway.core.errors import BadFileError
+from hdl_gateway.live.link.errors import LinkError
 from hdl_gateway.vcc.client import CommandError, Connection, DisconnectedError, Event
 
 
@@ -84,7 +84,7 @@ class Replay(Conversation):
         found = []
         for tcl in commands:
             if not self._unused.get(tcl):
-                raise GatewayError(f"The transcript has no reply to {tcl!r}.")
+                raise BadFileError(f"The transcript has no reply to {tcl!r}.")
             found.append(self._unused[tcl].popleft())
         self.exchanges += [exchange for _, exchange in sorted(found)]
         return self.exchanges[-len(commands) :]

@@ -2,20 +2,25 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, UnsupportedError, excerpt
 from hdl_gateway.hdl.logic import Radix, format_bits
 from hdl_gateway.hdl.time import UNITS, parse_time
 from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType, parts_of
 from hdl_gateway.hdl.values.literals import literal_bits, stated_size
 from hdl_gateway.hdl.values.questa import printed_characters
+from hdl_gateway.live.replies import StopReason
 from hdl_gateway.vcc.tcl import quote, split_list
 
 _TIME = re.compile(r"[\s{]*([0-9][0-9,.]*) *([a-z]+)\b\}*")
 _MAX_NESTING = 32
 
+# `end` is that of a run that nothing interrupted.
+HostStopReason = StopReason | Literal["end"]
+
 # The words of `runStatus -full`, and what `vcc_run` calls them. The first match counts.
-_STOP_REASONS = (
+_STOP_REASONS: tuple[tuple[str, HostStopReason], ...] = (
     ("error", "error"),
     ("$finish", "finished"),
     ("$stop", "design_stop"),
@@ -34,7 +39,7 @@ class Simtime:
 
 
 def unexpected(what: str, reply: str) -> GatewayError:
-    return GatewayError(
+    return UnsupportedError(
         f"The host answered {what} with {excerpt(reply)!r}, which is no shape that the gateway "
         "knows. `hdl-gateway probe` records how this host behaves; vcc_eval still works."
     )
@@ -62,7 +67,11 @@ def is_running(status: str) -> bool:
     return status.strip("{ ").lower().startswith("running")
 
 
-def stop_reason(status: str) -> str:
+def has_design(status: str) -> bool:
+    return not status.startswith("nodesign")
+
+
+def stop_reason(status: str) -> HostStopReason:
     return next((reason for word, reason in _STOP_REASONS if word in status.lower()), "unknown")
 
 

@@ -1,15 +1,32 @@
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import Field
 
-from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.hdl.logic import Radix
-from hdl_gateway.hdl.time import format_time
 from hdl_gateway.server.tools import Call, Effect, Toolset
 
 if TYPE_CHECKING:
+    from hdl_gateway.live.replies import (
+        Connected,
+        CurrentTime,
+        Examined,
+        ForceResult,
+        Loaded,
+        RecentEvents,
+        Restarted,
+        RunEnd,
+        SignalScan,
+        SimulatorState,
+        Stepped,
+        Stopped,
+        TargetList,
+        TargetReply,
+        TclResult,
+        WavesAdded,
+    )
     from hdl_gateway.live.simulator import Simulator
 
 toolset = Toolset(
@@ -18,42 +35,35 @@ toolset = Toolset(
     'failure has "outcome": "unknown", look at the time or the signal before repeating the call.'
 )
 
-_MAX_RESULT_CHARACTERS = 16_000
-
 Target = Annotated[str | None, Field(description="A name from vcc_status")]
 Signal = Annotated[str, Field(description="Path, such as tb.dut.state")]
 RadixName = Annotated[Radix, Field(description="decimal is signed")]
 
 
-async def _on(
-    call: Call, target: str | None, work: Callable[["Simulator"], Awaitable[Reply]]
-) -> Reply:
+_R = TypeVar("_R", bound="TargetReply")
+
+
+async def _on(call: Call, target: str | None, work: Callable[["Simulator"], Awaitable[_R]]) -> _R:
     """Each reply, a failure too, names the target and tells what has happened to it."""
     simulator = call.services.targets.get(target)
     try:
         reply = await work(simulator)
     except GatewayError as error:
-        error.fields.update(target=simulator.name, **simulator.link.take_news())
+        error.fields.update(target=simulator.name, **as_data(simulator.link.take_notices()))
         raise
-    return {**reply, "target": simulator.name, **simulator.link.take_news()}
+    return reply.from_target(simulator.name, simulator.link.take_notices())
 
 
 @toolset.tool(Effect.WRITES)
-async def vcc_connect(call: Call, target: Target = None) -> Reply:
+async def vcc_connect(call: Call, target: Target = None) -> "Connected":
     """Connect, launching a simulator if none is running. Every vcc_ tool does so by itself."""
-
-    async def connect(simulator: "Simulator") -> Reply:
-        link = simulator.link
-        # An open socket does not show that the host is still there.
-        await link.read("runStatus")
-        endpoint = (await link.connect()).endpoint
-        return {"host": endpoint.host, "port": endpoint.port, "registered_as": link.client_name}
+    from hdl_gateway.live.asking import connect
 
     return await _on(call, target, connect)
 
 
 @toolset.tool(Effect.READS)
-async def vcc_status(call: Call, target: Target = None) -> Reply:
+async def vcc_status(call: Call, target: Target = None) -> "TargetList":
     """List the targets and say whether each is connected. Never connects."""
     return call.services.targets.status(target)
 
@@ -64,15 +74,11 @@ async def vcc_eval(
     tcl: Annotated[str, Field(max_length=200_000, description="Sent as it is, at most once")],
     timeout_s: Annotated[float | None, Field(gt=0, description="Default 30")] = None,
     target: Target = None,
-) -> Reply:
+) -> "TclResult":
     """Run any Tcl in the simulator, for what no other tool does."""
+    from hdl_gateway.live.asking import evaluate
 
-    async def evaluate(simulator: "Simulator") -> Reply:
-        result = await simulator.link.change(tcl, timeout_s or simulator.link.timeout_s)
-        cut = {"truncated": True} if len(result) > _MAX_RESULT_CHARACTERS else {}
-        return {"result": excerpt(result, _MAX_RESULT_CHARACTERS), **cut}
-
-    return await _on(call, target, evaluate)
+    return await _on(call, target, lambda sim: evaluate(sim, tcl, timeout_s))
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
@@ -80,7 +86,7 @@ async def vcc_load(
     call: Call,
     do_file: Annotated[str, Field(description="A .do script that compiles and calls vsim")],
     target: Target = None,
-) -> Reply:
+) -> "Loaded":
     """Compile and load a design. Call it again after editing the sources."""
     from hdl_gateway.live.running import load
 
@@ -96,7 +102,7 @@ async def vcc_run(
         str | None, Field(description="Stop once this holds, e.g. tb.state = idle and tb.n > 3")
     ] = None,
     target: Target = None,
-) -> Reply:
+) -> "RunEnd":
     """Advance the simulation. Returns the time, why it stopped, and new assertion messages."""
     from hdl_gateway.live.running import run
 
@@ -108,7 +114,7 @@ async def vcc_step(
     call: Call,
     count: Annotated[int, Field(ge=1, le=1_000_000, description="Steps")] = 1,
     target: Target = None,
-) -> Reply:
+) -> "Stepped":
     """Single-step the simulator."""
     from hdl_gateway.live.running import step
 
@@ -116,7 +122,7 @@ async def vcc_step(
 
 
 @toolset.tool(Effect.WRITES)
-async def vcc_stop(call: Call, target: Target = None) -> Reply:
+async def vcc_stop(call: Call, target: Target = None) -> "Stopped":
     """Pause a running simulation. vcc_run goes on from there."""
     from hdl_gateway.live.running import stop
 
@@ -124,7 +130,7 @@ async def vcc_stop(call: Call, target: Target = None) -> Reply:
 
 
 @toolset.tool(Effect.EXECUTES)
-async def vcc_restart(call: Call, target: Target = None) -> Reply:
+async def vcc_restart(call: Call, target: Target = None) -> "Restarted":
     """Go back to time 0, dropping forces and history."""
     from hdl_gateway.live.running import restart
 
@@ -132,24 +138,19 @@ async def vcc_restart(call: Call, target: Target = None) -> Reply:
 
 
 @toolset.tool(Effect.READS)
-async def vcc_run_status(call: Call, target: Target = None) -> Reply:
+async def vcc_run_status(call: Call, target: Target = None) -> "SimulatorState":
     """The simulator's state: nodesign, ready, running, break or error, and its cause."""
+    from hdl_gateway.live.asking import state
 
-    async def status(simulator: "Simulator") -> Reply:
-        full = excerpt(await simulator.status())
-        return {"result": full.partition(" ")[0], "status": full}
-
-    return await _on(call, target, status)
+    return await _on(call, target, state)
 
 
 @toolset.tool(Effect.READS)
-async def vcc_get_time(call: Call, target: Target = None) -> Reply:
+async def vcc_get_time(call: Call, target: Target = None) -> "CurrentTime":
     """The simulation time."""
+    from hdl_gateway.live.asking import current_time
 
-    async def now(simulator: "Simulator") -> Reply:
-        return {"result": format_time(await simulator.link.now())}
-
-    return await _on(call, target, now)
+    return await _on(call, target, current_time)
 
 
 @toolset.tool(Effect.WRITES)
@@ -159,7 +160,7 @@ async def vcc_wave_add(
         list[str], Field(min_length=1, max_length=1000, description="Paths, or such as tb.dut.*")
     ],
     target: Target = None,
-) -> Reply:
+) -> "WavesAdded":
     """Show signals in Visualizer's wave window. If one matches nothing, none is added."""
     from hdl_gateway.live.signals import add_waves
 
@@ -178,7 +179,7 @@ async def vcc_force(
         Literal["freeze", "deposit", "drive"], Field(description="freeze holds until vcc_release")
     ] = "freeze",
     target: Target = None,
-) -> Reply:
+) -> "ForceResult":
     """Force a signal to a value."""
     from hdl_gateway.live.signals import force
 
@@ -186,7 +187,7 @@ async def vcc_force(
 
 
 @toolset.tool(Effect.EXECUTES)
-async def vcc_release(call: Call, signal: Signal, target: Target = None) -> Reply:
+async def vcc_release(call: Call, signal: Signal, target: Target = None) -> "ForceResult":
     """End a force, so that the design drives the signal again."""
     from hdl_gateway.live.signals import release
 
@@ -200,7 +201,7 @@ async def vcc_examine(
     time: Annotated[str | None, Field(description="A past time; default now")] = None,
     radix: RadixName = "decimal",
     target: Target = None,
-) -> Reply:
+) -> "Examined":
     """A signal's value."""
     from hdl_gateway.live.signals import examine
 
@@ -219,7 +220,7 @@ async def vcc_scan_signal(
     radix: RadixName = "decimal",
     limit: Annotated[int, Field(ge=1, le=200, description="Intervals to list")] = 50,
     target: Target = None,
-) -> Reply:
+) -> "SignalScan":
     """Did a signal ever have a value, and exactly when? One call searches its whole history."""
     from hdl_gateway.live.scan import scan
 
@@ -235,6 +236,6 @@ async def vcc_recent_signals(
     call: Call,
     limit: Annotated[int, Field(ge=1, description="256 are kept")] = 20,
     target: Target = None,
-) -> Reply:
+) -> "RecentEvents":
     """The host's latest events, and drops and reconnects of the link. Newest last."""
     return call.services.targets.events(target, limit)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, UnsupportedError, excerpt
 from hdl_gateway.hdl.logic import LOGIC_VALUES, to_number
 from hdl_gateway.hdl.types import (
     Array,
@@ -160,7 +160,7 @@ def with_signal(
 
 
 def unknown_sign(name: str, kind: ValueType) -> GatewayError:
-    return GatewayError(
+    return UnsupportedError(
         f"The answer depends on whether {name} is signed, which its type, {type_text(kind)}, does "
         f"not say. Write signed({name}) or unsigned({name})."
     )
@@ -238,14 +238,14 @@ def _with_unlisted(
     """For an enumeration of which the source gives only some literals, or only positions."""
     if kind.name == OPEN_ENUMERATION:
         if relation != "=":
-            raise GatewayError(f"The source gives no order for the values of {name.text}.")
+            raise UnsupportedError(f"The source gives no order for the values of {name.text}.")
         position = open_position(word, kind)
         if position is None:
             _refuse_other_unit(name, kind, word)
     elif word.isdecimal() and len(word) < 4:
         position = int(word)
     else:
-        raise GatewayError(
+        raise UnsupportedError(
             f"The file gives the positions of {name.text}'s values, but not its literals, so it "
             f"cannot be compared with {excerpt(word)}. Give a position, as in {name.text} = 2, "
             "or record the run as GHW."
@@ -259,7 +259,7 @@ def _refuse_other_unit(name: Name, kind: Enumeration, word: str) -> None:
         return
     for seen in filter(None, map(QUANTITY.fullmatch, kind.literals)):
         if seen[2] and seen[2].lower() != (wanted[2] or "").lower():
-            raise GatewayError(
+            raise UnsupportedError(
                 f"The file gives {name.text} as text, without the sizes of its units, so "
                 f"{excerpt(word)} cannot be compared with {excerpt(seen[0])}. Write a value as "
                 "wave_values shows it."

@@ -7,7 +7,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import GatewayError, LimitError, excerpt
 from hdl_gateway.waves.conditions.tree import (
     EVENTS,
     And,
@@ -59,7 +59,7 @@ def parse_condition(text: str) -> Condition:
     """Reads, say, `rising_edge(tb.clk) and tb.state = idle and tb.data /= x"2A"`."""
     depth = max(accumulate((each == "(") - (each == ")") for each in text[:MAX_LENGTH]), default=0)
     if len(text) > MAX_LENGTH or depth > MAX_NESTING:
-        raise GatewayError(
+        raise LimitError(
             f"A condition may have {MAX_LENGTH} characters and {MAX_NESTING} levels of brackets."
         )
     try:
