@@ -15,7 +15,7 @@ from benchmarks.harness import Row, side_by_side
 
 from hdl_gateway.live.link.discovery import CfgFile
 from hdl_gateway.toolchain import process
-from hdl_gateway.vcc.client import Connection
+from hdl_gateway.vcc.client import VccConnection
 
 DESIGN = """
 library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;
@@ -41,14 +41,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @asynccontextmanager
-async def _emulator(folder: Path) -> AsyncIterator[tuple[Connection, psutil.Process]]:
+async def _emulator(folder: Path) -> AsyncIterator[tuple[VccConnection, psutil.Process]]:
     folder.mkdir()
     (folder / "tb.vhd").write_text(DESIGN)
     command = [sys.executable, "-P", "-m", "hdl_gateway", "emulate", "-do", LOAD]
     emulator = await process.start(command, cwd=folder, stdout=asyncio.subprocess.PIPE)
     try:
         await emulator.stdout.readline()
-        connection = await Connection.open(CfgFile(folder).read())
+        connection = await VccConnection.open(CfgFile(folder).read())
         yield connection, psutil.Process(emulator.pid)
         connection.close()
     finally:
@@ -71,7 +71,7 @@ async def _long_run(folder: Path, milliseconds: int) -> Row:
 async def _pairs(folder: Path, name: str, examine: str) -> list[Row]:
     """Two emulators take turns, one 19,000 pairs ahead, so that noise falls on both alike."""
 
-    async def pair(connection: Connection) -> float:
+    async def pair(connection: VccConnection) -> float:
         start = time.perf_counter()
         await connection.ask("run 10 ns")
         await connection.ask(examine)

@@ -13,7 +13,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from hdl_gateway.toolchain import process
-from hdl_gateway.vcc.client import Connection, Endpoint
+from hdl_gateway.vcc.client import Endpoint, VccConnection
 
 GATEWAY = [sys.executable, "-P", "-m", "hdl_gateway"]
 BARE_SERVER = Path(__file__).with_name("bare_server.py")
@@ -86,7 +86,7 @@ async def serving(command: list[str], folder: Path) -> AsyncIterator[Endpoint]:
         async with asyncio.timeout(60):
             while True:
                 with suppress(OSError):
-                    (await Connection.open(endpoint)).close()
+                    (await VccConnection.open(endpoint)).close()
                     break
                 await asyncio.sleep(0.05)
         yield endpoint

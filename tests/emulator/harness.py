@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import psutil
 
-from hdl_gateway.vcc.protocol import Decoder, Frame, Kind, encode
+from hdl_gateway.vcc.protocol import Frame, FrameDecoder, Kind, encode
 
 EMULATE = [sys.executable, "-P", "-m", "hdl_gateway", "emulate"]
 IEEE = "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;\n"
@@ -25,7 +25,7 @@ class Connection:
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=30)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.events = []
-        self._decoder = Decoder()
+        self._decoder = FrameDecoder()
         self._replies = {}
         self._count = 0
 

@@ -13,7 +13,7 @@ from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.vcc.client import Endpoint
-from hdl_gateway.vcc.protocol import Decoder, Frame, Kind, encode
+from hdl_gateway.vcc.protocol import Frame, FrameDecoder, Kind, encode
 from tests.vcc.interpreter import real_tcl
 
 # What is known of Visualizer, and no more. `changes` lists times in ns and values of tb.s.
@@ -82,7 +82,7 @@ class StandIn:
 
     async def _serve(self, reader, writer):
         self._writers.add(writer)
-        decoder = Decoder()
+        decoder = FrameDecoder()
         with suppress(ConnectionError):
             while data := await reader.read(2**16):
                 decoder.feed(data)

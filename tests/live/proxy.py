@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import asynccontextmanager, suppress
 
 from hdl_gateway.vcc.client import Endpoint
-from hdl_gateway.vcc.protocol import Decoder, encode
+from hdl_gateway.vcc.protocol import FrameDecoder, encode
 
 FAULTS = ("cut", "delay", "stall", "quit")
 
@@ -49,7 +49,7 @@ class FaultyProxy:
         to_host.close()
 
     async def _pump(self, reader, writer, to_client):
-        decoder, is_stalled = Decoder(), False
+        decoder, is_stalled = FrameDecoder(), False
         with suppress(ConnectionError):
             while data := await reader.read(2**16):
                 decoder.feed(data)

@@ -16,7 +16,7 @@ from hdl_gateway.live.questa.replies import parse_simtime
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.signals import examine
 from hdl_gateway.live.simulator import Simulator
-from hdl_gateway.vcc.client import Connection
+from hdl_gateway.vcc.client import VccConnection
 from hdl_gateway.vcc.tcl import split_list
 from tests.live.design import write_design
 from tests.live.hosts import emulator
@@ -77,7 +77,7 @@ async def use_bad_link(host, seed, outcomes):
 
 async def test_no_fault_repeats_a_change_crosses_a_reply_or_leaks(tmp_path):
     with emulator(write_design(tmp_path), "--strict", "-do", "run.do") as host:
-        direct = await Connection.open(host)
+        direct = await VccConnection.open(host)
         await direct.ask("set applied {}; run 1 us")
         tasks, descriptors = asyncio.all_tasks(), psutil.Process().num_fds()
         outcomes = {}

@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from hdl_gateway.vcc.client import CommandError, Connection, DisconnectedError, Endpoint, Event
+from hdl_gateway.vcc.client import CommandError, DisconnectedError, Endpoint, Event, VccConnection
 from hdl_gateway.vcc.protocol import Frame, Kind, encode
 
 pytestmark = pytest.mark.anyio
@@ -16,7 +16,7 @@ async def pair():
     server = await asyncio.start_server(lambda _, end: accepted.put_nowait(end), "127.0.0.1", 0)
     async with server:
         endpoint = Endpoint("localhost", server.sockets[0].getsockname()[1])
-        connection = await Connection.open(endpoint, events.append)
+        connection = await VccConnection.open(endpoint, events.append)
         host = await accepted.get()
         yield connection, host, events
         connection.close()

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.vcc.protocol import Decoder, Frame, Kind, ProtocolError, encode
+from hdl_gateway.vcc.protocol import Frame, FrameDecoder, Kind, ProtocolError, encode
 
 AWKWARD = st.text(st.sampled_from('{}\\ \n\r\0"$[]aµ€😀') | st.characters(codec="utf-8"))
 FRAMES = (
@@ -44,7 +44,7 @@ def test_encodes_the_known_bytes(wire, frame):
 
 @pytest.mark.parametrize(("wire", "frame"), SENT_AS_IS + ALSO_ACCEPTED)
 def test_decodes_a_byte_at_a_time(wire, frame):
-    decoder = Decoder()
+    decoder = FrameDecoder()
     for byte in wire[:-1]:
         decoder.feed(bytes([byte]))
         assert decoder.next_frame() is None
@@ -57,7 +57,7 @@ def test_decodes_a_byte_at_a_time(wire, frame):
 @given(st.lists(FRAMES, max_size=5), st.integers(1, 40))
 def test_any_text_survives_any_chunking(frames, size):
     wire = b"".join(map(encode, frames))
-    decoder, received = Decoder(), []
+    decoder, received = FrameDecoder(), []
     for start in range(0, len(wire), size):
         decoder.feed(wire[start : start + size])
         received += drain(decoder)
@@ -66,7 +66,7 @@ def test_any_text_survives_any_chunking(frames, size):
 
 @given(st.sampled_from("trxsq"), st.binary(max_size=40))
 def test_any_body_is_a_frame_or_a_protocol_error(letter, body):
-    decoder = Decoder()
+    decoder = FrameDecoder()
     decoder.feed(b"%s %08x%s" % (letter.encode(), len(body), body))
     try:
         outcome = decoder.next_frame().kind
@@ -76,7 +76,7 @@ def test_any_body_is_a_frame_or_a_protocol_error(letter, body):
 
 
 def test_refuses_a_reply_that_was_cut_and_filled_up_with_other_bytes():
-    decoder = Decoder()
+    decoder = FrameDecoder()
     decoder.feed(b"r 00000010 7 {12q 00000000")
     with pytest.raises(ProtocolError, match="not closed"):
         decoder.next_frame()
@@ -84,14 +84,14 @@ def test_refuses_a_reply_that_was_cut_and_filled_up_with_other_bytes():
 
 @pytest.mark.parametrize("wire", [b"HTTP/1.1 400", b"z 00000000", b"r -0000001", b"r 0000_001"])
 def test_refuses_another_protocol(wire):
-    decoder = Decoder()
+    decoder = FrameDecoder()
     decoder.feed(wire)
     with pytest.raises(ProtocolError, match="does not speak VCC"):
         decoder.next_frame()
 
 
 def test_refuses_an_oversized_frame_from_its_header_alone():
-    decoder = Decoder(max_body_bytes=16)
+    decoder = FrameDecoder(max_body_bytes=16)
     decoder.feed(b"r 00000011")
     with pytest.raises(ProtocolError, match="17 bytes; the limit is 16"):
         decoder.next_frame()

@@ -19,7 +19,7 @@ from hdl_gateway.server.app import Gateway
 from hdl_gateway.server.token import load_token, token_file
 from hdl_gateway.synth.estimate.schematic import find_dot
 from hdl_gateway.toolchain.yosys import find_yosys
-from hdl_gateway.vcc.client import Connection
+from hdl_gateway.vcc.client import VccConnection
 
 _HOST_TIMEOUT_S = 5
 _MIN_TOKEN_LENGTH = 16
@@ -72,9 +72,9 @@ async def _checks(gateway: Gateway) -> AsyncIterator[Check]:
         yield Check("targets", partial(_fail, error))
         return
     status = targets.status()
-    for target in status["targets"]:
-        name = target["name"]
-        if target["host"] or (name != "emulator" and name == status["target"]):
+    for target in status.targets:
+        name = target.name
+        if target.link.host or (name != "emulator" and name == status.target):
             yield Check(f"target {name}", partial(_target, targets, name))
 
 
@@ -154,7 +154,7 @@ async def _target(targets: Targets, name: str) -> str:
     endpoint = targets.endpoint(name)
     try:
         async with asyncio.timeout(_HOST_TIMEOUT_S):
-            connection = await Connection.open(endpoint)
+            connection = await VccConnection.open(endpoint)
             try:
                 await connection.ask("vccRegisterClient hdl-gateway-doctor")
                 return f"{endpoint} answers: {await connection.ask('runStatus')}"

@@ -11,7 +11,7 @@ from hdl_gateway.live.link.transcript import ProbeTranscript, Recorder, Replay
 from hdl_gateway.live.probe import CheckedAssumption, probe
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
-from hdl_gateway.vcc.client import Connection, Event
+from hdl_gateway.vcc.client import Event, VccConnection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +52,7 @@ async def _record(arguments: argparse.Namespace) -> list[CheckedAssumption]:
     events: list[Event] = []
     try:
         async with asyncio.timeout(settings.cmd_timeout_s):
-            connection = await Connection.open(endpoint, events.append)
+            connection = await VccConnection.open(endpoint, events.append)
     except OSError as error:
         raise SetupError(f"{endpoint} cannot be reached: {str(error) or 'no response'}.") from None
     recording = Recorder(connection, events, settings.cmd_timeout_s)

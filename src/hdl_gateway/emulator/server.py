@@ -15,8 +15,8 @@ from hdl_gateway.emulator.session import Session
 from hdl_gateway.vcc.protocol import (
     EVENTS,
     MAX_BODY_BYTES,
-    Decoder,
     Frame,
+    FrameDecoder,
     Kind,
     ProtocolError,
     encode,
@@ -45,7 +45,7 @@ class QueuedCommand:
 class Client(asyncio.Protocol):
     def __init__(self, server: "Server") -> None:
         self._server = server
-        self._decoder = Decoder(MAX_COMMAND_BYTES)
+        self._decoder = FrameDecoder(MAX_COMMAND_BYTES)
         self._waiting = 0
         self._deadline: asyncio.TimerHandle | None = None
         self.events: set[str] = set()

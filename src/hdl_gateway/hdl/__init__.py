@@ -1,1 +1,3 @@
-"""Simulation time, values, signal paths and diagnostics. No I/O."""
+"""Simulation time, logic, types, values, signal paths and diagnostics. No I/O, and no numpy."""
+
+__all__ = ["diagnostics", "logic", "paths", "time", "types", "values"]

@@ -18,7 +18,7 @@ from hdl_gateway.live.questa.timing import InconsistentCountsError, find_ticks
 from hdl_gateway.live.questa.values import history_from_text
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import CommandError
-from hdl_gateway.vcc.refusals import Refusal
+from hdl_gateway.vcc.refusals import HostRefusal
 from hdl_gateway.vcc.tcl import split_list
 from hdl_gateway.waves.history import Budget, History, logic_values, storage
 from hdl_gateway.waves.signals import Signal
@@ -214,9 +214,9 @@ async def _from_extension(
         try:
             reply = await simulator.extension("gateway_history", probe.path, str(first), str(last))
         except CommandError as error:
-            if error.refusal is Refusal.NOT_RECORDED:
+            if error.refusal is HostRefusal.NOT_RECORDED:
                 raise UnsupportedError(f"{probe.path} is not recorded: {error}") from None
-            if error.refusal is not Refusal.TOO_MANY_CHANGES or first == last:
+            if error.refusal is not HostRefusal.TOO_MANY_CHANGES or first == last:
                 raise
             middle = (first + last) // 2
             ranges += [(middle + 1, last), (first, middle)]

@@ -8,6 +8,7 @@ from hdl_gateway.core.replies import inline, nullable
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.hdl.time import Time
 from hdl_gateway.vcc.client import Event
+from hdl_gateway.waves.answers import Interval
 from hdl_gateway.waves.conditions.marks import SamplingMarks
 
 StopReason = Literal[
@@ -64,14 +65,14 @@ class LinkState:
 @dataclass(frozen=True, kw_only=True)
 class ListedTarget:
     name: str
-    link: LinkState | None = inline()
+    link: LinkState = inline()
 
 
 @dataclass(frozen=True, kw_only=True)
 class TargetList:
     # The one that was asked for, or the default.
     target: str
-    link: LinkState | None = inline()
+    link: LinkState = inline()
     # The file in which a local Visualizer announces its port.
     cfg_path: Path
     cfg_present: bool
@@ -198,12 +199,6 @@ class WavesAdded(TargetReply):
 
 
 @dataclass(frozen=True)
-class ScannedRange:
-    start: Time
-    end: Time
-
-
-@dataclass(frozen=True)
 class ValueInterval:
     start: Time
     end: Time
@@ -224,7 +219,7 @@ class SignalScan(TargetReply):
     next_from_time: Time | None = None
     signal: str
     # The times that were searched.
-    range: ScannedRange
+    range: Interval
     # How many values the signal took in turn.
     value_count: int
     # The first of those values, as a Tcl list.

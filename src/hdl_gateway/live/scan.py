@@ -12,9 +12,10 @@ from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.hdl.values.typed_literals import Bits, Number, read_literal
 from hdl_gateway.live import catalogue
 from hdl_gateway.live.history import read_labelled
-from hdl_gateway.live.replies import ScannedRange, SignalScan, ValueInterval
+from hdl_gateway.live.replies import SignalScan, ValueInterval
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.tcl import command
+from hdl_gateway.waves.answers import Interval
 from hdl_gateway.waves.conditions.evaluate import evaluate
 from hdl_gateway.waves.conditions.intervals import Intervals
 from hdl_gateway.waves.conditions.tree import Comparison, Condition, Literal, Name
@@ -66,7 +67,7 @@ async def scan(
     reply = SignalScan(
         intervals=tuple(intervals),
         signal=probe.path,
-        range=ScannedRange(Time(start), Time(end)),
+        range=Interval(Time(start), Time(end)),
         value_count=len(history.times),
         result=command(*values, *rest),
     )

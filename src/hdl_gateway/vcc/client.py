@@ -10,8 +10,8 @@ from time import monotonic
 from typing import Self, cast
 
 from hdl_gateway.core.errors import UnreachableError, UserScriptError, excerpt
-from hdl_gateway.vcc.protocol import Decoder, Frame, Kind, ProtocolError, encode
-from hdl_gateway.vcc.refusals import Refusal, classify
+from hdl_gateway.vcc.protocol import Frame, FrameDecoder, Kind, ProtocolError, encode
+from hdl_gateway.vcc.refusals import HostRefusal, classify
 
 # The kernel notices a peer that vanished within about 20 s, even if the host answers nothing
 # during a run. Not every system has every option.
@@ -40,7 +40,7 @@ class CommandError(UserScriptError):
     """The host ran the command and answered with an error. The connection is sound."""
 
     @property
-    def refusal(self) -> Refusal | None:
+    def refusal(self) -> HostRefusal | None:
         return classify(str(self))
 
 
@@ -48,10 +48,10 @@ class DisconnectedError(UnreachableError):
     """The connection ended before the reply came."""
 
 
-class Connection(asyncio.Protocol):
+class VccConnection(asyncio.Protocol):
     def __init__(self, on_event: Callable[[Event], None]) -> None:
         self._on_event = on_event
-        self._decoder = Decoder()
+        self._decoder = FrameDecoder()
         self._numbers = count(1)
         self._waiting: dict[int, asyncio.Future[str]] = {}
         self._heard_at = monotonic()

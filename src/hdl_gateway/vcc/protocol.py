@@ -46,7 +46,7 @@ def encode(frame: Frame) -> bytes:
     return b"%s %08x%s" % (frame.kind.encode(), len(body), body)
 
 
-class Decoder:
+class FrameDecoder:
     def __init__(self, max_body_bytes: int = MAX_BODY_BYTES) -> None:
         self._max_body_bytes = max_body_bytes
         self._buffer = bytearray()

@@ -3,17 +3,17 @@
 from enum import StrEnum
 
 
-class Refusal(StrEnum):
+class HostRefusal(StrEnum):
     """Each is the phrase that marks it. The emulator builds its messages from these."""
 
     TOO_MANY_CHANGES = "too many changes"
     NOT_RECORDED = "does not record"
 
 
-def classify(message: str) -> Refusal | None:
+def classify(message: str) -> HostRefusal | None:
     """None for an error of any other kind.
 
     >>> classify("tb.s has too many changes in that range").name
     'TOO_MANY_CHANGES'
     """
-    return next((each for each in Refusal if each in message.lower()), None)
+    return next((each for each in HostRefusal if each in message.lower()), None)

@@ -10,7 +10,7 @@ from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import ValueType, to_json
-from hdl_gateway.vcc.refusals import Refusal
+from hdl_gateway.vcc.refusals import HostRefusal
 
 MAX_HISTORY_BYTES = 40 * 2**20
 
@@ -49,7 +49,7 @@ def history(session: Session, words: list[str]) -> str:
     changes = session.settle().history(found, int(words[1]), min(int(words[2]), session.now))
     if changes.times.nbytes + changes.values.nbytes > MAX_HISTORY_BYTES:
         raise GatewayError(
-            f"{found.name} has {Refusal.TOO_MANY_CHANGES} in that range for one reply."
+            f"{found.name} has {HostRefusal.TOO_MANY_CHANGES} in that range for one reply."
         )
     # The arrays' own bytes, since JSON takes seconds over millions of numbers.
     times, values = (b64encode(each.tobytes()).decode() for each in (changes.times, changes.values))

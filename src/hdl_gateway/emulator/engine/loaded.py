@@ -12,7 +12,7 @@ from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.process import Simulation
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
 from hdl_gateway.hdl.time import format_time
-from hdl_gateway.vcc.refusals import Refusal
+from hdl_gateway.vcc.refusals import HostRefusal
 from hdl_gateway.waves.formats.ghw.cycles import Changes
 from hdl_gateway.waves.formats.ghw.reader import GhwReader
 from hdl_gateway.waves.history import History, as_row
@@ -124,7 +124,7 @@ class LoadedDesign:
         ids = np.array(self.simulation.request("recording_ids", part), np.int64)
         if not ids.all():
             raise GatewayError(
-                f"GHDL {Refusal.NOT_RECORDED} this signal, so it has no past values."
+                f"GHDL {HostRefusal.NOT_RECORDED} this signal, so it has no past values."
             )
         return ids
 

@@ -36,7 +36,7 @@ class ForceRequest:
 
 @dataclass(frozen=True)
 class WatchRequest:
-    # Only And, Or, `changed`, and comparisons with a Value.
+    # Only And, Or, `changed`, and comparisons with an ExactValue.
     tree: Node
     # The signals, by their names in the tree.
     parts: dict[str, ScalarRange]

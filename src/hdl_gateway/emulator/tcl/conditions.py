@@ -15,11 +15,11 @@ from hdl_gateway.waves.conditions.tree import (
     And,
     Comparison,
     Condition,
+    ExactValue,
     FunctionCall,
     Name,
     Node,
     Or,
-    Value,
 )
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def changed(found: SelectedObject) -> Node:
 
 
 def compared(found: SelectedObject, relation: str, literal: str, style: Style) -> Node:
-    value = Value(literal, tuple(parse_value(found.type, literal, style)))
+    value = ExactValue(literal, tuple(parse_value(found.type, literal, style)))
     return Comparison(Name(found.name), relation, value)
 
 
@@ -98,7 +98,7 @@ def parse_condition(
             return Or(terms) if tree.data == "any" else And(terms)
         words = [str(child) for child in tree.children]
         if tree.data == "now":
-            time = Value(words[2], (parse_time(words[2].strip('{"@}')),))
+            time = ExactValue(words[2], (parse_time(words[2].strip('{"@}')),))
             return Comparison(NOW, _RELATIONS.get(words[1], words[1]), time)
         if tree.data == "comparison":
             found, relation = signal(words[0]), _RELATIONS.get(words[1], words[1])

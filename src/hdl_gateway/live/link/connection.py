@@ -20,7 +20,14 @@ from hdl_gateway.live.link.watchdog import Watchdog
 from hdl_gateway.live.questa.replies import is_running, parse_simtime
 from hdl_gateway.live.replies import Notices
 from hdl_gateway.live.settings import VccSettings
-from hdl_gateway.vcc.client import Ask, CommandError, Connection, DisconnectedError, Endpoint, Event
+from hdl_gateway.vcc.client import (
+    Ask,
+    CommandError,
+    DisconnectedError,
+    Endpoint,
+    Event,
+    VccConnection,
+)
 from hdl_gateway.vcc.protocol import EVENTS
 from hdl_gateway.vcc.tcl import command
 
@@ -34,7 +41,7 @@ _T = TypeVar("_T")
 
 @dataclass
 class HostSession:
-    connection: Connection
+    connection: VccConnection
     endpoint: Endpoint
     greeting: str
     # None until the host has been asked.
@@ -209,7 +216,7 @@ class Link:
             self._adopt(session)
             return session
 
-    async def _dial_second(self) -> Connection:
+    async def _dial_second(self) -> VccConnection:
         _, connection = await self._dialler.dial(lambda event: None)
         try:
             await connection.ask(self._register_second)
@@ -218,7 +225,7 @@ class Link:
             raise
         return connection
 
-    async def _greet(self, connection: Connection, endpoint: Endpoint) -> HostSession:
+    async def _greet(self, connection: VccConnection, endpoint: Endpoint) -> HostSession:
         async def ask(tcl: str) -> str:
             async with asyncio.timeout(self._greeting_s):
                 return await connection.ask(tcl)

@@ -8,7 +8,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.live.link.discovery import AbsentError
 from hdl_gateway.live.link.errors import DialError, LinkError
 from hdl_gateway.live.link.hosts import Host
-from hdl_gateway.vcc.client import Connection, Endpoint, Event
+from hdl_gateway.vcc.client import Endpoint, Event, VccConnection
 
 
 class Dialler:
@@ -22,7 +22,7 @@ class Dialler:
     def close(self) -> None:
         self.is_closed = True
 
-    async def dial(self, on_event: Callable[[Event], None]) -> tuple[Endpoint, Connection]:
+    async def dial(self, on_event: Callable[[Event], None]) -> tuple[Endpoint, VccConnection]:
         if self.is_closed:
             raise LinkError(f"Target {self._name} was closed.")
         try:
@@ -32,7 +32,7 @@ class Dialler:
         began = monotonic()
         try:
             async with asyncio.timeout(self._dial_s):
-                connection = await Connection.open(endpoint, on_event)
+                connection = await VccConnection.open(endpoint, on_event)
         except TimeoutError as error:
             self._dial_s *= 1.1
             raise DialError(f"{endpoint} does not respond") from error

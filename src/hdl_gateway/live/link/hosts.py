@@ -18,7 +18,7 @@ from hdl_gateway.core.workspace import Workspace, claim, prune
 from hdl_gateway.live.link.discovery import CFG_NAME, CfgFile
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.toolchain.process import child_options, find_program, kill_tree
-from hdl_gateway.vcc.client import Connection, Endpoint
+from hdl_gateway.vcc.client import Endpoint, VccConnection
 
 _POLL_S = 0.02
 _LOGS_KEPT = 10
@@ -129,7 +129,7 @@ class _LaunchedHost(Host):
     async def _is_listening(self) -> bool:
         # The cfg may be missing, half written, or left over from an earlier session.
         with suppress(GatewayError, OSError):
-            (await Connection.open(self.endpoint())).close()
+            (await VccConnection.open(self.endpoint())).close()
             return True
         return False
 

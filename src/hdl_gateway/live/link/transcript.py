@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from hdl_gateway.core.errors import BadFileError
 from hdl_gateway.live.link.errors import LinkError
-from hdl_gateway.vcc.client import CommandError, Connection, DisconnectedError, Event
+from hdl_gateway.vcc.client import CommandError, DisconnectedError, Event, VccConnection
 
 
 class Exchange(BaseModel):
@@ -46,7 +46,7 @@ class Conversation(ABC):
 
 
 class Recorder(Conversation):
-    def __init__(self, connection: Connection, events: list[Event], timeout_s: float) -> None:
+    def __init__(self, connection: VccConnection, events: list[Event], timeout_s: float) -> None:
         super().__init__()
         self._connection = connection
         self._events = events

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.live.questa.replies import is_running
-from hdl_gateway.vcc.client import CommandError, Connection
+from hdl_gateway.vcc.client import CommandError, VccConnection
 
 _MAX_WITNESS_WAIT_S = 60.0
 
@@ -18,7 +18,10 @@ class Watchdog:
     """
 
     def __init__(
-        self, connection: Connection, dial: Callable[[], Awaitable[Connection]], patience_s: float
+        self,
+        connection: VccConnection,
+        dial: Callable[[], Awaitable[VccConnection]],
+        patience_s: float,
     ) -> None:
         self._connection = connection
         self._dial = dial

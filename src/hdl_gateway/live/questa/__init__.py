@@ -1,1 +1,3 @@
-"""Questa's own spellings of names, types, values and messages."""
+"""Reading Questa's spellings of names, types, values, states and messages."""
+
+__all__: list[str] = []

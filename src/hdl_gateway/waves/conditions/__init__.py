@@ -1,1 +1,7 @@
-"""The condition language, and when a condition holds."""
+"""The condition language, and when a condition holds.
+
+`grammar` gives a `tree`, from which `evaluate` gives `intervals`, by way of `compare` and `edges`.
+`sampling` reads signals as a flip-flop does, and `marks` is what a reply says of its doubts.
+"""
+
+__all__ = ["compare", "edges", "evaluate", "grammar", "intervals", "marks", "sampling", "tree"]

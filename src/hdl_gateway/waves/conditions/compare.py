@@ -37,7 +37,7 @@ from hdl_gateway.hdl.values.typed_literals import (
     read_literal,
     unknown_point,
 )
-from hdl_gateway.waves.conditions.tree import Literal, Name, Value
+from hdl_gateway.waves.conditions.tree import ExactValue, Literal, Name
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     POSITIONS,
@@ -126,7 +126,7 @@ def with_literal(name: Name, history: History, relation: str, literal: Literal) 
     return ~rows_differ(history.values, np.array([meaning.positions], history.values.dtype))
 
 
-def with_value(name: Name, history: History, relation: str, value: Value) -> Mask:
+def with_value(name: Name, history: History, relation: str, value: ExactValue) -> Mask:
     if relation not in ("=", "/="):
         raise _misfit(name, history.type, f"{relation} {excerpt(value.text)}")
     differs = rows_differ(history.values, as_row(history.type, value.scalars)[None])

@@ -18,13 +18,13 @@ from hdl_gateway.waves.conditions.tree import (
     And,
     Comparison,
     Condition,
+    ExactValue,
     FunctionCall,
     Literal,
     Name,
     Node,
     Not,
     Or,
-    Value,
     leaves,
 )
 from hdl_gateway.waves.history import OPEN_ENUMERATION, History, logic_values
@@ -103,7 +103,7 @@ def _level_test(node: Node) -> tuple[str, bool] | None:
     """The signal that it would test if that is a bit, and whether for being high."""
     if isinstance(node, FunctionCall) and node.function == "is_true":
         return node.signal.text, True
-    if isinstance(node, Comparison) and isinstance(node.right, Value):
+    if isinstance(node, Comparison) and isinstance(node.right, ExactValue):
         # Questa's conditions see the values after an edge, so theirs is no sampling clock.
         return None
     if isinstance(node, Comparison) and node.relation == "=":
@@ -213,7 +213,7 @@ def _evaluate(
         holds = history.unknown if node.function == "is_x" else levels(name, history)[0]
         return Intervals.where(history.times, holds)
     left, right = seen(node.left), node.right
-    if isinstance(right, Value):
+    if isinstance(right, ExactValue):
         return Intervals.where(
             left.times, compare.with_value(node.left, left, node.relation, right)
         )

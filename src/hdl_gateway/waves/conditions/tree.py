@@ -34,14 +34,14 @@ class Literal:
 
 
 @dataclass(frozen=True)
-class Value:
+class ExactValue:
     """A literal that is already read for the other side's type. It equals only those scalars."""
 
     text: str
     scalars: tuple[int | float, ...]
 
 
-Operand = Name | Literal | Value
+Operand = Name | Literal | ExactValue
 
 
 @dataclass(frozen=True)

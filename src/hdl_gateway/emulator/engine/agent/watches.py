@@ -7,7 +7,15 @@ from hdl_gateway.emulator.engine.wire import NOW, WatchRequest
 from hdl_gateway.ghdl.runtime import vpi
 from hdl_gateway.ghdl.runtime.model import ScalarRange
 from hdl_gateway.ghdl.runtime.objects import RunningDesign
-from hdl_gateway.waves.conditions.tree import And, Comparison, FunctionCall, Name, Node, Or, Value
+from hdl_gateway.waves.conditions.tree import (
+    And,
+    Comparison,
+    ExactValue,
+    FunctionCall,
+    Name,
+    Node,
+    Or,
+)
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "=": operator.eq,
@@ -59,7 +67,7 @@ class Watch:
             signals = self._design.signals(self._watched(node.signal))
             return lambda: any(signal.event for signal in signals)
         assert isinstance(node, Comparison)
-        assert isinstance(node.right, Value)
+        assert isinstance(node.right, ExactValue)
         if node.left == NOW:
             compare, time = _COMPARISONS[node.relation], int(node.right.scalars[0])
             self.times.add(time)
