@@ -303,3 +303,14 @@ async def test_is_a_source_of_waveforms(tools):
     history = await source.history(parse_path("tb.pair"), 30 * NS, 45 * NS)
     assert history.times.tolist() == [30 * NS, 35 * NS, 42 * NS, 45 * NS]
     assert format_value(history.type, history.values[-1]) == "(state => busy, data => 0x5)"
+
+
+async def test_each_kind_of_failure_has_its_code(tools):
+    for code, tool, arguments in [
+        ("bad_request", "run", {"time": "soon"}),
+        ("not_found", "examine", {"signal": "tb.nothing"}),
+        ("not_found", "get_time", {"target": "nowhere"}),
+        ("script", "eval", {"tcl": "error no"}),
+        ("wrong_state", "examine", {"signal": "tb.count", "time": "1 ms"}),
+    ]:
+        assert (await tools.fails(tool, **arguments))["code"] == code

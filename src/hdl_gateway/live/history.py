@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdl_gateway.core.errors import LimitError, UnsupportedError, excerpt
-from hdl_gateway.core.replies import as_data
 from hdl_gateway.hdl.paths import SignalPath, format_path
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.types import Physical
@@ -21,6 +20,7 @@ from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.refusals import HostRefusal
 from hdl_gateway.vcc.tcl import split_list
 from hdl_gateway.waves.history import Budget, History, logic_values, storage
+from hdl_gateway.waves.pool.live import Notices
 from hdl_gateway.waves.signals import Signal
 
 MAX_CHANGES_TIMED = 20_000
@@ -45,8 +45,8 @@ class LiveWaves:
     def name(self) -> str:
         return self._simulator.name
 
-    def take_news(self) -> dict[str, object]:
-        return dict(as_data(self._simulator.link.take_notices()))
+    def take_notices(self) -> Notices:
+        return self._simulator.link.take_notices()
 
     async def now(self) -> int:
         await self._simulator.idle()

@@ -10,6 +10,7 @@ from hdl_gateway.hdl.time import Time
 from hdl_gateway.vcc.client import Event
 from hdl_gateway.waves.answers import Interval
 from hdl_gateway.waves.conditions.marks import SamplingMarks
+from hdl_gateway.waves.pool.live import Notices
 
 StopReason = Literal[
     "time_elapsed",
@@ -23,16 +24,6 @@ StopReason = Literal[
     "unknown",
 ]
 LiveVerdict = Literal["unfinished", "passed", "passed_before_post_check", "failed"]
-
-
-@dataclass(frozen=True)
-class Notices:
-    """What has happened to a target since its last reply."""
-
-    # The simulator restarted while the link was down, so its earlier state is gone.
-    restarted: bool | None = None
-    # Tells, once, of a launch or a restart.
-    notice: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

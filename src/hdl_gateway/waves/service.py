@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hdl_gateway.core.errors import NotFoundError, did_you_mean, excerpt
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.waves.answers import Answer
 from hdl_gateway.waves.pool.identity import Identity
@@ -71,6 +72,6 @@ class Waves:
 def _with_targets(answer: _A, sources: tuple[WaveSource, ...]) -> _A:
     for field, source in zip(("target", "other_target"), sources, strict=False):
         if not isinstance(source, Path):
-            told: dict[str, Any] = {field: source.name, **source.take_news()}
+            told: dict[str, Any] = {field: source.name, **as_data(source.take_notices())}
             answer = replace(answer, **told)
     return answer

@@ -18,7 +18,6 @@ from hdl_gateway.live.link.restarts import RestartDetector
 from hdl_gateway.live.link.retrying import Retrier
 from hdl_gateway.live.link.watchdog import Watchdog
 from hdl_gateway.live.questa.replies import is_running, parse_simtime
-from hdl_gateway.live.replies import Notices
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.vcc.client import (
     Ask,
@@ -30,6 +29,7 @@ from hdl_gateway.vcc.client import (
 )
 from hdl_gateway.vcc.protocol import EVENTS
 from hdl_gateway.vcc.tcl import command
+from hdl_gateway.waves.pool.live import Notices
 
 EVENTS_KEPT = 256
 # A silence after which the link is put to the test. It is given up after about three.

@@ -1,6 +1,7 @@
 """What a running simulation offers, for its waveforms to be queried."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from hdl_gateway.hdl.paths import SignalPath
@@ -10,13 +11,23 @@ if TYPE_CHECKING:
     from hdl_gateway.waves.signals import Signal
 
 
+@dataclass(frozen=True)
+class Notices:
+    """What has happened to a target since its last reply."""
+
+    # The simulator restarted while the link was down, so its earlier state is gone.
+    restarted: bool | None = None
+    # Tells, once, of a launch or a restart.
+    notice: str | None = None
+
+
 class LiveSource(Protocol):
     @property
     def name(self) -> str:
         """The target that answers."""
 
-    def take_news(self) -> Mapping[str, object]:
-        """Reply fields that tell, once, of a launch or restart of the simulator."""
+    def take_notices(self) -> Notices:
+        """Each launch or restart of the simulator is told once."""
 
     async def now(self) -> int:
         """The present simulation time."""
