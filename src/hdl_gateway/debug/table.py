@@ -12,7 +12,7 @@ from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.conditions.edges import edges as edges_of
 from hdl_gateway.waves.conditions.edges import is_bit, levels
-from hdl_gateway.waves.conditions.sampling import Clock, Sampler
+from hdl_gateway.waves.conditions.sampling import ClockEdge, Sampler
 from hdl_gateway.waves.history import Deltas, History, logic_values, merge_times, rows_differ
 from hdl_gateway.waves.pictures.diagram import draw_diagram
 from hdl_gateway.waves.signals import Selection
@@ -103,7 +103,7 @@ class Table:
             return recording.deltas([chosen[name] for name in names], start, end)
 
         sampler = Sampler(histories, start + 1, end + 1, read_deltas, lambda n: chosen[n].wire)
-        seen = sampler.sample(chosen, [Clock(clock.name, self.is_rising)])
+        seen = sampler.sample(chosen, [ClockEdge(clock.name, self.is_rising)])
         times = edges_of(clock.name, histories[clock.name], rising=self.is_rising)
         self._may_race = bool(sampler.unordered)
         races = {}

@@ -23,7 +23,7 @@ from hdl_gateway.waves.conditions.compare import type_of
 from hdl_gateway.waves.conditions.evaluate import evaluate, other_signals
 from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.conditions.marks import ASSUMED, NO_DELTAS, SamplingMarks, edge_mark
-from hdl_gateway.waves.conditions.sampling import Clock, Sampler
+from hdl_gateway.waves.conditions.sampling import ClockEdge, Sampler
 from hdl_gateway.waves.conditions.tree import (
     EVENTS,
     And,
@@ -53,7 +53,7 @@ class Until:
         self._start = self._now = 0
         # For each signal, the first edge that was looked at and at whose very time it changed.
         self._unordered: dict[str, int] = {}
-        self._sampled: dict[tuple[Clock, ...], list[str]] = {}
+        self._sampled: dict[tuple[ClockEdge, ...], list[str]] = {}
 
     @classmethod
     async def prepare(cls, simulator: Simulator, text: str, now: int) -> Self:

@@ -12,7 +12,7 @@ from hdl_gateway.hdl.values.enumerations import literal_position, open_position
 from hdl_gateway.waves.conditions import compare
 from hdl_gateway.waves.conditions.edges import edges, is_bit, levels, once_initialised
 from hdl_gateway.waves.conditions.intervals import Intervals
-from hdl_gateway.waves.conditions.sampling import Clock, Sampler
+from hdl_gateway.waves.conditions.sampling import ClockEdge, Sampler
 from hdl_gateway.waves.conditions.tree import (
     EVENTS,
     And,
@@ -69,14 +69,14 @@ def evaluate(
     )
 
 
-def clocks_of(condition: Condition, histories: Histories, sampler: Sampler) -> list[Clock]:
+def clocks_of(condition: Condition, histories: Histories, sampler: Sampler) -> list[ClockEdge]:
     """The edges at which alone it can hold; none if it can hold at other times."""
     return _clocks(condition.tree, histories, sampler)
 
 
-def _clocks(node: Node, histories: Histories, sampler: Sampler) -> list[Clock]:
+def _clocks(node: Node, histories: Histories, sampler: Sampler) -> list[ClockEdge]:
     if isinstance(node, FunctionCall) and node.function in _CLOCK_EDGES:
-        return [Clock(node.signal.text, node.function == "rising_edge")]
+        return [ClockEdge(node.signal.text, node.function == "rising_edge")]
     if not isinstance(node, And | Or):
         return []
     groups = [_clocks(operand, histories, sampler) for operand in node.operands]
@@ -86,11 +86,11 @@ def _clocks(node: Node, histories: Histories, sampler: Sampler) -> list[Clock]:
     return clocks or _spelt_out_edges(node, histories, sampler)
 
 
-def _spelt_out_edges(node: And, histories: Histories, sampler: Sampler) -> list[Clock]:
+def _spelt_out_edges(node: And, histories: Histories, sampler: Sampler) -> list[ClockEdge]:
     """`changed(clk) and clk = '1'` is how `clk'event and clk = '1'` is written here."""
     tests = [test for each in node.operands if (test := _level_test(each))]
     return [
-        Clock(name, is_high, is_from_any=True)
+        ClockEdge(name, is_high, is_from_any=True)
         for each in node.operands
         if isinstance(each, FunctionCall) and each.function == "changed"
         if is_bit(histories[name := each.signal.text])
@@ -207,7 +207,7 @@ def _evaluate(
             return Intervals.instants(np.asarray(once_initialised(histories[name]).times[1:]))
         if node.function in _CLOCK_EDGES:
             rising = node.function == "rising_edge"
-            sampler.check(Clock(name, rising))
+            sampler.check(ClockEdge(name, rising))
             return Intervals.instants(edges(name, histories[name], rising=rising))
         history = seen(node.signal)
         holds = history.unknown if node.function == "is_x" else levels(name, history)[0]

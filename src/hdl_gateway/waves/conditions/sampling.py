@@ -33,7 +33,7 @@ _CHANGES_OF_A_COPY = 4
 
 
 @dataclass(frozen=True)
-class Clock:
+class ClockEdge:
     name: str
     is_rising: bool
     # As in `clk'event and clk = '1'`, which also holds on coming from an unknown value.
@@ -67,13 +67,13 @@ class Sampler:
         self._suspects: set[str] = set()
         self._glitches: dict[str, int] = {}
         # The signals that were sampled, by their clocks.
-        self.sampled: dict[tuple[Clock, ...], list[str]] = {}
+        self.sampled: dict[tuple[ClockEdge, ...], list[str]] = {}
         self._unseen_edges: dict[str, int] = {}
-        self._edge_times: dict[Clock, Times] = {}
-        self._edge_cycles: dict[Clock, Times | None] = {}
+        self._edge_times: dict[ClockEdge, Times] = {}
+        self._edge_cycles: dict[ClockEdge, Times | None] = {}
 
     def sample(
-        self, names: Iterable[str], clocks: Sequence[Clock], only: Times | None = None
+        self, names: Iterable[str], clocks: Sequence[ClockEdge], only: Times | None = None
     ) -> dict[str, History]:
         """Histories that hold what a flip-flop takes at each edge of the clocks, or `only` some."""
         all_times = merge_times([self.edges(clock) for clock in clocks])
@@ -92,14 +92,14 @@ class Sampler:
         pairs = zip(names, read, strict=False)
         return {name: self._taken(name, own, clocks, times, cycles) for name, own in pairs}
 
-    def edges(self, clock: Clock) -> Times:
+    def edges(self, clock: ClockEdge) -> Times:
         if clock not in self._edge_times:
             history = self._histories[clock.name]
             times = history.times[1:].compress(clock.rows(history))
             self._edge_times[clock] = times[slice(*times.searchsorted([self._start, self._stop]))]
         return self._edge_times[clock]
 
-    def check(self, clock: Clock) -> Times | None:
+    def check(self, clock: ClockEdge) -> Times | None:
         """Notes the edges that are not counted. Returns the cycles of the others, if known."""
         if clock not in self._edge_cycles:
             history = self._histories[clock.name]
@@ -126,7 +126,7 @@ class Sampler:
         )
 
     def _taken(
-        self, name: str, own: Deltas, clocks: Sequence[Clock], times: Times, cycles: Times
+        self, name: str, own: Deltas, clocks: Sequence[ClockEdge], times: Times, cycles: Times
     ) -> History:
         """The value in each edge's cycle, also where it lasts only for some delta cycles."""
         history = self._histories[name]
@@ -140,7 +140,7 @@ class Sampler:
         return History.of(history.type, times, own.values[rows])
 
     def _assumed(
-        self, name: str, clocks: Sequence[Clock], times: Times, all_times: Times
+        self, name: str, clocks: Sequence[ClockEdge], times: Times, all_times: Times
     ) -> History:
         """The value before each edge; but a clock has its new value at its own edges."""
         history, tied = self._histories[name], self._ties(name, times)
@@ -161,7 +161,7 @@ class Sampler:
         few, many = sorted((changes, edge_times), key=len)
         return few[many.take(many.searchsorted(few), mode="clip") == few] if len(few) else few
 
-    def _is_like_a_clock(self, name: str, clocks: Sequence[Clock]) -> bool:
+    def _is_like_a_clock(self, name: str, clocks: Sequence[ClockEdge]) -> bool:
         """Whether it is a clock, or a copy of one. A few changes alike prove nothing."""
         own = self._histories[name]
         return any(
@@ -174,7 +174,7 @@ class Sampler:
             for clock in clocks
         )
 
-    def _cycles_of(self, clock: Clock, own: Deltas) -> Times:
+    def _cycles_of(self, clock: ClockEdge, own: Deltas) -> Times:
         """The cycle of the first edge in each time step that has a counted one."""
         rows = np.flatnonzero(clock.rows(own)) + 1
         rows = rows[slice(*own.times[rows].searchsorted([self._start, self._stop]))]

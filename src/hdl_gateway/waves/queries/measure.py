@@ -18,7 +18,7 @@ from hdl_gateway.waves.answers import (
 from hdl_gateway.waves.conditions.compare import numbers
 from hdl_gateway.waves.conditions.edges import edges, is_bit, levels, once_initialised
 from hdl_gateway.waves.conditions.intervals import Intervals
-from hdl_gateway.waves.conditions.sampling import Clock
+from hdl_gateway.waves.conditions.sampling import ClockEdge
 from hdl_gateway.waves.history import (
     OPEN_ENUMERATION,
     History,
@@ -64,7 +64,7 @@ def measure_signal(question: MeasureSignal, source: Source) -> SignalMeasures:
         )
     sampler = sampler_for(source, {name: history}, window, {name: selection})
     for is_rising in (True, False):
-        sampler.check(Clock(name, is_rising))
+        sampler.check(ClockEdge(name, is_rising))
     # Whether a first value came by an edge is asked of clocks, not of every bit.
     marks = replace(sampler.marks(window.timebase), may_miss_edge=None)
     return replace(measures, pulses=_pulses(name, history, window), marks=marks)
