@@ -88,11 +88,11 @@ def test_an_instance_has_its_own_generics_and_bounds(describe):
         ("s", "string(1 to 2)", "hi"),
     ]
     assert [tuple(each.values()) for each in reply["ports"]] == [
-        ("a", "in", "std_logic_vector(3 downto 0)"),
-        ("y", "out", "std_logic_vector(0 to 3)"),
-        ("io", "inout", "std_logic"),
+        ("a", "in", "std_logic_vector(3 downto 0)", 4),
+        ("y", "out", "std_logic_vector(0 to 3)", 4),
+        ("io", "inout", "std_logic", 1),
     ]
-    assert describe("u4")["ports"] == [{"name": "q", "mode": "out", "type": "color"}]
+    assert describe("u4")["ports"] == [{"name": "q", "mode": "out", "type": "color", "width": 1}]
 
 
 def test_a_configuration_chooses_each_architecture(describe):

@@ -16,7 +16,7 @@ REMAINDER = "divider_tb.remainder"
 
 
 def status_of(stack, **headers):
-    request = urllib.request.DesignRequest(
+    request = urllib.request.Request(
         stack.url,
         b'{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}',
         {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}

@@ -20,10 +20,6 @@ class Use(NamedTuple):
     # All that the statement names; for an association, the actual or the formal.
     named: Part
 
-    @property
-    def callers(self) -> list[Statement]:
-        return [self.scope.body.statements[number] for number in self.statement.callers or ()]
-
 
 class _Mentions(NamedTuple):
     # By reference, each statement and line.
@@ -58,7 +54,7 @@ class Connectivity:
         """Its drivers under this very name."""
         uses = list(self._uses(part, are_targets=True))
         # A procedure drives all of an out parameter, but its own assignments say more.
-        told = {(use.scope, caller) for use in uses for caller in use.callers}
+        told = {(use.scope, caller) for use in uses for caller in use.scope.callers(use.statement)}
         uses = [use for use in uses if (use.scope, use.statement) not in told]
         for each in self._outside.get(part.signal, ()):
             if not each.actual and (shared := each.formal.overlap(part)):

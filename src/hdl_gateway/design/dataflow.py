@@ -32,14 +32,6 @@ def conditions(scope: Scope, statement: Statement) -> Iterator[tuple[Statement, 
         yield statement, must_hold
 
 
-def callers(scope: Scope, statement: Statement) -> list[Statement]:
-    """The calls that lead to a statement of a subprogram, through any others."""
-    numbers = list(statement.callers or ())
-    for number in numbers:
-        numbers += (n for n in scope.body.statements[number].callers or () if n not in numbers)
-    return [scope.body.statements[number] for number in numbers]
-
-
 def read_by(scope: Scope, statement: Statement) -> Sources:
     return _traced(scope, statement, [(number, ()) for number, _ in statement.reads])
 
@@ -47,9 +39,7 @@ def read_by(scope: Scope, statement: Statement) -> Sources:
 def guarding(scope: Scope, statement: Statement) -> list[Part]:
     """All that decides whether it runs."""
     tested = [
-        number
-        for each in (statement, *callers(scope, statement))
-        for number in _tested(scope, each)
+        number for each in (statement, *scope.callers(statement)) for number in _tested(scope, each)
     ]
     found = _traced(scope, statement, [(number, ()) for number in tested])
     return [*found.values, *found.guards]

@@ -7,7 +7,6 @@ from typing import Any, Literal, TypeVar
 
 from hdl_gateway.core.errors import excerpt
 from hdl_gateway.core.replies import fitting, next_offset
-from hdl_gateway.design import dataflow
 from hdl_gateway.design.connectivity import Use
 from hdl_gateway.design.lookup import Named, find, path_of
 from hdl_gateway.design.model import Generic, Kind, Location, Scope, Signal
@@ -41,6 +40,8 @@ class PortEntry:
     mode: str
     # With its bounds worked out.
     type: str
+    # Its scalars; for a logic vector, its bits.
+    width: int | None = None
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,7 @@ def _scope(scope: Scope, depth: int) -> ScopeDescription:
         _place(unit.architecture_location) if unit and unit.architecture_location else None,
         _place(scope.location) if unit and scope.parent else None,
         [GenericEntry(each.name, each.type_text, _value(each)) for each in scope.generics],
-        [PortEntry(each.name, each.mode, each.type_text) for each in scope.ports],
+        [PortEntry(each.name, each.mode, each.type_text, each.whole.size) for each in scope.ports],
         list(_instances(scope, depth)),
         [
             SignalEntry(format_path(signal.path[len(scope.path) :]), signal.type_text)
@@ -222,7 +223,7 @@ def _uses(uses: Sequence[Use]) -> list[UseEntry]:
     entries: dict[object, UseEntry] = {}
     for use in uses:
         statement = use.statement
-        calls = [each for each in dataflow.callers(use.scope, statement) if each.callers is None]
+        calls = [each for each in use.scope.callers(statement) if each.callers is None]
         places = dict.fromkeys(each.location for each in calls)
         entry = UseEntry(
             Path(statement.file),

@@ -25,7 +25,9 @@ class Named(NamedTuple):
 def find(design: Design, path: SignalPath) -> Scope | Named:
     """The path starts at the top level, at a package, or just below the top level."""
     roots = [design.top, *design.packages]
-    tries = [(r, p) for p in readings(path) for r in roots if r.path == p[:1]]
+    tries = [(r, p) for p in readings(path) for r in roots if r.path == p[: len(r.path)]]
+    if not tries and (twins := [r.path for r in roots if r.path[1:] == path[:1]]):
+        raise GatewayError(f"Name that package as {' or '.join(map(format_path, twins))}.")
     errors = []
     for root, whole in [*tries, (design.top, (*design.top.path, *path))]:
         try:

@@ -51,19 +51,40 @@ class Part(NamedTuple):
     size: int
     # False where an index is computed as the design runs: some of these scalars are meant.
     is_exact: bool = True
+    # What follows each computed index, as `.valid` does in `mem(i).valid`: the size of one
+    # element, and the start and size of what is meant in it.
+    strides: tuple[tuple[int, int, int], ...] = ()
 
     def overlap(self, other: "Part") -> "Part | None":
-        if self.signal is not other.signal:
-            return None
+        """Only our own `strides` count."""
         start = max(self.start, other.start)
-        size = min(self.start + self.size, other.start + other.size) - start
-        return Part(self.signal, start, size, self.is_exact) if size > 0 else None
+        end = min(self.start + self.size, other.start + other.size)
+        if self.signal is not other.signal or not _meets(
+            self.strides, start - self.start, end - start
+        ):
+            return None
+        return Part(self.signal, start, end - start, self.is_exact and other.is_exact)
 
     def moved(self, source: "Part", target: "Part") -> "Part":
         """What these scalars of `source` are in `target`, which is the same wire or a copy."""
         if source.is_exact and target.is_exact and source.size == target.size:
-            return Part(target.signal, target.start + self.start - source.start, self.size)
+            start = target.start + self.start - source.start
+            return Part(target.signal, start, self.size, self.is_exact)
         return target._replace(is_exact=False)
+
+
+def _meets(strides: tuple[tuple[int, int, int], ...], start: int, size: int) -> bool:
+    """Whether a run of scalars has any that the strides mean."""
+    if size <= 0 or not strides:
+        return size > 0
+    period, offset, length = strides[0]
+    start %= period
+    # It may reach into the next element, and any further one is like that.
+    for first in (offset, offset + period):
+        begin, end = max(start, first), min(start + size, first + length)
+        if _meets(strides[1:], begin - first, end - begin):
+            return True
+    return size >= 2 * period
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,6 +215,15 @@ class Scope:
     @property
     def is_bound(self) -> bool:
         return bool(self.unit and self.unit.architecture)
+
+    def callers(self, statement: Statement) -> list[Statement]:
+        """The calls that lead to a statement of a subprogram, through any others."""
+        numbers = list(statement.callers or ())
+        seen = set(numbers)
+        for number in numbers:
+            numbers += (new := sorted(set(self.body.statements[number].callers or ()) - seen))
+            seen.update(new)
+        return [self.body.statements[number] for number in numbers]
 
     @property
     def ports(self) -> list[Signal]:

@@ -16,8 +16,12 @@ def touches_signals(subprogram: Node) -> bool:
     if kind(subprogram) == "function_declaration" and tree.small(subprogram, "pure_flag"):
         return False
     is_in_package = kind(get(subprogram, "parent")).startswith("package_")
+    defaults = (
+        optional(n, "default_value") for n in chain(subprogram, "interface_declaration_chain")
+    )
     return (
         not is_in_package
+        or any(tree.small(n, "expr_staticness") < layout.GLOBALLY_STATIC for n in defaults if n)
         or any(kind(each) in PORTS for each in chain(subprogram, "interface_declaration_chain"))
         or tree.small(subprogram, "all_sensitized_state") in layout.READS_OUTER_SIGNALS
     )

@@ -1,5 +1,6 @@
 """Walks the elaborated instances, and works out each body's names for each of them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -61,10 +62,13 @@ class _Walk:
         self._signals: dict[int, Signal] = {}
 
     def design(self, top: Instance) -> Design:
-        packages = [
-            self._enter(Scope("package", (tree.name(node),), None, _location(node)), found, node)
-            for node, found in elaboration.packages()
-        ]
+        used = list(elaboration.packages())
+        names = Counter(tree.name(node) for node, _ in used)
+        packages = []
+        for node, found in used:
+            name = tree.name(node)
+            path = (tree.library_of(node), name) if names[name] > 1 else (name,)
+            packages.append(self._enter(Scope("package", path, None, _location(node)), found, node))
         entity = _entity(elaboration.source_of(top))
         root = self._entity_instance((tree.name(entity),), None, entity, top)
         # Only now, as an external name may lead to a signal that is met later.

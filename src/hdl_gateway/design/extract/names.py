@@ -9,7 +9,7 @@ from hdl_gateway.design.model import Part, Signal
 from hdl_gateway.ghdl.libghdl import layout, objects, tree
 from hdl_gateway.ghdl.libghdl.elaboration import Instance
 from hdl_gateway.ghdl.libghdl.tree import Node, get, kind
-from hdl_gateway.hdl.types import Array, Record, ValueType
+from hdl_gateway.hdl.types import Array, Record, ValueType, select
 
 _SIGNALS = ("signal_declaration", "guard_signal_declaration", "external_signal_name")
 PORTS = ("interface_signal_declaration", "interface_view_declaration")
@@ -28,9 +28,9 @@ _OPERAND_CHAINS = ("association_choices_chain", "parameter_association_chain")
 
 
 class Step(NamedTuple):
-    # To `renumber` is to give an array other bounds, as an alias or a parameter can. After
-    # `unknown`, no step can be followed.
-    kind: Literal["field", "index", "slice", "renumber", "unknown"]
+    # To `renumber` is to give an array other bounds, as an alias or a parameter can. `any index`
+    # and `any slice` are computed as the design runs. After `unknown`, no step can be followed.
+    kind: Literal["field", "index", "slice", "renumber", "any index", "any slice", "unknown"]
     # A field's name; else an expression or a range, or a number where that is locally static.
     field: str = ""
     node: Node = 0
@@ -38,6 +38,13 @@ class Step(NamedTuple):
 
 
 _UNKNOWN = Step("unknown")
+_UNEVALUATED = {
+    "index": Step("any index"),
+    "slice": Step("any slice"),
+    "renumber": Step("renumber"),
+}
+# A recursive procedure may pass on a part of its parameter without end.
+_MAX_STEPS = 16
 
 
 class Name(NamedTuple):
@@ -50,6 +57,8 @@ class Name(NamedTuple):
             steps = tuple(step for step in steps if step.kind == "field")
         elif self.steps[-1:] == (_UNKNOWN,):
             return self
+        elif len(self.steps) >= _MAX_STEPS:
+            steps = (_UNKNOWN,)
         return Name(self.root, self.is_signal, self.steps + steps)
 
 
@@ -102,14 +111,13 @@ class Names:
         element = tree.optional(base, "element_subtype")
         ranges = tree.fixed_list(subtype, "index_subtype_list") if element else []
         if len(ranges) == 1 and _is_constrained(element):
-            step = self._step("renumber", ranges[0])
-            return name.then(step if step.kind == "renumber" else Step("renumber"))
+            return name.then(self._step("renumber", ranges[0]))
         return name.then(Step("renumber"))
 
     def _step(self, what: Literal["index", "slice", "renumber"], node: Node) -> Step:
         if kind(node) == "integer_literal":
             return Step(what, number=tree.get(node, "value"))
-        return Step(what, node=node) if self._is_evaluable(node) else _UNKNOWN
+        return Step(what, node=node) if self._is_evaluable(node) else _UNEVALUATED[what]
 
     def _is_evaluable(self, node: Node) -> bool:
         """Whether it is static, and rests only on what GHDL has elaborated."""
@@ -157,23 +165,34 @@ def _is_constrained(subtype: Node) -> bool:
 def part_of(signal: Signal, steps: tuple[Step, ...], instance: Instance) -> Part:
     """Follows the steps as far as they are known, with the generics of one instance."""
     here: ValueType = signal.type
-    start, has_bounds = 0, True
+    # The start and size of what is meant: of the signal, and then of each element of any index.
+    runs = [[0, here.scalar_count]]
+    periods: list[int] = []
+    is_exact = has_bounds = True
     for step in steps:
+        offset = 0
         if step.kind == "field" and isinstance(here, Record):
-            names = [name for name, _ in here.fields]
-            before = here.fields[: names.index(step.field)]
-            start += sum(each.scalar_count for _, each in before)
-            here = here.fields[len(before)][1]
+            here, offset = select(here, step.field, "")
         elif step.kind == "renumber":
             has_bounds = bool(step.node)
             if step.node and isinstance(here, Array):
                 here = _over(here, objects.discrete_range(instance, step.node))
-        elif has_bounds and isinstance(here, Array) and (found := _within(here, step, instance)):
-            start += found[1]
-            here = found[0]
+        elif step.kind == "unknown" or not isinstance(here, Array):
+            is_exact = False
+            break
+        elif has_bounds and (found := _within(here, step, instance)):
+            here, offset = found
+        elif step.kind in ("slice", "any slice"):
+            is_exact = False
+            continue
         else:
-            return Part(signal, start, here.scalar_count, is_exact=False)
-    return Part(signal, start, here.scalar_count)
+            is_exact, here = False, here.element
+            periods.append(here.scalar_count)
+            runs.append([0, 0])
+        runs[-1] = [runs[-1][0] + offset, here.scalar_count]
+    strides = tuple((period, run[0], run[1]) for period, run in zip(periods, runs[1:], strict=True))
+    (start, size), is_empty = runs[0], not all(size for _, size in runs)
+    return Part(signal, start, 0 if is_empty else size, is_exact, strides)
 
 
 def _within(array: Array, step: Step, instance: Instance) -> tuple[ValueType, int] | None:

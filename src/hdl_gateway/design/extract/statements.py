@@ -31,6 +31,7 @@ _PREFIXED = (
     "implicit_dereference",
 )
 _CHECKS = ("assertion_condition", "report_expression", "severity_expression")
+_CONVERSIONS = ("actual_conversion", "formal_conversion")
 _PIECES = ("expression", "we_value", "associated_expr", "condition", "time")
 _ALTERNATIVES = (
     *("waveform_chain", "conditional_waveform_chain", "selected_waveform_chain"),
@@ -45,6 +46,7 @@ class Association:
     formal: Name | None
     # A reference; None for an expression.
     actual: int | None
+    # By a function. A type conversion keeps each scalar in its place.
     is_converted: bool
     statement: Statement
 
@@ -122,7 +124,7 @@ class BodyReader:
                     tree.name(port),
                     self._resolver.resolve(formal, {}, []) if formal else None,
                     self.reference(name) if name and name.is_signal else None,
-                    bool(get(each, "actual_conversion") or get(each, "formal_conversion")),
+                    any(kind(get(each, side)) == "function_call" for side in _CONVERSIONS),
                     self._add("association", each if tree.place(each)[1] else node, context, reads),
                 )
             )
@@ -135,6 +137,8 @@ class BodyReader:
 
     def _sequence(self, node: Node, context: _Context) -> None:
         for each in chain(node, "declaration_chain"):
+            if (bounds := self._reads(_bounds_of(each), context)).names:
+                self._add("other", each, context, bounds)
             if kind(each) in ("variable_declaration", "constant_declaration"):
                 reads = self._reads([get(each, "default_value")], context, is_value=True)
                 if reads.names:
@@ -327,6 +331,13 @@ class BodyReader:
             elif name:
                 # One field at a time: only the call tells of this signal.
                 self._pass(actual, self._reads([actual], context), Name(parameter, False), context)
+        given = {tree.name(formal) for _, formal in arguments_of(call)}
+        for parameter in (own[name] for name in own if name not in given):
+            default = optional(parameter, "default_value")
+            if (reads := self._reads([default], context, is_value=True)).names:
+                self._add(
+                    "variable", default, context, reads, [self.reference(Name(parameter, False))]
+                )
         key = (context.process, subprogram, tuple(bindings.items()))
         is_new = key not in self._followed
         callers = self._followed.setdefault(key, [])
@@ -344,6 +355,14 @@ class BodyReader:
         )
 
 
+def _bounds_of(declaration: Node) -> list[Node]:
+    """The ranges that a declaration's own subtype is given, which may be read from signals."""
+    subtype = optional(declaration, "subtype_indication")
+    has_indices = tree.has(subtype, "index_constraint_list")
+    ranges = tree.fixed_list(subtype, "index_constraint_list") if has_indices else [subtype]
+    return [optional(each, "range_constraint") for each in ranges]
+
+
 def _is_static(node: Node) -> bool:
     field = "expr_staticness"
     return tree.has(node, field) and tree.small(node, field) >= layout.GLOBALLY_STATIC
@@ -352,13 +371,13 @@ def _is_static(node: Node) -> bool:
 def _gather_alternatives(node: Node, values: list[Node], choosers: list[Node]) -> bool:
     """The values that an assignment can give, and what picks one. True if one comes `after`."""
     chains = tree.fields_among(node, _ALTERNATIVES)
-    is_selected = any(field.startswith("selected") for field in chains)
+    is_selected = any(name.startswith("selected") for name in chains)
     is_delayed = False
     for name in tree.fields_among(node, _PIECES):
         if piece := get(node, name):
             chooses = name in ("condition", "time") or (is_selected and name == "expression")
             (choosers if chooses else values).append(piece)
             is_delayed |= name == "time"
-    for each in (each for field in chains for each in chain(node, field)):
+    for each in (each for name in chains for each in chain(node, name)):
         is_delayed |= _gather_alternatives(each, values, choosers)
     return is_delayed

@@ -4,9 +4,10 @@ import ctypes
 from collections.abc import Iterator, Sequence
 from ctypes import c_int32, c_uint64
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
-from hdl_gateway.ghdl.libghdl import library, tree
+from hdl_gateway.ghdl.libghdl import layout, library, tree
 from hdl_gateway.ghdl.libghdl.files import Redirection
 from hdl_gateway.ghdl.libghdl.library import function, name_id, set_flag, variable
 from hdl_gateway.ghdl.libghdl.tree import Node
@@ -50,6 +51,7 @@ def parse(texts: Sequence[Text], libraries: Sequence[str]) -> None:
     """Into libraries in memory. GHDL analyses a unit when it is first needed."""
     for name in libraries:
         _work_in(name)
+    dates = count(layout.FIRST_DATE)
     for text in texts:
         _work_in(text.library)
         size = len(text.content)
@@ -61,6 +63,9 @@ def parse(texts: Sequence[Text], libraries: Sequence[str]) -> None:
         for unit in list(tree.chain(parsed, "first_design_unit")) if parsed else ():
             function("vhdl__nodes__set_chain")(unit, 0)
             function("libraries__add_design_unit_into_library")(unit, False)
+            # An entity's default architecture is the one with the latest date.
+            if tree.kind(tree.get(unit, "library_unit")) == "architecture_body":
+                function("vhdl__nodes__set_date")(unit, next(dates))
     _require()
 
 

@@ -12,6 +12,7 @@ GLOBALLY_STATIC, LOCALLY_STATIC = 2, 3
 READS_OUTER_SIGNALS = (2, 3)
 FULLY_CONSTRAINED = 2
 DOWNTO = 1
+FIRST_DATE = 10
 # A list with a lower number is `others` or `all`.
 FIRST_LIST, FIRST_FIXED_LIST = 2, 4
 
