@@ -1,15 +1,11 @@
-from contextlib import closing
-
 import pytest
 from pydantic_core import to_json
 
-from hdl_gateway.core.workspace import Workspace
-from hdl_gateway.debug.recording import open_recording
-from hdl_gateway.debug.table import Table
+from hdl_gateway.debug.analysis.table import CycleTable
 from hdl_gateway.hdl.time import NS
-from hdl_gateway.waves.signals import SignalIndex
 from tests.debug.bugs import BUGS, plant, set_up
 from tests.regression.projects import ENDLESS, PYTHONS, bench, globbing
+from tests.waves.recordings import opened
 
 pytestmark = pytest.mark.anyio
 
@@ -49,12 +45,18 @@ async def test_a_stimulus_that_races_with_the_clock_shows_as_it_was_taken(box):
     assert "given raced with the clock" in reply["sampled"]
 
     (path,) = box.root.rglob("failed.ghw")
-    with closing(open_recording(path, Workspace(box.root))) as recording:
-        clk, given, held = map(SignalIndex(recording.signals).find, ("clk", "given", "held"))
-        table = Table(recording, [given, held], [(clk, True)], 32 * NS, 32 * NS)
+    with opened(path) as recording:
+        clk, given, held = map(recording.index.find, ("clk", "given", "held"))
+        table = CycleTable(recording, [given, held], [(clk, True)], 32 * NS, 32 * NS)
     assert [column.label for column in table.columns[:3]] == ["5 ns", "15 ns", "25 ns"]
     assert [cells[:3] for cells in table.cells] == [["0", "7", "7"], ["0", "0", "7"]]
     assert "given raced with the clock" in table.legend
+
+
+async def test_a_test_that_passes_has_nothing_to_explain(box):
+    counting(box, t="null;")
+    reply = await box.gateway.call("vunit_explain_failure", {"test_name": "*.t"})
+    assert (reply["ok"], reply["code"]) == (False, "wrong_state")
 
 
 async def test_the_rerun_has_the_same_seed_and_leaves_the_report_alone(box, monkeypatch):

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hdl_gateway.core.jobs import OnProgress, Progress
+from hdl_gateway.core.storage import digest
 from hdl_gateway.core.workspace import claim, prune
 from hdl_gateway.debug import replay
 from hdl_gateway.ghdl.command import Launch
@@ -16,7 +17,6 @@ from hdl_gateway.regression.project.freshness import Freshness
 from hdl_gateway.regression.report.results import Failure, TestResult
 from hdl_gateway.regression.run.pinpoint import copy_output
 from hdl_gateway.regression.service import Project
-from hdl_gateway.regression.worker.fingerprints import digest
 from hdl_gateway.toolchain.process import ProcessTimeoutError
 
 MAX_RECORDINGS_KEPT = 16
@@ -65,7 +65,7 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     assert failure
     assert failure.time is not None
     folder = project.workspace.state_dir("failures")
-    name = digest(repr((result.name, result.digest, result.started, failure.time)))[:12]
+    name = digest(result.name, result.digest, result.started, failure.time)[:12]
     model = await project.model_aside(result.script_seed)
     is_fresh = await asyncio.to_thread(Freshness(model, project.site()).holds, result)
     if is_fresh and (kept := next(folder.glob(f"{name}.*"), None)):

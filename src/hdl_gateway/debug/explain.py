@@ -2,25 +2,23 @@
 
 import asyncio
 from collections.abc import Awaitable
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic_core import to_json
-
-from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.core.jobs import OnProgress, Reply, ignore_progress
-from hdl_gateway.core.replies import as_data, fitting
-from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.core.errors import GatewayError, WrongStateError, excerpt
+from hdl_gateway.core.jobs import OnProgress, ignore_progress
+from hdl_gateway.core.replies import as_data, fitting, size_of
 from hdl_gateway.debug.evidence import Evidence, gather
-from hdl_gateway.debug.sources import lines_around
+from hdl_gateway.debug.questions import Analyse, FailedTest, Prepare, Symptom
+from hdl_gateway.debug.quoting import lines_around
+from hdl_gateway.debug.replies import Divergence, DivergingSignal, Explanation, FirstDifference
 from hdl_gateway.design.elaborating import Elaboration
-from hdl_gateway.design.model import Design
+from hdl_gateway.design.model import Location
 from hdl_gateway.design.service import Designs
-from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.project.selection import matching
 from hdl_gateway.regression.report.replies import failure_of
-from hdl_gateway.regression.report.results import TestResult
+from hdl_gateway.regression.report.results import Failure, TestResult
 from hdl_gateway.regression.run.compilation import CompileError
 from hdl_gateway.regression.service import Project
 from hdl_gateway.waves.pictures.folder import new_picture
@@ -41,14 +39,14 @@ async def explain_test(
     designs: Designs,
     test_name: str,
     progress: OnProgress = ignore_progress,
-) -> Reply:
+) -> Explanation:
     if matching(await asyncio.to_thread(project.store().results), test_name):
         result = await project.result(test_name)
     else:
         result = await project.record(test_name, None, progress)
     if not result.failure:
         how = "passed" if result.status == "passed" else "was skipped"
-        raise GatewayError(
+        raise WrongStateError(
             f"{result.name} {how} when it last ran, so there is no failure to explain. After an "
             f"edit, run it again. The wave_ tools read its signals from test:{result.name}."
         )
@@ -61,44 +59,43 @@ async def explain(
     designs: Designs,
     result: TestResult,
     progress: OnProgress = ignore_progress,
-) -> Reply:
+) -> Explanation:
     """If there can be no recording, the reply has the failure and its source, and says why."""
-    # numpy and Pillow load, and the design is elaborated, while the simulator runs.
-    loading = asyncio.to_thread(import_module, "hdl_gateway.debug.analysis")
-    # But its sources are read first, as a run of the script writes preprocessed ones anew.
+    # The sources are read first, as a run of the script writes preprocessed ones anew.
     what = await _or_error(project.elaboration(result.name))
-    evidence, design, _ = await asyncio.gather(
-        _evidence(project, result, progress), _or_error(_design(designs, what)), loading
+    evidence, design = await asyncio.gather(
+        _evidence(project, result, progress), _or_error(_prepared(waves, designs, what))
     )
-    reply = describe(evidence.result, project.workspace, with_source=evidence.is_current)
-    if evidence.is_repeated is not None:
-        reply["repeated"] = evidence.is_repeated
-    if evidence.notes:
-        reply["notes"] = evidence.notes
-    if evidence.waveform:
-        reply["source"] = project.workspace.relative(evidence.waveform)
-        try:
-            reply |= await _divergence(project, waves, evidence.result, evidence.waveform)
-            if isinstance(design, GatewayError):
-                raise design
-            reply |= await _signals(project, evidence, design, reply)
-        except GatewayError as error:
-            reply["notes"] = [*evidence.notes, f"No signals: {excerpt(str(error), 400)}"]
-    return reply
+    reply = replace(
+        describe(evidence.result, with_source=evidence.is_current),
+        repeated=evidence.is_repeated,
+        notes=evidence.notes or None,
+        source=evidence.waveform,
+    )
+    if not evidence.waveform:
+        return reply
+    try:
+        divergence = await _divergence(project, waves, evidence.result, evidence.waveform)
+        reply = replace(reply, divergence=divergence)
+        if isinstance(design, GatewayError):
+            raise design
+        question = await _analysis(project, evidence.result, design, reply)
+        return replace(reply, findings=(await waves.ask(question, evidence.waveform)).findings)
+    except GatewayError as error:
+        return replace(reply, notes=[*evidence.notes, f"No signals: {excerpt(str(error), 400)}"])
 
 
-def describe(result: TestResult, workspace: Workspace, *, with_source: bool) -> Reply:
-    failure = result.failure
-    assert failure
-    reply: Reply = as_data(failure_of(result), workspace.relative)
+def describe(result: TestResult, *, with_source: bool) -> Explanation:
+    """The failure and its source, with no signals."""
+    failure = failure_of(result)
     if len(kept := fitting(failure.message, 2 * _MESSAGE_BYTES)) < len(failure.message):
-        reply["message"] = "".join(kept) + "…"
-    if with_source and failure.file and failure.line:
-        lines = lines_around(failure.file, failure.line)
-        while len(to_json(lines)) > _EXCERPT_BYTES and len(lines) > 1:
-            lines.pop(0 if lines[0][0] != ">" else -1)
-        reply["excerpt"] = lines
-    return reply
+        failure = replace(failure, message="".join(kept) + "…")
+    if not (with_source and failure.file and failure.line):
+        return Explanation(failure=failure)
+    lines = lines_around(failure.file, failure.line)
+    while size_of(lines) > _EXCERPT_BYTES and len(lines) > 1:
+        lines.pop(0 if lines[0][0] != ">" else -1)
+    return Explanation(failure=failure, excerpt=lines)
 
 
 async def _evidence(project: Project, result: TestResult, progress: OnProgress) -> Evidence:
@@ -118,73 +115,89 @@ async def _or_error(work: Awaitable[_T]) -> _T | GatewayError:
         return error
 
 
-async def _design(designs: Designs, what: Elaboration | GatewayError) -> Design:
+async def _prepared(waves: Waves, designs: Designs, what: Elaboration | GatewayError) -> bytes:
+    """The pickled design. A reader starts, and loads it, while the simulator runs."""
     if isinstance(what, GatewayError):
         raise what
-    return (await designs.get(what)).design
+    # If that reader dies, the next one loads what it needs when it is asked.
+    elaborated, _ = await asyncio.gather(
+        _or_error(designs.get(what)), _or_error(waves.ask(Prepare()))
+    )
+    if isinstance(elaborated, GatewayError):
+        raise elaborated
+    await _or_error(waves.ask(Prepare(elaborated.pickled)))
+    return elaborated.pickled
 
 
-async def _divergence(project: Project, waves: Waves, result: TestResult, waveform: Path) -> Reply:
+async def _divergence(
+    project: Project, waves: Waves, result: TestResult, waveform: Path
+) -> Divergence | None:
     recorded = project.store().recordings(result.name)
     passes = [each for each in recorded if each.status == "passed" and each.waveform]
     if not passes:
-        return {}
+        return None
     # With another seed, the stimulus may differ before the design does.
     passed = min(passes, key=lambda each: (each.seed != result.seed, _format(each) != ".ghw"))
     assert passed.waveform
     assert result.failure
-    top = (
-        (await project.model_aside(result.script_seed))
-        .by_name[result.name]
-        .testbench.split(".")[-1]
-    )
+    model = await project.model_aside(result.script_seed)
+    top = model.by_name[result.name].testbench.split(".")[-1]
     end = None if result.failure.time is None else result.failure.time + 1
-    found: Reply = {"passing_source": project.workspace.relative(passed.waveform)}
     try:
-        diff = as_data(await waves.ask(Diff((f"{top}.*",), to_time=end), waveform, passed.waveform))
+        diff = await waves.ask(Diff((f"{top}.*",), to_time=end), waveform, passed.waveform)
     except GatewayError as error:
-        return {"divergence": found | {"note": excerpt(str(error), 200)}}
-    found["time"] = diff.get("time")
-    found["signals"] = [
-        {
-            "path": each["path"],
-            "failing": excerpt(each["source"], 40),
-            "passing": excerpt(each["other"], 40),
-        }
-        for each in diff.get("signals", [])[:MAX_DIVERGING]
-    ]
-    found["total"] = diff.get("total", 0)
-    if not diff["diverges"]:
-        is_all = not diff.keys() & {"not_recorded", "only_in_source"}
+        return Divergence(passing_source=passed.waveform, note=excerpt(str(error), 200))
+    note = None
+    if not diff.diverges:
+        is_all = not (diff.not_recorded or diff.only_in_source)
         which = "of both runs" if is_all else "that both recordings have"
-        found["note"] = f"The signals {which} are the same up to {diff['range']['end']}."
-        found["note"] += "" if is_all else " The others may differ."
+        note = f"The signals {which} are the same up to {diff.range.end.as_text()}."
+        note += "" if is_all else " The others may differ."
     elif passed.seed != result.seed:
-        found["note"] = f"That run had the seed {passed.seed}, so its stimulus may differ."
-    return {"divergence": found}
+        note = f"That run had the seed {passed.seed}, so its stimulus may differ."
+    signals = [
+        DivergingSignal(each.path, excerpt(each.source, 40), excerpt(each.other, 40))
+        for each in (diff.signals or [])[:MAX_DIVERGING]
+    ]
+    difference = FirstDifference(time=diff.time, signals=signals, total=diff.total or 0)
+    return Divergence(passing_source=passed.waveform, difference=difference, note=note)
 
 
-async def _signals(project: Project, evidence: Evidence, design: Design, reply: Reply) -> Reply:
-    from hdl_gateway.debug.analysis import Case, analyse
-
-    result = evidence.result
-    assert result.failure
-    assert evidence.waveform
+async def _analysis(
+    project: Project, result: TestResult, pickled_design: bytes, so_far: Explanation
+) -> Analyse:
+    failure, workspace = result.failure, project.workspace
+    assert failure
     model = await project.model_aside(result.script_seed)
     test = model.by_name[result.name]
-    divergence = reply.get("divergence", {})
-    case = Case(
-        test,
-        result.failure,
-        design,
-        frozenset(str(file.path) for file in model.files if file.is_builtin),
-        evidence.waveform,
-        [each["path"] for each in divergence.get("signals", [])],
-        parse_time(divergence["time"]) if divergence.get("time") else None,
+    statement = None
+    if failure.file and failure.line and failure.located == "statement":
+        statement = Location(str(failure.file), failure.line)
+    difference = so_far.divergence.difference if so_far.divergence else None
+    return Analyse(
+        test=FailedTest(
+            location=Location(str(test.file), test.line),
+            symptom=_symptom(failure),
+            time=failure.time,
+            statement=statement,
+            process=failure.instance,
+        ),
+        pickled_design=pickled_design,
+        builtins=frozenset(str(file.path) for file in model.files if file.is_builtin),
+        diverging=tuple(each.path for each in difference.signals) if difference else (),
+        diverged_at=difference.time if difference else None,
+        workspace=workspace,
+        picture=new_picture(workspace),
+        max_bytes=MAX_REPLY_BYTES - size_of(as_data(so_far, workspace.relative)),
     )
-    picture = new_picture(project.workspace)
-    room = MAX_REPLY_BYTES - len(to_json(reply))
-    return await asyncio.to_thread(analyse, case, project.workspace, picture, room)
+
+
+def _symptom(failure: Failure) -> Symptom:
+    if failure.is_out_of_events:
+        return "out_of_events"
+    if failure.kind in ("watchdog", "timeout"):
+        return "hang"
+    return "delta_loop" if failure.kind == "delta_loop" else "statement"
 
 
 def _format(result: TestResult) -> str:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import time
 from contextlib import aclosing
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import Any
 
 from jinja2 import Environment
 
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.debug.explain import describe, explain
+from hdl_gateway.debug.replies import Explanation
 from hdl_gateway.design.service import Designs
 from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Report, TestResult
@@ -27,15 +29,25 @@ MAX_LOGS = 500
 _LOG_BYTES = 6000
 
 
+@dataclass(frozen=True)
+class _Section:
+    explanation: Explanation
+    # The picture, in base64. It is read at once, as later ones may take its place.
+    png: str = ""
+    log: str = ""
+
+
 async def write_page(
     report: Report, path: Path, workspace: Workspace, project: Project | None = None
 ) -> None:
     """With a project, failed tests are recorded and explained, the quickest first."""
     failed = [result for result in report.results if result.failure]
     explained = await _explanations(failed, project) if project else {}
-    failures = [
-        (explained.get(result.name) or _outline(result, workspace, is_skipped=bool(project)))
-        | {"log": read_end(result.log, _LOG_BYTES) if result.log and number < MAX_LOGS else ""}
+    sections = [
+        replace(
+            explained.get(result.name) or _outline(result, workspace, is_skipped=bool(project)),
+            log=read_end(result.log, _LOG_BYTES) if result.log and number < MAX_LOGS else "",
+        )
         for number, result in enumerate(failed)
     ]
     notes = [report.stopped, report.script_error, *report.warnings]
@@ -46,37 +58,36 @@ async def write_page(
         report=report,
         started=datetime.fromtimestamp(report.started, UTC),
         notes=list(filter(None, notes)),
-        failures=failures,
+        sections=as_data(sections, workspace.relative),
     )
 
 
 def write_error_page(message: str, path: Path) -> None:
     """For a run that gave no results, so that an earlier green page cannot stand in for it."""
-    _write(path, verdict="could not run", report=None, notes=[message], failures=[])
+    _write(path, verdict="could not run", report=None, notes=[message], sections=[])
 
 
-async def _explanations(failed: list[TestResult], project: Project) -> dict[str, Reply]:
+async def _explanations(failed: list[TestResult], project: Project) -> dict[str, _Section]:
     deadline = time.monotonic() + EXPLAINING_BUDGET_S
     found, designs = {}, Designs()
     async with aclosing(Waves(project.workspace)) as waves:
         for result in sorted(failed, key=lambda each: each.seconds)[:MAX_EXPLAINED]:
             if time.monotonic() + result.seconds > deadline:
                 break
-            found[result.name] = reply = await explain(project, waves, designs, result)
-            if picture := reply.get("picture"):
-                png = project.workspace.resolve(picture).read_bytes()
-                reply["png"] = base64.b64encode(png).decode()
+            explanation = await explain(project, waves, designs, result)
+            picture = explanation.findings.picture if explanation.findings else None
+            png = base64.b64encode(picture.read_bytes()).decode() if picture else ""
+            found[result.name] = _Section(explanation, png)
     return found
 
 
-def _outline(result: TestResult, workspace: Workspace, *, is_skipped: bool) -> Reply:
+def _outline(result: TestResult, workspace: Workspace, *, is_skipped: bool) -> _Section:
     # A report may come from another machine, and must not pull this one's files into the page.
     file = result.failure.file if result.failure else None
     is_ours = file is not None and file.resolve().is_relative_to(workspace.root)
-    reply = describe(result, workspace, with_source=is_ours)
-    if is_skipped:
-        reply["notes"] = ["Past this page's limits. vunit_explain_failure gives its signals."]
-    return reply
+    note = "Past this page's limits. vunit_explain_failure gives its signals."
+    outline = describe(result, with_source=is_ours)
+    return _Section(replace(outline, notes=[note]) if is_skipped else outline)
 
 
 def _write(path: Path, **content: Any) -> None:

@@ -8,10 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hdl_gateway.core.errors import CrashError, DesignError, excerpt
-from hdl_gateway.design import transfer
 from hdl_gateway.design.extract import protocol
-from hdl_gateway.design.extract.protocol import Order, Unsized
-from hdl_gateway.design.model import Design
+from hdl_gateway.design.extract.protocol import Extracted, Order, Unsized
 from hdl_gateway.design.request import DesignSources
 from hdl_gateway.ghdl.installation import Ghdl
 from hdl_gateway.ghdl.libghdl.installed import find_libghdl
@@ -61,7 +59,7 @@ class RejectedError(DesignError):
         )
 
 
-async def elaborate(what: Elaboration, ghdl: Ghdl, timeout_s: float) -> Design | Unsized:
+async def elaborate(what: Elaboration, ghdl: Ghdl, timeout_s: float) -> Extracted | Unsized:
     sources, libghdl = what.sources, await asyncio.to_thread(find_libghdl, ghdl)
     order = Order(
         libghdl.path,
@@ -86,14 +84,14 @@ async def elaborate(what: Elaboration, ghdl: Ghdl, timeout_s: float) -> Design |
         ) from None
 
 
-async def _carry_out(order: Order, cwd: Path, timeout_s: float) -> Design | Unsized:
+async def _carry_out(order: Order, cwd: Path, timeout_s: float) -> Extracted | Unsized:
     with TemporaryDirectory(prefix="hdl-gateway-design-") as name:
         folder = Path(name)
         (folder / protocol.ORDER_FILE).write_bytes(pickle.dumps(order))
         done = await process.run([*EXTRACT, folder], cwd=cwd, timeout_s=timeout_s)
         if not done.status:
             data = (folder / protocol.RESULT_FILE).read_bytes()
-            result: Design | Unsized = await asyncio.to_thread(transfer.loads, data)
+            result: Extracted | Unsized = pickle.loads(data)
             return result
         is_elaborated = (folder / protocol.ELABORATED_FILE).exists()
     if is_elaborated and order.calls_functions:

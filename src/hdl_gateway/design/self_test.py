@@ -4,8 +4,10 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.design import transfer
 from hdl_gateway.design.connectivity import Connectivity
 from hdl_gateway.design.elaborating import Elaboration, elaborate
+from hdl_gateway.design.extract.protocol import Extracted
 from hdl_gateway.design.lookup import descendants, path_of
 from hdl_gateway.design.model import Design
 from hdl_gateway.design.request import DesignSources
@@ -56,8 +58,8 @@ async def run(ghdl: Ghdl) -> None:
         DesignSources("work", "trial", None, (), "08", (source,)), Path(gettempdir())
     )
     try:
-        design = await elaborate(trial, ghdl, _TIMEOUT_S)
-        found = _facts(design) if isinstance(design, Design) else []
+        result = await elaborate(trial, ghdl, _TIMEOUT_S)
+        found = _facts(transfer.loads(result.pickled)) if isinstance(result, Extracted) else []
         cause = "it gave wrong answers" if found != _EXPECTED else ""
     except SetupError:
         raise

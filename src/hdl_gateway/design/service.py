@@ -6,7 +6,7 @@ from functools import cached_property
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.storage import content_digest
-from hdl_gateway.design import self_test
+from hdl_gateway.design import self_test, transfer
 from hdl_gateway.design.connectivity import Connectivity
 from hdl_gateway.design.elaborating import Elaboration, elaborate
 from hdl_gateway.design.extract.protocol import Unsized
@@ -30,14 +30,21 @@ class UnsizedError(GatewayError):
 
 @dataclass(eq=False)
 class Elaborated:
-    design: Design
+    # As the extracting process wrote it, which is also how it goes to a waveform reader.
+    pickled: bytes
+    files_read: dict[str, str]
+
+    @cached_property
+    def design(self) -> Design:
+        design: Design = transfer.loads(self.pickled)
+        return design
 
     @cached_property
     def connectivity(self) -> Connectivity:
         return Connectivity(self.design)
 
     def is_current(self) -> bool:
-        return all(content_digest(path) == held for path, held in self.design.files_read.items())
+        return all(content_digest(path) == held for path, held in self.files_read.items())
 
 
 class Designs:
@@ -70,7 +77,7 @@ class Designs:
 
 async def _elaborated(what: Elaboration, ghdl: Ghdl) -> Elaborated:
     await self_test.require_trusted(ghdl)
-    design = await elaborate(what, ghdl, DesignSettings.load().timeout)
-    if isinstance(design, Unsized):
-        raise UnsizedError(design)
-    return Elaborated(design)
+    result = await elaborate(what, ghdl, DesignSettings.load().timeout)
+    if isinstance(result, Unsized):
+        raise UnsizedError(result)
+    return Elaborated(result.pickled, result.files_read)

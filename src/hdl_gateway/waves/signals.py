@@ -62,6 +62,15 @@ def whole(signal: Signal) -> Selection:
     return Selection(signal, signal.path, signal.type)
 
 
+def fields_of(selection: Selection) -> Iterator[Selection]:
+    """The parts that are no records."""
+    if isinstance(selection.type, Record):
+        for name, _ in selection.type.fields:
+            yield from fields_of(selection.part((name,)))
+    elif selection.type and selection.type.scalar_count:
+        yield selection
+
+
 class Matches:
     """Signals and parts of signals. An array may hold millions, so they are made as needed."""
 

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.time import format_time
+from hdl_gateway.waves.activity import Activity
 from hdl_gateway.waves.answers import Doubt, Interval
 from hdl_gateway.waves.history import Budget, Deltas, History
 from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
@@ -89,6 +90,10 @@ class Source(Protocol):
     @property
     def keeps_initial_values(self) -> bool:
         """Whether the count before its start holds the values from before any delta cycle."""
+
+    @property
+    def activity(self) -> Activity:
+        """Of all signals. Asked for before `span`, it may save a pass over a file."""
 
     def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
         """Each covers `start` to `end`, both included, and may cover more."""

@@ -13,17 +13,17 @@ from hdl_gateway.design.extract.protocol import (
     ORDER_FILE,
     REJECTED,
     RESULT_FILE,
+    Extracted,
     Order,
     Unsized,
 )
-from hdl_gateway.design.model import Design
 from hdl_gateway.design.transfer import dumps
 from hdl_gateway.ghdl.libghdl import elaboration, layout, tree
 
 MAX_MEMORY_BYTES = 4 * 2**30
 
 
-def carry_out(order: Order, folder: Path) -> Design | Unsized:
+def carry_out(order: Order, folder: Path) -> Extracted | Unsized:
     redirection = elaboration.start(order.libghdl, order.options, folder)
     elaboration.parse([elaboration.Text(*each) for each in order.sources], order.libraries)
     configuration = elaboration.configure(order.work, order.top, order.architecture, order.generics)
@@ -34,7 +34,7 @@ def carry_out(order: Order, folder: Path) -> Design | Unsized:
     (folder / ELABORATED_FILE).touch()
     design = extract(top, order)
     design.files_read = redirection.read
-    return design
+    return Extracted(dumps(design), design.files_read)
 
 
 def _unsized(entity: tree.Node) -> Unsized:
@@ -62,7 +62,7 @@ def main(folder: Path) -> int:
         result = carry_out(pickle.loads((folder / ORDER_FILE).read_bytes()), folder)
     except elaboration.ReportedError:
         return REJECTED
-    (folder / RESULT_FILE).write_bytes(dumps(result))
+    (folder / RESULT_FILE).write_bytes(pickle.dumps(result))
     return 0
 
 

@@ -29,6 +29,16 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Extracted:
+    """The result for a design. The gateway need not load one that it only passes on."""
+
+    # From `transfer.dumps`.
+    pickled: bytes
+    # As in the design.
+    files_read: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Unsized:
     """The result for a top level that cannot be elaborated by itself."""
 

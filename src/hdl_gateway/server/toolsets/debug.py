@@ -1,10 +1,13 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
 from hdl_gateway.server.toolsets.vunit import TestName
+
+if TYPE_CHECKING:
+    from hdl_gateway.debug.replies import Explanation
 
 toolset = Toolset(
     "When a test fails, call vunit_explain_failure before reading logs or waveforms: one reply has "
@@ -16,7 +19,7 @@ toolset = Toolset(
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
-async def vunit_explain_failure(call: Call, test_name: TestName) -> Reply:
+async def vunit_explain_failure(call: Call, test_name: TestName) -> "Explanation":
     """Why a test failed: the source line, a table and picture of the signals that lead to it, the
     first unknown, what stopped in a hang, and where it left a recorded pass. Reruns it with the
     same seed."""

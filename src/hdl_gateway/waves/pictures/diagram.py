@@ -41,6 +41,11 @@ class _Stretch:
     is_unknown: bool
 
 
+def load_file_formats() -> None:
+    """What Pillow would otherwise import when the first picture is saved."""
+    Image.preinit()
+
+
 def draw_diagram(
     traces: Sequence[tuple[str, History]],
     start: int,

@@ -13,6 +13,7 @@ import numpy as np
 
 from hdl_gateway.core.errors import BadFileError
 from hdl_gateway.hdl.time import MAX_TIME
+from hdl_gateway.waves.activity import Activity, ActivityFromHistories
 from hdl_gateway.waves.formats.dumps.fst import FstFile, is_fst
 from hdl_gateway.waves.formats.dumps.vcd import VcdFile
 from hdl_gateway.waves.formats.ghw.file import GhwFile
@@ -104,6 +105,13 @@ class FileSource:
         if self._is_worth_storing(started) and span == Span(span.start, span.end):
             self._files.store.save(self.identity, "", [np.array([span.start, span.end])])
         return span
+
+    @cached_property
+    def activity(self) -> Activity:
+        if not isinstance(self.file, GhwFile):
+            return ActivityFromHistories(self)
+        with self._reading():
+            return self.file.read_activity()
 
     def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
         found = {each.name: self._recall(each) for each in selections}

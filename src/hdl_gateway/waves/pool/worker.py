@@ -21,6 +21,7 @@ from hdl_gateway.core.errors import (
 )
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.ghdl.runtime.model import UNKNOWN_BOUNDS
+from hdl_gateway.waves.activity import Activity, ActivityFromHistories
 from hdl_gateway.waves.answers import Answer, Doubt
 from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.history import Deltas, History
@@ -67,6 +68,10 @@ class _LiveProxy:
     @cached_property
     def span(self) -> Span:
         return Span(0, self._call("now"))
+
+    @property
+    def activity(self) -> Activity:
+        return ActivityFromHistories(self)
 
     def histories(self, selections: Sequence[Selection], start: int, end: int) -> list[History]:
         paths = dict.fromkeys(each.path for each in selections)

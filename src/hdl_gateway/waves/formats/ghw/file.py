@@ -1,13 +1,14 @@
 """A GHW file as a source of histories."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice
 from hdl_gateway.hdl.types import Array, Record, ValueType
+from hdl_gateway.waves.formats.ghw.activity import GhwActivity, scalar_ids
 from hdl_gateway.waves.formats.ghw.cycles import TooLongError
-from hdl_gateway.waves.formats.ghw.header import GhwSignal
 from hdl_gateway.waves.formats.ghw.reader import GhwReader
 from hdl_gateway.waves.formats.varints import Numbers
 from hdl_gateway.waves.history import Budget, Deltas, History, Times
@@ -61,6 +62,19 @@ class GhwFile:
         ((_, ids),) = _parts([bit])
         return self._indexed().undone(int(ids[0]), start, end)
 
+    def read_activity(self) -> GhwActivity:
+        activity = GhwActivity(self.signals)
+        if not self._is_indexed:
+            # The pass that indexes the file serves for this too.
+            with suppress(TooLongError):
+                self._reader.refresh(activity.observe)
+                self._is_indexed = True
+                return activity
+            activity = GhwActivity(self.signals)
+        for changes in self._indexed().all_changes():
+            activity.observe(changes)
+        return activity
+
     def viewer_names(self, selection: Selection) -> list[str]:
         assert selection.type
         path = tuple(step for step in selection.path if not isinstance(step, Slice))
@@ -80,12 +94,7 @@ class GhwFile:
 
 
 def _parts(selections: Sequence[Selection]) -> list[tuple[ValueType, Numbers]]:
-    parts = []
-    for each in selections:
-        assert isinstance(each.signal, GhwSignal)
-        assert each.type
-        parts.append((each.type, each.signal.ids[each.offset :][: each.type.scalar_count]))
-    return parts
+    return [(each.type, scalar_ids(each)) for each in selections if each.type]
 
 
 def _leaves(path: SignalPath, kind: ValueType) -> Iterator[str]:

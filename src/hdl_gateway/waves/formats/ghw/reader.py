@@ -139,11 +139,14 @@ class GhwReader:
             previous = values[-1:]
         return np.concatenate(found)
 
+    def all_changes(self) -> Iterator[Changes]:
+        return self._changes(0, len(self._blocks))
+
     def keeps_deltas(self) -> bool:
         """GHDL writes one cycle for each time step. A test's recording has one for each delta
         cycle before that, and so each time step ends with an empty cycle that is not its first.
         """
-        for changes in self._changes(0, len(self._blocks)):
+        for changes in self.all_changes():
             times, ids = changes.times, changes.ids
             ends = np.flatnonzero((times[1:] != times[:-1]) & (times[:-1] > self.start_time))
             if len(ends := ends[ends > 0]):

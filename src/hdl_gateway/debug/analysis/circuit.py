@@ -1,6 +1,6 @@
 """The design's model, laid over a recording: which recorded signal feeds which."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,8 +9,8 @@ from hdl_gateway.design.connectivity import Connectivity, Use
 from hdl_gateway.design.lookup import enclosing
 from hdl_gateway.design.model import Design, Location, Part, Scope, Statement
 from hdl_gateway.hdl.paths import SignalPath, Slice
-from hdl_gateway.hdl.types import Array, Record
-from hdl_gateway.waves.signals import Selection, Signal, whole
+from hdl_gateway.hdl.types import Array
+from hdl_gateway.waves.signals import Selection, Signal, fields_of, whole
 
 
 @dataclass
@@ -89,12 +89,3 @@ class Circuit:
         drive.assignments += (each.location for each in sources.field_assignments or [statement])
         process = statement.process
         drive.takes_time |= bool(process.clocks) or process.has_wait or statement.is_delayed
-
-
-def fields_of(selection: Selection) -> Iterator[Selection]:
-    """The parts that are no records."""
-    if isinstance(selection.type, Record):
-        for name, _ in selection.type.fields:
-            yield from fields_of(selection.part((name,)))
-    elif selection.type and selection.type.scalar_count:
-        yield selection

@@ -6,8 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hdl_gateway.debug.recording import Recording
-from hdl_gateway.debug.sources import shortened
+from hdl_gateway.debug.analysis.lookback import (
+    between,
+    last_write,
+    recent,
+)
+from hdl_gateway.debug.quoting import shortened
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.hdl.values.formatting import format_value
 from hdl_gateway.waves.conditions.edges import edges as edges_of
@@ -16,6 +20,7 @@ from hdl_gateway.waves.conditions.sampling import ClockEdge, Sampler
 from hdl_gateway.waves.history import Deltas, History, logic_values, merge_times, rows_differ
 from hdl_gateway.waves.pictures.diagram import draw_diagram
 from hdl_gateway.waves.signals import Selection
+from hdl_gateway.waves.source import Source
 
 COLUMNS = 7
 # How far back the table looks for cycles in which something changed.
@@ -39,10 +44,10 @@ class Column:
         return self.time if self.is_after else max(self.time - 1, 0)
 
 
-class Table:
+class CycleTable:
     def __init__(
         self,
-        recording: Recording,
+        recording: Source,
         signals: Sequence[Selection],
         clocks: Sequence[tuple[Selection, bool]],
         focus: int,
@@ -50,8 +55,8 @@ class Table:
     ) -> None:
         """The cycles end soon after `focus`, which is before the failure if the test hung."""
         self._recording, self._failure_time = recording, failure_time
-        recent = merge_times([each.times for each in recording.recent(signals, focus, COLUMNS)])
-        times = recent[-COLUMNS:].tolist()
+        latest = merge_times([each.times for each in recent(recording, signals, focus, COLUMNS)])
+        times = latest[-COLUMNS:].tolist()
         self.clock, self.is_rising, self._edges = _ticking(
             recording, clocks, times[0], focus, failure_time
         )
@@ -62,7 +67,7 @@ class Table:
         moments = [each for each in moments if each.time < failure_time]
         self._end = moments[-1].time if moments and focus < failure_time else failure_time
         start = moments[0].sample if moments else 0
-        histories = recording.histories(signals, start, self._end)
+        histories = between(recording, signals, start, self._end)
         changes = merge_times([history.times for history in histories])
         states = changes.searchsorted([each.sample for each in moments], "right")
         self._may_race = False
@@ -72,11 +77,11 @@ class Table:
             (np.diff(states, prepend=-1) != 0) | np.array(is_raced, bool)
         ).tolist()
         last = [Column(failure_time, is_after=False)] if failure_time else []
-        if recording.end >= failure_time:
+        if recording.span.end >= failure_time:
             last.append(Column(failure_time, is_after=True))
         earlier = [moments[number] for number in news[len(last) - COLUMNS :]]
         self.columns = [*earlier, *last]
-        finals = recording.histories(signals, failure_time - 1, failure_time)
+        finals = between(recording, signals, failure_time - 1, failure_time)
         self.cells = [
             [
                 *(cell(history, column.sample) for column in earlier),
@@ -96,7 +101,7 @@ class Table:
         """For each signal that raced with the clock: at which edges, and what was taken then."""
         recording, end = self._recording, self._end
         chosen = {each.name: each for each in (clock, *signals)}
-        read = recording.histories(list(chosen.values()), start, end)
+        read = between(recording, list(chosen.values()), start, end)
         histories = dict(zip(chosen, read, strict=True))
 
         def read_deltas(names: list[str]) -> list[Deltas] | None:
@@ -148,7 +153,7 @@ class Table:
         if start >= end:
             return False
         traces = [self.clock, *signals] if self.clock else signals
-        histories = self._recording.histories(traces, start, end)
+        histories = between(self._recording, traces, start, end)
         named = [(trace.name, history) for trace, history in zip(traces, histories, strict=True)]
         markers = [time for time in (self._failure_time, *marks) if start <= time <= end]
         draw_diagram(named, start, end, markers, None).save(path, compress_level=1)
@@ -163,17 +168,17 @@ def cell(history: History, time: int) -> str:
 
 
 def _ticking(
-    recording: Recording, clocks: Sequence[tuple[Selection, bool]], first: int, focus: int, end: int
+    recording: Source, clocks: Sequence[tuple[Selection, bool]], first: int, focus: int, end: int
 ) -> tuple[Selection | None, bool, list[int]]:
     """The first clock that runs, and its edges from before `first` up to two past `focus`."""
     for clock, is_rising in dict.fromkeys(clocks):
-        (history,) = recording.recent([clock], min(recording.last_written(clock), end), 3)
+        (history,) = recent(recording, [clock], min(last_write(recording, clock), end), 3)
         if not is_bit(history) or len(history.times) < 4:
             continue
         period = int(history.times[-1] - history.times[-3])
         start = min(first - period, focus - MAX_CYCLES_DRAWN * period)
         start = max(start, focus - MAX_CYCLES * period)
-        (history,) = recording.histories([clock], start, min(focus + 2 * period, end))
+        (history,) = between(recording, [clock], start, min(focus + 2 * period, end))
         is_active = levels("", history)[0 if is_rising else 1]
         if edges := history.times[1:][is_active[1:] & ~is_active[:-1]].tolist():
             return clock, is_rising, edges

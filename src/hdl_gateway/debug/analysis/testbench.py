@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from hdl_gateway.debug.questions import FailedTest
 from hdl_gateway.design import dataflow
 from hdl_gateway.design.lookup import find_process
 from hdl_gateway.design.model import Design, Scope, Statement, Subprogram
-from hdl_gateway.regression.project.model import TestCase
-from hdl_gateway.regression.report.results import Failure
 
 Placed = tuple[Scope, Statement]
 
 
 class Testbench:
-    def __init__(self, design: Design, test: TestCase, failure: Failure) -> None:
-        self._design, self._test, self._failure = design, test, failure
-        self._named_scope, self._named_process = find_process(design, failure.instance or "")
+    def __init__(self, design: Design, test: FailedTest) -> None:
+        self._design, self._test = design, test
+        self._named_scope, self._named_process = find_process(design, test.process or "")
 
     @cached_property
     def scope(self) -> Scope:
@@ -58,12 +57,11 @@ class Testbench:
         return {each.process for _, each in self.own_statements if each.calls("test_runner_setup")}
 
     def _failing_in(self, scope: Scope) -> list[Statement]:
-        failure = self._failure
-        if not failure.file or failure.located != "statement":
+        if not (place := self._test.statement):
             return []
 
         def is_at(where: Statement | Subprogram) -> bool:
-            return where.file == str(failure.file) and failure.line in where.lines
+            return where.file == place.file and place.line in where.lines
 
         return [
             each
@@ -75,9 +73,10 @@ class Testbench:
 
     def _may_run(self, scope: Scope, statement: Statement, depth: int = 8) -> bool:
         """Not if it stands under, or is called only under, the `run` of another test."""
+        own = self._test.location
         for condition, must_hold in dataflow.conditions(scope, statement):
-            if must_hold and condition.calls("run") and condition.file == str(self._test.file):
-                return self._test.line in condition.lines
+            if must_hold and condition.calls("run") and condition.file == own.file:
+                return own.line in condition.lines
         callers = [scope.body.statements[number] for number in statement.callers or ()]
         return not (callers and depth) or any(self._may_run(scope, c, depth - 1) for c in callers)
 

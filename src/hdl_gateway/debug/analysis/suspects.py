@@ -2,20 +2,23 @@
 
 import heapq
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 
-from hdl_gateway.debug.circuit import Circuit, Drive, fields_of
-from hdl_gateway.debug.recording import Recording
-from hdl_gateway.debug.testbench import Testbench
+from hdl_gateway.debug.analysis.circuit import Circuit, Drive
+from hdl_gateway.debug.analysis.lookback import (
+    last_write,
+)
+from hdl_gateway.debug.analysis.testbench import Testbench
 from hdl_gateway.design import dataflow
 from hdl_gateway.design.lookup import descendants
 from hdl_gateway.design.model import Location, Part, Scope
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.types import Enumeration, is_boolean
-from hdl_gateway.waves.signals import Selection, whole
+from hdl_gateway.waves.signals import Selection, fields_of, whole
+from hdl_gateway.waves.source import Source
 
 MAX_FOLLOWED = 300
 
@@ -48,9 +51,9 @@ class Suspect:
 
 
 class Suspects:
-    def __init__(self, circuit: Circuit, recording: Recording, testbench: Testbench) -> None:
+    def __init__(self, circuit: Circuit, recording: Source, testbench: Testbench) -> None:
         self._circuit, self._recording, self._testbench = circuit, recording, testbench
-        self._found: dict[bytes, Suspect] = {}
+        self._found: dict[Hashable, Suspect] = {}
         # Each with whether its rising edge counts, the nearest first.
         self.clocks: list[tuple[Selection, bool]] = []
 
@@ -130,10 +133,11 @@ class Suspects:
         )
 
         def rank(suspect: Suspect) -> float:
-            is_idle = suspect.distance > _VALUE_STEP and not written(suspect.signal)
+            is_idle = suspect.distance > _VALUE_STEP and not last_write(
+                self._recording, suspect.signal
+            )
             return suspect.distance + _IDLE * is_idle
 
-        written = self._recording.last_written
         return sorted(kept, key=rank)
 
     def origin(self, signal: Selection) -> tuple[list[Selection], Drive]:
@@ -145,17 +149,17 @@ class Suspects:
             names.append(further[0])
         return names, drive
 
-    def wire(self, signal: Selection) -> bytes:
+    def wire(self, signal: Selection) -> Hashable:
         """The same for all names of one wire."""
-        return self._recording.wire(self.origin(signal)[0][-1])
+        return self.origin(signal)[0][-1].wire
 
     @cached_property
     def everything(self) -> list[Selection]:
         """The shortest names first, and one for each signal that the file holds."""
-        wires: dict[bytes, Selection] = {}
+        wires: dict[Hashable, Selection] = {}
         for signal in sorted(self._circuit.signals.values(), key=lambda each: len(each.path)):
             for part in fields_of(whole(signal)):
-                wires.setdefault(self._recording.wire(part), part)
+                wires.setdefault(part.wire, part)
         return list(wires.values())
 
     def _follow(self, seeds: Iterable[Suspect]) -> None:

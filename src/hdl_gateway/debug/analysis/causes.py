@@ -1,14 +1,21 @@
 """Where an unknown value began, and what stopped in a hang."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from hdl_gateway.debug.recording import Recording, unknown_rows
-from hdl_gateway.debug.suspects import STATEMENT, Suspects
+from hdl_gateway.debug.analysis.lookback import (
+    between,
+    last_change,
+    last_write,
+)
+from hdl_gateway.debug.analysis.suspects import STATEMENT, Suspects
+from hdl_gateway.waves.activity import uxw_rows
 from hdl_gateway.waves.history import logic_values
 from hdl_gateway.waves.signals import Selection
+from hdl_gateway.waves.source import Source
 
 MAX_STEPS_BACK = 64
 MAX_LOOP_SEARCH = 5000
@@ -23,7 +30,7 @@ class Onset:
 
 
 @dataclass(frozen=True)
-class Hang:
+class Standstill:
     # The last time at which any signal changed that has stopped since.
     quiet_since: int
     # The latest first.
@@ -31,37 +38,37 @@ class Hang:
     still_changing: list[Selection]
 
 
-def first_unknown(suspects: Suspects, recording: Recording, time: int) -> Onset | None:
+def first_unknown(suspects: Suspects, recording: Source, time: int) -> Onset | None:
     """Follows an unknown value upstream from the failure, for as long as there is one before it."""
     upstream = [each for each in suspects.ranked() if each.is_upstream]
     named = [each.signal for each in upstream if each.distance == STATEMENT]
-    present = recording.histories(named, time, time)
-    unknown = [s for s, h in zip(named, present, strict=True) if unknown_rows(h)[0]]
+    present = between(recording, named, time, time)
+    unknown = [s for s, h in zip(named, present, strict=True) if uxw_rows(h)[0]]
     if unknown:
         return _trace_back(_onsets(unknown, recording, time), suspects, recording, time)
 
     # An unknown in a condition spreads as a wrong value, and not as an unknown one.
     vectors = [s.signal for s in upstream if s.signal.type and logic_values(s.signal.type)]
-    times = ((signal, recording.first_unknown(signal)) for signal in vectors)
+    times = ((signal, recording.activity.first_unknown(signal)) for signal in vectors)
     if onsets := [Onset(signal, when) for signal, when in times if when and when < time]:
         first, scope = _trace_back(onsets, suspects, recording, time), suspects.under_test.path
         # Bus models drive X on purpose while their data is not valid.
         if first.signal.path[: len(scope)] == scope:
             return first
-    undriven = _onsets([each for each in vectors if not recording.last_written(each)], recording, 0)
+    undriven = _onsets([each for each in vectors if not last_write(recording, each)], recording, 0)
     return _trace_back(undriven, suspects, recording, time) if undriven else None
 
 
-def _trace_back(onsets: list[Onset], suspects: Suspects, recording: Recording, time: int) -> Onset:
+def _trace_back(onsets: list[Onset], suspects: Suspects, recording: Source, time: int) -> Onset:
     last = min(onsets, key=lambda onset: onset.time)
-    trail: dict[bytes, Onset] = {}
+    trail: dict[Hashable, Onset] = {}
     while True:
         names, drive = suspects.origin(last.signal)
-        last = trail[recording.wire(names[-1])] = Onset(names[-1], last.time)
+        last = trail[names[-1].wire] = Onset(names[-1], last.time)
         # Nearly all is unknown at time 0, so there a cause must also have lasted as long.
         time = last.time or time
         feeding = {
-            recording.wire(origin): origin
+            origin.wire: origin
             for origin in (suspects.origin(each)[0][-1] for each in [*drive.values, *drive.guards])
         }
         onsets = _onsets([feeding[wire] for wire in feeding if wire not in trail], recording, time)
@@ -89,24 +96,27 @@ def loop_members(suspects: Suspects) -> list[Selection]:
     return []
 
 
-def _onsets(signals: list[Selection], recording: Recording, time: int) -> list[Onset]:
+def _onsets(signals: list[Selection], recording: Source, time: int) -> list[Onset]:
     """For those that are unknown at `time` or just before it, since when they have been."""
     onsets = []
-    for signal, history in zip(signals, recording.histories(signals, time - 1, time), strict=True):
-        if unknown_rows(history).any():
-            (history,) = recording.histories([signal], 0, time)
-            is_unknown = unknown_rows(history)
+    for signal, history in zip(signals, between(recording, signals, time - 1, time), strict=True):
+        if uxw_rows(history).any():
+            (history,) = between(recording, [signal], 0, time)
+            is_unknown = uxw_rows(history)
             begins = np.flatnonzero(is_unknown & ~np.append(False, is_unknown[:-1]))
             onsets.append(Onset(signal, int(history.times[begins[-1]])))
     return onsets
 
 
-def hang(suspects: Suspects, recording: Recording, time: int) -> Hang:
+def standstill(suspects: Suspects, recording: Source, time: int) -> Standstill:
     border = time * _STILL_CHANGING_FROM
-    wires: dict[bytes, Selection] = {}
-    for signal in filter(recording.last_written, suspects.everything):
-        wires.setdefault(suspects.wire(signal), signal)
-    written = {signal: recording.last_written(signal) for signal in wires.values()}
+    wires: dict[Hashable, Selection] = {}
+    for signal in suspects.everything:
+        if last_write(recording, signal):
+            wires.setdefault(suspects.wire(signal), signal)
+    written = {signal: last_write(recording, signal) for signal in wires.values()}
     stopped = sorted((s for s in written if written[s] <= border), key=lambda s: -written[s])
-    quiet_since = recording.last_change(stopped[0], time) if stopped else 0
-    return Hang(quiet_since, stopped, [signal for signal in written if written[signal] > border])
+    quiet_since = last_change(recording, stopped[0], time) if stopped else 0
+    return Standstill(
+        quiet_since, stopped, [signal for signal in written if written[signal] > border]
+    )
