@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import BadFileError, GatewayError
 from hdl_gateway.hdl.time import NS
 from hdl_gateway.waves.formats import varints
 from hdl_gateway.waves.formats.ghw import reader as reader_module
@@ -118,6 +118,23 @@ def test_a_file_cut_in_its_header_says_so(zoo, tmp_path):
         (tmp_path / "cut.ghw").write_bytes(data[:length])
         with pytest.raises(GatewayError, match="ends inside its header"):
             GhwReader(tmp_path / "cut.ghw")
+
+
+def test_a_file_cut_in_its_first_cycle_never_gives_the_initial_values(zoo, tmp_path):
+    data = (zoo / "zoo.ghw").read_bytes()
+    with opened(zoo / "zoo.ghw") as source:
+        truth = values(source, "0 ns", "*")
+    refused, first = 0, data.index(b"ESN\0") + 4
+    for length in range(first, first + 400, 3):
+        (tmp_path / "cut.ghw").write_bytes(data[:length])
+        with opened(tmp_path / "cut.ghw") as source:
+            try:
+                outcome = values(source, "0 ns", "*")
+            except BadFileError as error:
+                outcome, refused = str(error), refused + 1
+        assert outcome == truth or "ends inside its first time step" in outcome
+    assert refused
+    assert outcome == truth
 
 
 @given(st.lists(st.integers(-(2**63), 2**63 - 1), min_size=1))

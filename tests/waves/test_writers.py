@@ -12,6 +12,8 @@ from hdl_gateway.hdl.time import NS, SEC
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.waves.questions import (
     Diff,
+    MeasureLatency,
+    MeasureSignal,
     ValuesAt,
 )
 from tests.waves.recordings import intervals, opened, reply_to, values, vcd
@@ -123,6 +125,18 @@ def test_an_event_changes_each_time_it_fires(open_text):
     assert intervals(source, "changed(fired)", from_time=10 * NS) == instants[1:]
     assert intervals(source, "changed(a)") == [(5, 5)]
     assert values(source, "20 ns", "fired") == ["2"]
+
+
+def test_an_events_count_is_unknown_from_the_first_pause_on(open_text):
+    body = "#0\n0!\n#5\n1e\n#12\n$dumpoff\nx!\n$end\n#42\n$dumpon\n0!\n$end\n#45\n1e\n#50\n"
+    source = open_text(vcd([*BIT, "event 1 e fired"], body))
+    counts = [values(source, time, "fired") for time in ("11 ns", "12 ns", "40 ns", "50 ns")]
+    assert counts == [["1"], ["X"], ["X"], ["X"]]
+    assert intervals(source, "rising_edge(fired)") == [(5, 5), (45, 45)]
+    assert intervals(source, "rising_edge(fired)", from_time=44 * NS) == [(45, 45)]
+    assert reply_to(MeasureSignal("fired"), source)["time_unknown"] == "38 ns"
+    latency = reply_to(MeasureLatency("rising_edge(fired)", "rising_edge(fired)"), source)
+    assert latency["unknown_from"]["first"] == {"fired": "12 ns"}
 
 
 @pytest.mark.anyio

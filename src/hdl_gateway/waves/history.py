@@ -53,8 +53,9 @@ class Budget:
 class History:
     """Row n of `values` holds the scalars in force from `times[n]`, after all its delta cycles.
 
-    There is at least one row, times rise strictly, and no row repeats the one before. Nothing is
-    known before the first row. A real is stored as the bits of its float64.
+    There is at least one row, times rise strictly, and no row repeats the one before, but for
+    a firing of an event whose count is unknown. Nothing is known before the first row. A real is
+    stored as the bits of its float64.
     """
 
     type: ValueType

@@ -1,5 +1,7 @@
 """The levels and edges of a bit."""
 
+import numpy as np
+
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.hdl.types import is_boolean, type_text
@@ -14,7 +16,8 @@ def edges(name: str, history: History, *, rising: bool) -> Times:
 def edge_rows(name: str, history: History, *, rising: bool) -> Mask:
     """Which rows, of those after the first, begin with an edge. An event rises when it fires."""
     if history.type == EVENT and rising:
-        return history.values[1:, 0] > 0
+        # The first row whose count is unknown is a pause in the dump, and later ones are firings.
+        return np.asarray(history.unknown[:-1] | ~history.unknown[1:])
     high, low = levels(name, history)
     before, after = (low, high) if rising else (high, low)
     return before[:-1] & after[1:]

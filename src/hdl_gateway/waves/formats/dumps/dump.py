@@ -43,6 +43,8 @@ EXTENDED_VCD = (
 )
 
 _NO_LOGIC = 255
+# Among the changes of an event, dumping is turned off. An X is what it may begin with.
+_PAUSED = LOGIC_VALUES.index("-")
 _POSITIONS = np.array(
     [
         LOGIC_VALUES.find(chr(code).upper()) % 256 if code < 128 else _NO_LOGIC
@@ -139,7 +141,9 @@ def unknown_values(form: str, width: int, count: int) -> NDArray[Any]:
         text = UNKNOWN_LITERAL.encode()
         return np.full(count, np.nan) if form == "real" else np.full(count, text, object)
     Budget().spend(count, width)
-    return np.full((count, width), LOGIC_VALUES.index("X"), np.uint8)
+    return np.full(
+        (count, width), _PAUSED if form == "event" else LOGIC_VALUES.index("X"), np.uint8
+    )
 
 
 def counts(ticks: Times, scale: int) -> Times:
@@ -220,10 +224,19 @@ def _from_texts(variable: Variable, times: Times, values: list[bytes]) -> Histor
 
 
 def _firings(variable: Variable, pieces: list[Changes], start: int) -> History:
-    """Each 1 is a firing, but for that which writers give as the event's initial value."""
+    """Each 1 is a firing, but for that which writers give as the event's initial value.
+
+    A pause hides firings, so from the first on the count is unknown. Later ones still get a row.
+    """
     fired = [each.times[(each.values[:, 0] == ZERO + 1) & (each.times > start)] for each in pieces]
-    times = np.unique(np.concatenate([np.array([start], np.int64), *fired]))
-    return History.of(variable.type, times, np.arange(len(times)))
+    pauses = [time for each in pieces for time in each.times[each.values[:, 0] == _PAUSED][:1]]
+    first_pause = max(min(pauses), start) if pauses else None
+    known = [start] if first_pause is None else [start, first_pause]
+    times = np.unique(np.concatenate([np.array(known, np.int64), *fired]))
+    counted = np.arange(len(times), dtype=np.int64)
+    if first_pause is not None:
+        counted[times >= first_pause] = UNKNOWN
+    return History(variable.type, times, counted[:, None])
 
 
 def _widened(kind: Enumeration, texts: Sequence[str]) -> tuple[Enumeration, NDArray[np.int64]]:

@@ -280,7 +280,7 @@ def _pauses(section: bytes) -> list[int]:
 
 
 def _paused(variable: Variable, pieces: list[Changes], pauses: Times) -> list[Changes]:
-    if variable.form == "event" or not pieces:
+    if not pieces and variable.form != "event":
         return pieces
     blanks = unknown_values(variable.form, variable.width, len(pauses))
     times = np.concatenate([*(each.times for each in pieces), pauses])

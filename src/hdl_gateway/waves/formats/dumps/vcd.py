@@ -334,7 +334,7 @@ class _Wanted:
             if form == "event":
                 is_firing = ~words.are_restated(found)
                 found, owners = found[is_firing], owners[is_firing]
-            pauses = words.pauses[: 0 if form == "event" else None]
+            pauses = words.pauses
             if not len(found) and not len(pauses):
                 continue
             if last is not None and last < self._start:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from hdl_gateway.core.errors import BadFileError
 from hdl_gateway.hdl.paths import Index, SignalPath, Slice
 from hdl_gateway.hdl.types import Array, Record, ValueType
 from hdl_gateway.waves.formats.ghw.activity import GhwActivity, scalar_ids
@@ -40,8 +41,14 @@ class GhwFile:
         timebase = Timebase(self._unit)
         if reader.is_finished:
             return Span(reader.start_time, reader.end_time, timebase=timebase)
-        # It may stop between two delta cycles.
-        last_step: LastStep = "open" if self.keeps_deltas else "closed"
+        if not reader.has_cycles:
+            # It has the initial values, which are not those of any time.
+            raise BadFileError(
+                f"{self._path.name} ends inside its first time step, so it holds no values yet. "
+                f"{_UNFINISHED}"
+            )
+        # It may stop between two delta cycles, unless it is known to keep none.
+        last_step: LastStep = "closed" if reader.keeps_deltas() is False else "open"
         return Span(reader.start_time, reader.end_time, _UNFINISHED, timebase, last_step)
 
     def read(
@@ -51,7 +58,7 @@ class GhwFile:
 
     @cached_property
     def keeps_deltas(self) -> bool:
-        return self._indexed().keeps_deltas()
+        return bool(self._indexed().keeps_deltas())
 
     def read_deltas(
         self, selections: Sequence[Selection], start: int, end: int, budget: Budget

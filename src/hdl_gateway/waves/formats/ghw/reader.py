@@ -139,19 +139,24 @@ class GhwReader:
             previous = values[-1:]
         return np.concatenate(found)
 
+    @property
+    def has_cycles(self) -> bool:
+        return any(block.size for block in self._blocks)
+
     def all_changes(self) -> Iterator[Changes]:
         return self._changes(0, len(self._blocks))
 
-    def keeps_deltas(self) -> bool:
+    def keeps_deltas(self) -> bool | None:
         """GHDL writes one cycle for each time step. A test's recording has one for each delta
         cycle before that, and so each time step ends with an empty cycle that is not its first.
+        None if the file is too short to tell.
         """
         for changes in self.all_changes():
             times, ids = changes.times, changes.ids
             ends = np.flatnonzero((times[1:] != times[:-1]) & (times[:-1] > self.start_time))
             if len(ends := ends[ends > 0]):
                 return bool(((ids[ends] == 0) & (times[ends - 1] == times[ends])).all())
-        return False
+        return None
 
     def _gather(
         self,
