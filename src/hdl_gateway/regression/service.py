@@ -77,7 +77,9 @@ class Project:
 
     async def source_files(self) -> list[SourceFile]:
         """In compile order."""
-        return (await self.model()).files
+        model = await self.model()
+        model.require_whole("Taking a design's sources from the run script")
+        return model.files
 
     async def compile(self, progress: OnProgress = ignore_progress) -> Compilation:
         """Raises `CompileError`, whose fields hold the diagnostics."""

@@ -49,6 +49,7 @@ class ClusterExecutor:
         from hdl_gateway.regression.cluster.dispatch import connected
         from hdl_gateway.regression.cluster.task import Batch
 
+        model.require_whole("A run on a cluster")
         choice = await choose(model)
         if not choice.tests:
             return

@@ -8,11 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.core.storage import digest
 from hdl_gateway.regression.project.inputs import Inputs
 
 # Of the model on disk, and of the worker's own cache.
-CACHE_FORMAT = 3
+CACHE_FORMAT = 4
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,33 @@ class TestCase:
     generics: dict[str, str]
     options: str
     options_text: str
+    # Its `ghdl.elab_flags` and `ghdl.sim_flags`.
+    flags: list[str]
     # Its options give GHDL foreign code.
     loads_code: bool
     has_pre_config: bool
     has_post_check: bool
+
+
+@dataclass(frozen=True)
+class UnpatchableVUnit:
+    """One whose internals are not those that the worker knows."""
+
+    version: str
+    folder: Path
+    python_version: str
+    mismatches: list[str]
+
+    @property
+    def note(self) -> str:
+        return (
+            f"VUnit {self.version} is run as a plain `python run.py`, as its internals are not "
+            f"those that hdl-gateway knows ({'; '.join(self.mismatches[:3])}). Tests can be "
+            "listed, compiled and run, and no more. For the rest, use VUnit 4.7.1 or 5.0.0.dev15."
+        )
+
+    def refusal(self, what: str) -> UnsupportedError:
+        return UnsupportedError(f"{what} is not possible here. {self.note}")
 
 
 class Model(BaseModel):
@@ -70,6 +94,8 @@ class Model(BaseModel):
     simulator: str | None
     simulator_folder: str | None
     is_accelerated: bool
+    # If set, only the names, places and attributes of the files and tests are known.
+    unpatchable: UnpatchableVUnit | None = None
     toolchain: str
     script_digest: str
     external_libraries: list[str]
@@ -96,6 +122,11 @@ class Model(BaseModel):
         """The same for two models that compile to the same libraries."""
         files = [(file.library, str(file.path), file.digest) for file in self.files]
         return digest(self.toolchain, self.inputs.context, files)
+
+    def require_whole(self, what: str) -> None:
+        """For work that takes more than VUnit's export tells."""
+        if self.unpatchable:
+            raise self.unpatchable.refusal(what)
 
     def files_of(self, test: TestCase) -> list[SourceFile]:
         """All that a test may need, in compile order."""

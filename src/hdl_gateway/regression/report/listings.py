@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from pydantic_core import to_json
 
@@ -14,6 +13,13 @@ from hdl_gateway.core.storage import replace_file
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.regression.project import selection
+from hdl_gateway.regression.project.exported import (
+    Export,
+    ExportedFile,
+    ExportedLocation,
+    ExportedTest,
+    ExportFormat,
+)
 from hdl_gateway.regression.project.model import Model, SourceFile
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.report.replies import PAGE_BYTES
@@ -79,43 +85,6 @@ class FileList:
 
 
 @dataclass(frozen=True)
-class ExportFormat:
-    major: int = 1
-    minor: int = 0
-    patch: int = 0
-
-
-@dataclass(frozen=True)
-class ExportedFile:
-    file_name: Path
-    library_name: str
-
-
-@dataclass(frozen=True)
-class ExportedLocation:
-    file_name: Path
-    # In characters.
-    offset: int
-    length: int
-
-
-@dataclass(frozen=True)
-class ExportedTest:
-    name: str
-    location: ExportedLocation
-    attributes: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Export:
-    """As `run.py --export-json` writes it, but with the sources for their preprocessed copies."""
-
-    export_format_version: ExportFormat
-    files: list[ExportedFile]
-    tests: list[ExportedTest]
-
-
-@dataclass(frozen=True)
 class WrittenExport:
     path: Path
     total_files: int
@@ -169,6 +138,7 @@ def files_of(files: Sequence[SourceFile], workspace: Workspace, offset: int) -> 
 
 
 def write_export(model: Model, path: Path, workspace: Workspace) -> WrittenExport:
+    """With the sources for their preprocessed copies."""
     sources = {file.compiled_path: file.path for file in model.files}
     tests = [
         ExportedTest(

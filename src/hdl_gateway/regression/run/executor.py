@@ -20,6 +20,7 @@ from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Failure, TestInputs, TestResult
 from hdl_gateway.regression.run.errors import ScriptError
 from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.plain import PlainSession
 from hdl_gateway.regression.run.pool import Workers
 from hdl_gateway.regression.run.session import WorkerSession
 
@@ -84,6 +85,14 @@ class LocalExecutor:
                 )
             choice = await choose(model)
             if not (choice.tests or choice.must_compile):
+                return
+            if isinstance(session, PlainSession):
+                await session.compiled()
+                results = await session.run(choice.tests) if choice.tests else []
+                for result in results:
+                    yield result
+                if all(result.status == "passed" for result in results):
+                    await session.finish()
                 return
             session.choose(choice.tests, choice.seeds)
             await session.compiled()

@@ -24,6 +24,8 @@ class Options:
     test_timeout_s: float | None = None
     waveform_format: WaveformFormat | None = None
     verbose: bool = False
+    # For a plain run only. Any other is stopped from outside.
+    fail_fast: bool = False
     # A folder for the tests' output that leaves the last run's logs alone.
     test_output: Path | None = None
     # Set for a rerun: the folder that takes its changes to the user's files.

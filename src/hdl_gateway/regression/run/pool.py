@@ -8,6 +8,7 @@ from pathlib import Path
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.plain import PlainSession
 from hdl_gateway.regression.run.session import WorkerSession
 from hdl_gateway.toolchain import process
 
@@ -27,7 +28,7 @@ class Workers:
     @asynccontextmanager
     async def session(
         self, paths: ProjectPaths, build: Path, options: Options
-    ) -> AsyncIterator[WorkerSession]:
+    ) -> AsyncIterator[WorkerSession | PlainSession]:
         """Runs the script as far as VUnit's `main`. Nobody else may be using `build`."""
         worker = await self._take_spare(paths) or await _start(paths)
         try:
@@ -37,7 +38,12 @@ class Workers:
                 worker = await _start(paths)
                 session = WorkerSession(paths, build, options, worker)
                 await session.begin()
-            yield session
+            if session.unpatchable:
+                plain = PlainSession(paths, build, options, session.unpatchable)
+                await plain.begin()
+                yield plain
+            else:
+                yield session
         finally:
             await process.stop(worker)
             if not self._spare and (not self._refill or self._refill.done()):

@@ -79,6 +79,7 @@ class Run:
             test_timeout_s=request.test_timeout_s,
             waveform_format=request.waveform_format,
             verbose=request.verbose,
+            fail_fast=request.fail_fast,
             # Another machine's files and programs cannot be checked from here.
             watches=isinstance(executor, LocalExecutor),
         )
@@ -174,6 +175,8 @@ class Run:
     async def _round(self, script_seed: str | None, among: set[str] | None = None) -> None:
         async def choose(model: Model) -> Choice:
             self._model = model
+            if self._seed:
+                model.require_whole("Giving a seed")
             try:
                 tests = await asyncio.to_thread(self._select, model, among)
             finally:
@@ -300,7 +303,11 @@ class Run:
     def _time_out(self, timeout_s: float) -> None:
         stopped = f"The run was stopped after its timeout, {timeout_s:g} s."
         if not (self._model and (self._results or self._running)):
-            raise TimedOutError(f"{stopped} No test had started. Give it a longer timeout.")
+            is_plain = self._model and self._model.unpatchable
+            state = (
+                "A plain run gives no verdict before its end" if is_plain else "No test had started"
+            )
+            raise TimedOutError(f"{stopped} {state}. Give it a longer timeout.")
         self._report.stopped = stopped
         for result in self._running.values():
             failure = Failure(kind="timeout", message=f"{stopped} This test was still running.")

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
+from pydantic import TypeAdapter
 
 from hdl_gateway.core.errors import SetupError
 from hdl_gateway.ghdl.runtime.bridge import recorder
 from hdl_gateway.regression.project.freshness import sets_folder
-from hdl_gateway.regression.project.model import CACHE_FORMAT, Model
+from hdl_gateway.regression.project.model import CACHE_FORMAT, Model, UnpatchableVUnit
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.selection import warnings_of
 from hdl_gateway.regression.report.logs import raw_end, read_end
@@ -48,6 +49,8 @@ class WorkerSession:
         self._worker = worker
         self._console = console_of(build)
         self._noise = b""
+        # Set by `begin` in the place of the model.
+        self.unpatchable: UnpatchableVUnit | None = None
         # False if a source was edited between the script's reading it and the compiler's.
         self.is_true_to_model = True
         self.overlay = None if paths.settings.unguarded_reruns else options.overlay
@@ -80,6 +83,9 @@ class WorkerSession:
         event, fields = await self.next_event()
         if event == "outdated":
             return False
+        if event == "unpatchable":
+            self.unpatchable = TypeAdapter(UnpatchableVUnit).validate_json(fields)
+            return True
         if event != "model":
             await self.finish()
             raise script_error(self._paths, "ended without calling VUnit's main()", self._output())

@@ -82,6 +82,7 @@ class Split:
         paths = project.site()
         surveyor = Surveyor(paths, paths.build_folder(output_dir), outputs)
         listed, common = await project.model(), []
+        listed.require_whole("A run in shards")
         # Twice, to tell draws from `random`, which the seed repeats, from others.
         for _ in range(2 if listed.script_seed else 0):
             options = Options("describe", _COMMON_SEED)

@@ -11,6 +11,7 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     package = sys.modules["_hdl_gateway_worker"] = ModuleType("_hdl_gateway_worker")
     package.__path__ = [folder]
+    import_module("_hdl_gateway_worker.program_log").install()
     starting = import_module("_hdl_gateway_worker.starting")
     if sys.argv[1:2] == ["--contain"]:
         starting.contain(sys.argv[2], sys.argv[3:])

@@ -205,6 +205,7 @@ def _tests(ui: Any, index: dict[Any, int], units: _Units) -> list[dict[str, Any]
                     "generics": generics,
                     "options": digest(repr((config.sim_options, vhdl_configuration))),
                     "options_text": repr((sorted(config.sim_options.items()), vhdl_configuration)),
+                    "flags": flags,
                     "loads_code": any(flag.startswith(_LOADING_CODE) for flag in flags),
                     "has_search_path": any(flag.startswith(("-P", "--PREFIX")) for flag in flags),
                     "has_pre_config": config.pre_config is not None,

@@ -67,6 +67,7 @@ def main(script_inputs: ScriptInputs, supervision: Supervision, started_with: se
     seeded_random = SeededRandom(request["script_seed"])
 
     def patch_vunit() -> None:
+        _require_known_vunit(channel)
         from .vunit_patches import VUnitPatches
 
         VUnitPatches(request, channel, script_inputs, seeded_random, supervision, at_exit)
@@ -94,6 +95,23 @@ def main(script_inputs: ScriptInputs, supervision: Supervision, started_with: se
     finally:
         # Spares the interpreter a last collection of all that VUnit has parsed.
         gc.freeze()
+
+
+def _require_known_vunit(channel: Channel) -> None:
+    from .vunit_names import mismatches
+
+    vunit = sys.modules["vunit"]
+    version = str(getattr(vunit, "__version__", "of an unknown version"))
+    if found := mismatches(version):
+        channel.send(
+            "unpatchable",
+            version=version,
+            folder=Path(vunit.__path__[0]).resolve(),
+            python_version=sys.version.split()[0],
+            mismatches=found,
+        )
+        # The script must not go on, nor catch this.
+        os._exit(0)
 
 
 def _refuse_restarts(request: Any, channel: Channel, script_inputs: ScriptInputs) -> None:

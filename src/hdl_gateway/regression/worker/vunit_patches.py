@@ -25,12 +25,10 @@ from .seeding import SeededRandom
 from .test_inputs import InputTracker
 from .tracing.accesses import HOOK
 from .tracing.supervisor import Supervision
+from .vunit_names import ACCELERATED_VERSIONS
 from .vunit_warnings import Warnings
 
 Original = Callable[..., Any]
-
-# The speed-ups lean on VUnit's internals. Any other version does its own work, and is only watched.
-TESTED_VERSIONS = ("4.7.1", "5.0.0.dev15")
 
 
 class VUnitPatches:
@@ -50,7 +48,7 @@ class VUnitPatches:
         self._seeded_random = seeded_random
         self._tracker = InputTracker(supervision, script_inputs)
         self._warnings = Warnings(str(Path(vunit.__file__).parent))
-        self._is_tested = vunit.__version__ in TESTED_VERSIONS
+        self._is_accelerated = vunit.__version__ in ACCELERATED_VERSIONS
         self._has_started = False
         self._has_no_tests = False
         # Whether more than plain GHDL will run: a hook, or a search for libraries elsewhere.
@@ -63,7 +61,7 @@ class VUnitPatches:
         around(vunit.VUnit, "__init__")(self._create)
         around(vunit.VUnit, "_main")(self._main)
         around(vunit.VUnit, "_create_simulator_if")(self._create_simulator)
-        if self._is_tested:
+        if self._is_accelerated:
             vunit.VUnit._create_database = lambda ui: self._cache
             # VUnit's own trusts a file whose time is unchanged.
             cached._file_content_hash = lambda name, *_, **__: (
@@ -120,7 +118,7 @@ class VUnitPatches:
             )
         libraries = LibraryState(Path(self._request["output"], "ledger.json"), ui._project, model)
         changed = libraries.forget_outdated()
-        if self._is_tested:
+        if self._is_accelerated:
             fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
         around(ui, "_compile")(partial(self._compile, ui, libraries))
         # A rerun is not the regression that `post_run` sums up.
@@ -171,7 +169,7 @@ class VUnitPatches:
         self._channel.send(
             "model",
             **model,
-            is_accelerated=self._is_tested and model["simulator"] == "ghdl",
+            is_accelerated=self._is_accelerated and model["simulator"] == "ghdl",
             script_seed=self._request["script_seed"] if self._seeded_random.is_used else None,
             has_post_run=post_run is not None,
             warnings=self._warnings.all,

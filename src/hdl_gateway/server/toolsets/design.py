@@ -119,6 +119,7 @@ async def _elaboration(
     project = call.services.project
     with suggesting_files():
         model = await project.model()
+    model.require_whole("Taking a design's sources from the run script")
     # A testbench needs VUnit's own sources too.
     request = DesignRequest(top, (), model.files, generics or {}, standard)
     sources = await asyncio.to_thread(load_design, request, workspace)

@@ -54,6 +54,7 @@ async def vunit_status(call: Call) -> "ProjectStatus":
         simulator_version=await simulator_version(model),
         speed_ups=model.is_accelerated,
         tests=len(model.tests),
+        note=model.unpatchable.note if model.unpatchable else None,
     )
 
 
@@ -72,7 +73,7 @@ async def vunit_list_files(call: Call, offset: Offset = 0) -> "FileList":
     """List the project's source files in compile order, by library."""
     from hdl_gateway.regression.report import listings
 
-    files = await call.services.project.source_files()
+    files = (await call.services.project.model()).files
     return listings.files_of(files, call.services.workspace, offset)
 
 
@@ -85,6 +86,7 @@ async def vunit_test_dependencies(
     from hdl_gateway.regression.report import listings
 
     model = await call.services.project.model()
+    model.require_whole("Telling what one test needs")
     test = model.by_name[selection.one_of(model.by_name, test_name)]
     files = listings.files_of(model.files_of(test), call.services.workspace, offset)
     return replace(files, test_name=test.name)
