@@ -198,3 +198,18 @@ async def test_compile_and_elaboration_errors_have_their_place(box):
 
     box.simple(never_run="check(false);")
     assert (await box.call("compile", elaborate=True))["elaborated_tests"] == 1
+
+
+async def test_a_process_is_found_in_a_design_that_the_tests_flags_shape(box):
+    setup = 'lib.set_sim_option("ghdl.sim_flags", ["-gLANES=2", "-gSTEP=0"])\n'
+    setup += 'lib.set_generic("step", 1)'
+    lanes = """lane : for i in 1 to lanes * step generate
+    dut : entity work.dut port map (addend);
+  end generate;"""
+    tests = {"overflow": "addend <= 1; wait for 1 ns;"}
+    generics = "lanes : natural := 0; step : natural := 0;"
+    text = bench("tb_a", tests, "signal addend : integer := 0;", lanes, generics)
+    box.write({"run.py": globbing(setup), DUT: FILES[DUT], TB: text})
+    (failure,) = (await box.run())["failures"]
+    place = "process", DUT, box.line_of(DUT, "adder :")
+    assert (failure["located"], failure["file"], failure["line"]) == place

@@ -8,6 +8,8 @@ import vunit
 
 from tests.regression.projects import counts, globbing
 
+pytestmark = pytest.mark.anyio
+
 
 @pytest.fixture
 def changed_vunit(tmp_path, monkeypatch):

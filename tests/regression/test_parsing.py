@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hdl_gateway.regression.project.selection import matching
 from hdl_gateway.regression.report.failures import Ending, read_failure
 from hdl_gateway.regression.report.logs import tail
-from hdl_gateway.regression.run.pinpoint import mark_checks
+from hdl_gateway.regression.run.marking import mark_checks
 
 VHDL = st.lists(
     st.sampled_from(
@@ -28,19 +28,27 @@ LOG_LINES = st.sampled_from(
 )
 
 
+def in_a_process(declarations, statements):
+    return (
+        f"architecture a of e is begin process {declarations} begin {statements} end process; end;"
+    )
+
+
 @given(VHDL)
-def test_marking_checks_only_adds_arguments(text):
+def test_marking_checks_only_adds_arguments(statements):
+    text = in_a_process("", statements)
     marked = mark_checks(text, "tag")
     assert re.sub(r', line_num => \d+, file_name => "tag"', "", marked) == text
 
 
 def test_only_calls_are_marked():
-    text = """procedure check(a : bit);
+    statements = """
 -- check(a);
 s <= check(a) + 1; report "check(b);";
 check_equal(c, ')',
   "a ) b");
 check(d, line_num => 1);"""
+    text = in_a_process("procedure check(a : bit);", statements)
     expected = text.replace('b");', 'b", line_num => 4, file_name => "tag");')
     assert mark_checks(text, "tag") == expected
     assert mark_checks(text, "tag", skipped_lines={5}) == text

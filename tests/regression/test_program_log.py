@@ -1,6 +1,10 @@
 import json
 from datetime import datetime
 
+import pytest
+
+pytestmark = pytest.mark.anyio
+
 
 async def test_the_workers_programs_are_logged_in_runs_and_reruns(box, monkeypatch):
     log = box.root / "hdl" / "programs.log"

@@ -2,7 +2,7 @@ import argparse
 import asyncio
 
 from hdl_gateway.cli.test import count
-from hdl_gateway.regression.cluster import require_dask
+from hdl_gateway.regression.cluster.installed import require_dask
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -92,8 +92,7 @@ async def _launch(
     """The failed run's own command saves running the script, and has what pre_config wrote then."""
     if not (result.launch and result.log and result.log.is_file()):
         return await project.launch(result.name, progress)
-    command = await copy_output(result.launch.command, result.log.parent, output)
-    return replace(result.launch, command=tuple(command))
+    return await copy_output(result.launch, result.log.parent, output)
 
 
 async def _of_endless_test(project: Project, result: TestResult, progress: OnProgress) -> Evidence:

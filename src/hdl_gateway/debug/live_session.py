@@ -3,7 +3,7 @@
 import asyncio
 import re
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
@@ -112,13 +112,12 @@ async def _prepare(project: Project, name: str, folder: Path, progress: OnProgre
     await asyncio.to_thread(lambda: require_trusted(ghdl_of(launch, "Live simulation")))
     prune(folder.parent, MAX_FOLDERS_KEPT - 1)
     claim(folder)
-    command = list(plain(launch).command)
-    if not (found := next(filter(None, map(_OUTPUT_PATH.search, command)), None)):
+    launch = plain(launch)
+    if not (found := next(filter(None, map(_OUTPUT_PATH.search, launch.command)), None)):
         raise GatewayError(f"VUnit gave {name} no output path, so its verdict could not be told.")
     output = Path(found[0].replace(",,", ",").replace("::", ":"))
-    command = await copy_output(command, output, folder / "output")
+    launch = await copy_output(launch, output, folder / "output")
     free = [folder, project.workspace.state_dir("emulator")]
-    launch = replace(launch, command=tuple(command))
     launch = launch.wrapped(guard(project.settings, copy_overlay(launch, folder), free))
     (design := folder / "design.json").write_text(launch.to_json())
     return design

@@ -18,8 +18,7 @@ from hdl_gateway.hdl.time import MAX_TIME
 from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.report.failures import LOG_WINDOW_BYTES, Ending, read_failure
 from hdl_gateway.regression.report.results import Failure
-from hdl_gateway.regression.run.containment import copy_overlay, guard
-from hdl_gateway.regression.worker.tracing.supervisor import REFUSED
+from hdl_gateway.regression.run.containment import REFUSED, copy_overlay, guard
 from hdl_gateway.toolchain import process
 
 MAX_WATCH_S = 5.0

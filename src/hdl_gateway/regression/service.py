@@ -170,7 +170,7 @@ class Project:
             test, settings = model.by_name.get(result.name), self.settings
             if test and model.digest_of(test) == result.digest:
                 async with exclusive(paths, ignore_progress):
-                    await pinpoint([result], model, settings, threads=1, timeout_s=settings.timeout)
+                    await pinpoint([result], model, paths, threads=1, timeout_s=settings.timeout)
 
     async def record(
         self,

@@ -10,6 +10,7 @@ NOT_CODE = re.compile(
     r"""--[^\n\r\v\f]*|/\*.*?(?:\*/|\Z)|"[^"\n\r]*"|'[^\n]'(?!.')|\\[^\\\n]*\\""", re.DOTALL
 )
 LINE_END = re.compile(r"\r\n?|\n")
+_DIRECTIVES = ("psl", "pragma", "synthesis", "synopsys", "vunit")
 _NOT_LINE_END = re.compile(r"[^\n\r]")
 
 
@@ -84,3 +85,18 @@ def on_one_line(code: str) -> str:
     'f(a, "  --")'
     """
     return " ".join(filter(None, map(str.strip, LINE_END.split(without_comments(code)))))
+
+
+def comparable(vhdl: str) -> str:
+    """Two texts with the same words in this are the same code. Comments go, but all stay if one is
+    a directive, as PSL goes on in the comments that follow."""
+    comments = (each[2:] for each in NOT_CODE.findall(vhdl) if each[0] in "-/")
+    has_directive = any(each.lstrip().lower().startswith(_DIRECTIVES) for each in comments)
+
+    def replace(match: re.Match[str]) -> str:
+        if match[0][0] not in "-/":
+            # Blanks count in a literal.
+            return match[0].replace(" ", "\0")
+        return f"{match[0]} \0" if has_directive else " "
+
+    return NOT_CODE.sub(replace, vhdl)

@@ -1,10 +1,3 @@
 """Running tests on a dask.distributed cluster that shares the project's file system."""
 
-from importlib.util import find_spec
-
-from hdl_gateway.core.errors import SetupError
-
-
-def require_dask() -> None:
-    if not find_spec("distributed"):
-        raise SetupError("A cluster needs Dask. Run: pip install 'hdl-gateway[cluster]'")
+__all__ = ["installed", "nodes"]

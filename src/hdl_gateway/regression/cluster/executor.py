@@ -11,9 +11,9 @@ from importlib import import_module
 from pathlib import Path
 
 from hdl_gateway.core.jobs import OnProgress, Progress
-from hdl_gateway.regression.cluster import require_dask
 from hdl_gateway.regression.cluster.batches import cut
 from hdl_gateway.regression.cluster.folders import Folders
+from hdl_gateway.regression.cluster.installed import require_dask
 from hdl_gateway.regression.cluster.order import (
     ClusterRun,
     PlannedTest,

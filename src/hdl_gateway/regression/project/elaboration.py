@@ -1,6 +1,6 @@
 """A test as a design to elaborate, with the sources and generics that VUnit would give GHDL."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,9 +25,12 @@ def of_test(
     if foreign := next((file for file in files if not file.standard), None):
         raise UnsupportedError(f"{test.name} needs {foreign.path.name}, and GHDL reads only VHDL.")
     library, _, entity = test.testbench.lower().rpartition(".")
-    generics = {name.lower(): value for name, value in test.generics.items()}
-    if test.takes_output_path:
-        generics.setdefault("output_path", f"{output}/")
+    # VUnit puts the test's own generics after its flags, and GHDL takes the last.
+    given = (flag[2:].partition("=") for flag in test.flags if flag.startswith("-g"))
+    generics = {name.lower(): value for name, _, value in given}
+    generics |= {name.lower(): value for name, value in test.generics.items()}
+    if test.takes_output_path and "output_path" not in map(str.lower, test.generics):
+        generics["output_path"] = f"{output}/"
     generics["runner_cfg"] = _runner_cfg(test, output, seed)
     sources = DesignSources(
         library,
@@ -37,14 +40,16 @@ def of_test(
         ghdl_standard(file.standard or "" for file in files),
         tuple(map(_source, files)),
     )
-    return replace(in_project(model, sources, folder), is_simulated=True)
+    return replace(in_project(model, sources, folder, test.flags), is_simulated=True)
 
 
-def in_project(model: Model, sources: DesignSources, folder: Path) -> Elaboration:
+def in_project(
+    model: Model, sources: DesignSources, folder: Path, run_flags: Sequence[str] = ()
+) -> Elaboration:
     """Some of the project's sources, with its libraries and options."""
     own = {file.library.lower() for file in model.files if not file.is_builtin}
     libraries = {file.library.lower() for file in model.files}
-    flags = [flag for file in model.files for flag in file.ghdl_flags]
+    flags = [*(flag for file in model.files for flag in file.ghdl_flags), *run_flags]
     external = (each.partition(" ")[2] for each in model.external_libraries)
     return Elaboration(
         sources,

@@ -5,31 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.ghdl.output import parse_diagnostics, parse_report
+from hdl_gateway.core.errors import excerpt
+from hdl_gateway.ghdl import output
 from hdl_gateway.hdl.diagnostics import AssertionReport
-from hdl_gateway.hdl.time import parse_time
 from hdl_gateway.regression.report.results import Failure, FailureKind
 
 LOG_WINDOW_BYTES = 256 * 1024
 _MAX_MESSAGE = 1000
 
-# Questa starts each line with "# ".
-_ENTRY = re.compile(
-    r"(?:# )?(?:\(\s*\d+\))? *(?:(?P<time>[\d.,]+ [a-z]+) - (?P<logger>\S+) +- +)?"
-    r"(?P<level>ERROR|FAILURE) - (?P<text>.*)"
-)
 _LOCATION = re.compile(r" \((?P<file>[^()\n]+):(?P<line>\d+)\)$", re.MULTILINE)
-_GHDL_ERROR = re.compile(r".*?:error: ?(?P<text>.*)")
-_GHDL_PLACE = re.compile(r"(?P<text>.*) at (?P<file>.+?):(?P<line>\d+)(?::\d+)?$")
-_GHDL_AFTERMATH = re.compile(
-    r"(simulation|report|assertion|psl assertion) failed|error during elaboration"
-)
-_GHDL_END = re.compile(r"simulation (?:finished|stopped) @(?P<time>\d+[a-z]+)(?P<cause>.*)")
-_INSTANCE = re.compile(r"^(?: +instance:|in process) (\S+)", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r'^  File "(?P<file>.+)", line (?P<line>\d+)', re.MULTILINE)
 _ALARM = re.compile(r"\b(error|failure|fatal)\b", re.IGNORECASE)
-_BUG_BANNER = "GHDL Bug occurred"
 _VUNIT_STOP = "Stop simulation on log level"
 _VUNIT_FINAL_CHECK = "Final log check failed"
 
@@ -47,14 +33,13 @@ def read_failure(log: str, ending: Ending) -> Failure:
     lines = log.split("\n")
     failure = (
         _hook(log, lines, ending)
-        or _crash(lines, ending)
+        or _crash(log, ending)
         or _runtime_error(lines)
         or _reported(lines)
         or _ended(lines, ending)
     )
     failure.message = excerpt(failure.message.strip(), _MAX_MESSAGE)
-    if instances := _INSTANCE.findall(log):
-        failure.instance = instances[-1]
+    failure.instance = output.failed_instance(log)
     return failure
 
 
@@ -67,14 +52,14 @@ def _hook(log: str, lines: Sequence[str], ending: Ending) -> Failure | None:
         frame = (own or frames)[-1]
         message = f"{hook} raised {last}"
         return Failure(kind=hook, message=message, file=frame["file"], line=frame["line"])
-    is_own_line = last and not _GHDL_END.search(last) and not last.startswith("Seed for")
+    is_own_line = last and not output.parse_end(last) and not last.startswith("Seed for")
     said = f" Its last words: {last}" if is_own_line else ""
     return Failure(kind=hook, message=f"{hook} did not return True.{said}")
 
 
-def _crash(lines: Sequence[str], ending: Ending) -> Failure | None:
-    if any(_BUG_BANNER in line for line in lines):
-        raised = next((line for line in lines if line.startswith("raised ")), "see the log")
+def _crash(log: str, ending: Ending) -> Failure | None:
+    if output.has_crashed(log):
+        raised = output.raised_exception(log) or "see the log"
         return Failure(kind="crash", message=f"Simulator crashed on a bug of its own: {raised}")
     if (ending.exit_status or 0) < 0:
         signal = -(ending.exit_status or 0)
@@ -85,40 +70,39 @@ def _crash(lines: Sequence[str], ending: Ending) -> Failure | None:
 
 def _runtime_error(lines: Sequence[str]) -> Failure | None:
     """An error that GHDL itself raised, as opposed to one that the design reported."""
-    errors = [
-        (line, match["text"])
-        for line in lines
-        if ":error:" in line and not _report(line) and (match := _GHDL_ERROR.match(line))
-    ]
-    causes = [(line, text) for line, text in errors if not _GHDL_AFTERMATH.match(text)]
-    if not causes or any(text in ("report failed", "assertion failed") for _, text in errors):
+    errors = [(line, error) for line in lines if (error := output.parse_error(line))]
+    kinds = {error.kind for _, error in errors}
+    causes = [(line, error) for line, error in errors if error.kind == "cause"]
+    if not causes or "report_failed" in kinds:
         return None
-    is_running = any(text == "simulation failed" for _, text in errors)
-    _, text = causes[-1 if is_running else 0]
+    is_running = "simulation_failed" in kinds
+    _, cause = causes[-1 if is_running else 0]
+    text = cause.message
     kind: FailureKind = "runtime_error" if is_running else "elaboration"
     if "internal error" in text:
         return Failure(kind="crash", message=f"Simulator crashed: {text}")
     if re.search(r"bound|overflow|out of range", text):
         kind = "bound"
-    if diagnostics := parse_diagnostics("\n".join(line for line, _ in causes)):
+    if diagnostics := output.parse_diagnostics("\n".join(line for line, _ in causes)):
         first = diagnostics[0]
-        message = "; ".join(text for _, text in causes[:3])
+        message = "; ".join(error.message for _, error in causes[:3])
         return Failure(kind=kind, message=message, file=Path(first.file), line=first.line)
-    if place := _GHDL_PLACE.match(text):
-        return Failure(kind=kind, message=place["text"], file=place["file"], line=place["line"])
+    if cause.file and cause.text != text:
+        return Failure(kind=kind, message=cause.text, file=cause.file, line=cause.line)
     return Failure(kind=kind, message=text)
 
 
 def _reported(lines: Sequence[str]) -> Failure | None:
-    reports = [(number, report) for number, line in enumerate(lines) if (report := _report(line))]
-    is_fatal = any(re.search(r":error: ?(psl )?(report|assertion) failed", line) for line in lines)
+    reports = [(n, report) for n, line in enumerate(lines) if (report := output.parse_report(line))]
+    errors = {n: error for n, line in enumerate(lines) if (error := output.parse_error(line))}
+    is_fatal = any(error.kind == "report_failed" for error in errors.values())
     if not (reports and is_fatal):
         entries = _entries(lines)
-        return entries[-1] if entries and not any(map(_GHDL_END.search, lines)) else None
+        return entries[-1] if entries and not any(map(output.parse_end, lines)) else None
     number, report = reports[-1]
     if _VUNIT_STOP in report.message or _VUNIT_FINAL_CHECK in report.message:
         return _logged(lines[:number], report)
-    rest = next((i for i in range(number + 1, len(lines)) if ":error:" in lines[i]), number + 1)
+    rest = next((n for n in errors if n > number), number + 1)
     message = "\n".join([report.message, *lines[number + 1 : rest]])
     return Failure(
         kind="assertion",
@@ -145,11 +129,11 @@ def _logged(lines: Sequence[str], stop: AssertionReport) -> Failure:
 def _entries(lines: Sequence[str]) -> list[Failure]:
     entries = []
     for number, line in enumerate(lines):
-        if not (match := _ENTRY.match(line)):
+        if not (entry := output.parse_log_entry(line)) or entry.severity == "warning":
             continue
-        text = match["text"]
+        text = entry.text
         for further in lines[number + 1 : number + 20]:
-            if not further.startswith(" " * match.start("text")):
+            if not further.startswith(" " * entry.column):
                 break
             text += "\n" + further.strip()
         failure = Failure(
@@ -158,19 +142,19 @@ def _entries(lines: Sequence[str]) -> list[Failure]:
         if place := _LOCATION.search(text):
             failure.message = text[: place.start()] + text[place.end() :]
             failure.file, failure.line = Path(place["file"]), int(place["line"])
-        failure.time = _time((match["time"] or "").replace(",", "."))
+        failure.time = entry.time
         entries.append(failure)
     return entries
 
 
 def _ended(lines: Sequence[str], ending: Ending) -> Failure:
-    ends = [match for line in lines if (match := _GHDL_END.search(line))]
-    time = _time(ends[-1]["time"]) if ends else None
-    if ends and "--stop-delta" in ends[-1]["cause"]:
-        message = f"Signals kept changing with no time passing; stopped{ends[-1]['cause']}."
+    ends = [end for line in lines if (end := output.parse_end(line))]
+    time = ends[-1].time if ends else None
+    if ends and ends[-1].is_delta_limit:
+        message = f"Signals kept changing with no time passing; stopped{ends[-1].cause}."
         return Failure(kind="delta_loop", message=message, time=time)
     if ends:
-        message = f"The simulation was stopped{ends[-1]['cause']} before test_runner_cleanup."
+        message = f"The simulation was stopped{ends[-1].cause} before test_runner_cleanup."
         return Failure(kind="early_stop", message=message, time=time)
     if ending.exit_status == 0:
         message = "The simulation ran out of events before test_runner_cleanup."
@@ -179,18 +163,3 @@ def _ended(lines: Sequence[str], ending: Ending) -> Failure:
         -1:
     ]
     return Failure(kind="runtime_error", message="".join(said) or "The simulator said nothing.")
-
-
-def _time(text: str) -> int | None:
-    """A testbench can print anything, also what only looks like a time."""
-    try:
-        return parse_time(text)
-    except GatewayError:
-        return None
-
-
-def _report(line: str) -> AssertionReport | None:
-    try:
-        return parse_report(line)
-    except GatewayError:
-        return None

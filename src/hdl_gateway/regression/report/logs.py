@@ -30,7 +30,11 @@ def read_end(path: Path, max_bytes: int) -> str:
         return ""
     if start:
         data = data[data.find(b"\n", 0, -1) + 1 or 1 :]
-    return _COLOUR.sub("", data.decode(errors="replace")).replace("\r\n", "\n")
+    return without_colour(data.decode(errors="replace")).replace("\r\n", "\n")
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def raw_end(text: str) -> str:

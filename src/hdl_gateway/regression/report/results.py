@@ -46,6 +46,11 @@ class Failure(BaseModel):
     signal: int | None = None
 
     @property
+    def lacks_process(self) -> bool:
+        """Whether the design model could give it a better line than its test's."""
+        return self.located == "test" and bool(self.instance)
+
+    @property
     def may_be_a_crash(self) -> bool:
         """GHDL reports a wild pointer in its own waveform writer as it does one in a design."""
         return self.kind == "crash" or self.message.startswith("NULL access dereferenced")

@@ -11,6 +11,10 @@ from hdl_gateway.regression.project.settings import VUnitSettings
 from hdl_gateway.regression.run.errors import NotRerunError
 from hdl_gateway.regression.run.pool import WORKER
 from hdl_gateway.regression.worker.starting import UNGUARDED
+from hdl_gateway.regression.worker.tracing import supervisor
+
+# The exit status of a guarded command that was stopped, as it could have changed the user's files.
+REFUSED = supervisor.REFUSED
 
 
 def copy_overlay(launch: Launch, folder: Path) -> Path:

@@ -45,7 +45,6 @@ from hdl_gateway.regression.run.retention import worth_keeping
 from hdl_gateway.regression.run.store import RunRecord, Store
 
 PINPOINT_BUDGET_S = 20
-MAX_PINPOINTED = 50
 
 
 class Run:
@@ -289,15 +288,10 @@ class Run:
 
     async def _pinpoint(self) -> None:
         failed = [each for each in self._results.values() if each.status == "failed"]
-        quick = [each for each in failed if each.seconds < PINPOINT_BUDGET_S][:MAX_PINPOINTED]
         if self._model:
             threads = min(self._options.threads, all_cores())
             await pinpoint(
-                quick,
-                self._model,
-                self._paths.settings,
-                threads=threads,
-                timeout_s=PINPOINT_BUDGET_S,
+                failed, self._model, self._paths, threads=threads, timeout_s=PINPOINT_BUDGET_S
             )
 
     def _time_out(self, timeout_s: float) -> None:

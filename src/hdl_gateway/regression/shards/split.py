@@ -17,11 +17,10 @@ from hdl_gateway.regression.run.options import Options
 from hdl_gateway.regression.service import Project
 from hdl_gateway.regression.shards.setup import Setup, Surveyor
 from hdl_gateway.regression.worker.fingerprints import digest
-from hdl_gateway.vhdl.source import NOT_CODE
+from hdl_gateway.vhdl.source import comparable
 
 MAX_SHARDS = 10_000
 _COMMON_SEED = "0" * 16
-_DIRECTIVES = ("psl", "pragma", "synthesis", "synopsys", "vunit")
 UNSTABLE_NAMES = (
     "The run script names its tests differently on each call, so shards would lose tests. If it "
     "draws from Python's `random`, give every shard the same --seed, such as the first 16 digits "
@@ -142,19 +141,5 @@ class Split:
         texts = [read_source(file.path)]
         if file.compiled_path != file.path:
             texts.append(self.surveyor.relocated(read_source(file.compiled_path)))
-        codes = (_without_comments(text) if file.standard else text for text in texts)
+        codes = (comparable(text) if file.standard else text for text in texts)
         return digest(repr([code.split() for code in codes]))
-
-
-def _without_comments(vhdl: str) -> str:
-    """All stay if one is a directive, as PSL goes on in the comments that follow."""
-    comments = (each[2:] for each in NOT_CODE.findall(vhdl) if each[0] in "-/")
-    has_directive = any(each.lstrip().lower().startswith(_DIRECTIVES) for each in comments)
-
-    def replace(match: re.Match[str]) -> str:
-        if match[0][0] not in "-/":
-            # Blanks count in a literal.
-            return match[0].replace(" ", "\0")
-        return f"{match[0]} \0" if has_directive else " "
-
-    return NOT_CODE.sub(replace, vhdl)

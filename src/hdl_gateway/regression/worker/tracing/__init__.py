@@ -3,3 +3,5 @@
 A seccomp filter stops each system call that names a path, and the parent process answers it.
 That takes Linux 5.14 and no privileges. Nothing here may import pathlib: see `script_inputs`.
 """
+
+__all__: list[str] = []
