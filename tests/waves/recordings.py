@@ -8,7 +8,7 @@ from pathlib import Path
 from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.hdl.time import NS, parse_time
-from hdl_gateway.waves.pool.files import Files
+from hdl_gateway.waves.pool.files import OpenFiles
 from hdl_gateway.waves.pool.store import DiskCache
 from hdl_gateway.waves.questions import Find, ValuesAt
 
@@ -38,7 +38,7 @@ def vcd(declarations, body, timescale="1 ns"):
 
 @contextmanager
 def opened(path):
-    with closing(Files(DiskCache(Workspace(path.parent)))) as files:
+    with closing(OpenFiles(DiskCache(Workspace(path.parent)))) as files:
         yield files.open(path)
 
 

@@ -20,8 +20,8 @@ from hdl_gateway.waves.formats.dumps.vcd import VcdFile
 from hdl_gateway.waves.pool import files as files_module
 from hdl_gateway.waves.pool import store as store_module
 from hdl_gateway.waves.pool import worker
-from hdl_gateway.waves.pool.files import Files
-from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.files import OpenFiles
+from hdl_gateway.waves.pool.identity import FileIdentity
 from hdl_gateway.waves.pool.messages import Inquiry
 from hdl_gateway.waves.pool.store import DiskCache
 from hdl_gateway.waves.questions import ValuesAt
@@ -120,7 +120,7 @@ def test_a_file_that_changes_in_mid_question(tmp_path, later, expected):
 
     inquiry = Inquiry(ValuesAt(("v",)), (path,))
     with (
-        closing(Files(DiskCache(Workspace(tmp_path)))) as files,
+        closing(OpenFiles(DiskCache(Workspace(tmp_path)))) as files,
         patch.object(VcdFile, "read", read_after_change),
     ):
         reply = as_data(worker._answer(inquiry, files, None))
@@ -217,7 +217,7 @@ def test_the_disk_cache_serves_the_next_server_and_is_disposable(tmp_path):
 @patch.object(store_module, "MAX_BYTES", 4000)
 def test_the_caches_are_bounded(zoo, tmp_path):
     settle()
-    with closing(Files(DiskCache(Workspace(tmp_path)))) as files:
+    with closing(OpenFiles(DiskCache(Workspace(tmp_path)))) as files:
         source = files.open(zoo / "zoo.vcd")
         for bit in range(20):
             intervals(source, f"wide({bit})")
@@ -254,6 +254,6 @@ def test_the_cache_makes_room_only_among_its_own_files(tmp_path):
         patch("hdl_gateway.waves.pool.store.MAX_BYTES", 100),
         closing(DiskCache(workspace)) as store,
     ):
-        store.save(Identity.of(path), "v", [np.arange(2)])
+        store.save(FileIdentity.of(path), "v", [np.arange(2)])
     assert all(each.exists() for each in kept)
     assert not (cache / like_ours).exists()

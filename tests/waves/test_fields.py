@@ -12,7 +12,7 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.hdl.paths import Index
 from hdl_gateway.hdl.types import STD_LOGIC, Array, Integer, Record
 from hdl_gateway.server.client import over_stdio
-from hdl_gateway.waves.signals import Signal, SignalIndex, whole
+from hdl_gateway.waves.signals import SignalIndex, WaveSignal, whole
 from tests.live.hosts import emulator
 from tests.waves.recordings import DESIGNS
 
@@ -21,10 +21,10 @@ PORT = Record("port_t", (("rd", COUNT), ("rd_en", STD_LOGIC), ("wr", COUNT)))
 BANK = Record("bank_t", (("main", PORT), ("spare", Array("ports_t", PORT, 11, 9, True))))
 INDEX = SignalIndex(
     [
-        Signal(("tb", "rd"), COUNT),
-        Signal(("tb", "bank"), BANK),
-        Signal(("tb", "g", Index(1), "by"), Array("by_t", PORT, 0, 1, False, ("red", "blue"))),
-        Signal(("tb", "mem"), Array("mem_t", COUNT, 0, 2, False)),
+        WaveSignal(("tb", "rd"), COUNT),
+        WaveSignal(("tb", "bank"), BANK),
+        WaveSignal(("tb", "g", Index(1), "by"), Array("by_t", PORT, 0, 1, False, ("red", "blue"))),
+        WaveSignal(("tb", "mem"), Array("mem_t", COUNT, 0, 2, False)),
     ]
 )
 
@@ -81,7 +81,7 @@ def test_a_unique_ending_may_begin_with_a_field():
 
 def test_an_array_of_a_million_million_records_is_not_listed():
     row = Array("row_t", PORT, 1, 10**6, False)
-    index = SignalIndex([Signal(("tb", "huge"), Array("huge_t", row, 1, 10**6, False))])
+    index = SignalIndex([WaveSignal(("tb", "huge"), Array("huge_t", row, 1, 10**6, False))])
     matches = index.matching("rd_en")
     assert len(matches) == 10**12
     assert [each.name for each in islice(matches, 1)] == ["tb.huge(1)(1).rd_en"]

@@ -16,7 +16,7 @@ from hdl_gateway.live.questa.replies import bare_value, has_design, parse_simtim
 from hdl_gateway.live.simulator import Simulator
 from hdl_gateway.vcc.client import CommandError
 from hdl_gateway.vcc.tcl import command, split_list
-from hdl_gateway.waves.signals import NoSuchSignalError, Signal, SignalIndex
+from hdl_gateway.waves.signals import NoSuchSignalError, SignalIndex, WaveSignal
 
 MAX_DESCRIBED = 5000
 _DESCRIBED_PER_TRIP = 500
@@ -50,12 +50,14 @@ async def signal_index(simulator: Simulator) -> SignalIndex:
         await require_design(simulator)
         listing = await simulator.extension("gateway_signals")
         types = [from_json(each) for each in listing["types"]]
-        signals = (Signal(parse_path(path), types[kind]) for path, kind in listing["signals"])
+        signals = (WaveSignal(parse_path(path), types[kind]) for path, kind in listing["signals"])
         _indexes[simulator] = version, await asyncio.to_thread(SignalIndex, signals)
     return _indexes[simulator][1]
 
 
-async def described(simulator: Simulator, signals: Sequence[Signal], pattern: str) -> list[Signal]:
+async def described(
+    simulator: Simulator, signals: Sequence[WaveSignal], pattern: str
+) -> list[WaveSignal]:
     """With their types; but in a large design only those that the pattern names, as r in r.a*."""
     words = set(re.findall(r"\w+", pattern.lower()))
     is_small = len(signals) <= MAX_DESCRIBED
@@ -66,7 +68,7 @@ async def described(simulator: Simulator, signals: Sequence[Signal], pattern: st
         with suppress(CommandError):
             texts = await simulator.read_all([command("describe", format_path(p)) for p in paths])
             types |= zip(paths, map(parse_description, texts), strict=True)
-    return [Signal(each.path, types.get(each.path)) for each in signals]
+    return [WaveSignal(each.path, types.get(each.path)) for each in signals]
 
 
 async def find(simulator: Simulator, *words: str) -> list[str]:
@@ -146,11 +148,11 @@ async def all_names(simulator: Simulator) -> list[str]:
     return await find(simulator, "-recursive", f"{await top_name(simulator)}.*")
 
 
-def _untyped(names: list[str]) -> Iterator[Signal]:
+def _untyped(names: list[str]) -> Iterator[WaveSignal]:
     for name in names:
         # One escaped Verilog name must not hide the rest of the design.
         with suppress(GatewayError):
-            yield Signal(parse_path(name.removeprefix("sim.")), None)
+            yield WaveSignal(parse_path(name.removeprefix("sim.")), None)
 
 
 def _type_from_values(symbolic: str, binary: str) -> ValueType | None:

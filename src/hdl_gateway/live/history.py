@@ -21,7 +21,7 @@ from hdl_gateway.vcc.refusals import HostRefusal
 from hdl_gateway.vcc.tcl import split_list
 from hdl_gateway.waves.history import Budget, History, logic_values, storage
 from hdl_gateway.waves.pool.live import Notices
-from hdl_gateway.waves.signals import Signal
+from hdl_gateway.waves.signals import WaveSignal
 
 MAX_CHANGES_TIMED = 20_000
 _COMMANDS_PER_TRIP = 2000
@@ -52,11 +52,11 @@ class LiveWaves:
         await self._simulator.idle()
         return await self._simulator.link.now()
 
-    async def signals(self) -> Sequence[Signal]:
+    async def signals(self) -> Sequence[WaveSignal]:
         await self._simulator.idle()
         return list((await catalogue.signal_index(self._simulator)).by_path.values())
 
-    async def described(self, signals: Sequence[Signal], pattern: str) -> Sequence[Signal]:
+    async def described(self, signals: Sequence[WaveSignal], pattern: str) -> Sequence[WaveSignal]:
         await self._simulator.idle()
         return await catalogue.described(self._simulator, signals, pattern)
 

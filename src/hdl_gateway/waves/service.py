@@ -9,9 +9,9 @@ from hdl_gateway.core.errors import NotFoundError, did_you_mean, excerpt
 from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.waves.answers import Answer
-from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.identity import FileIdentity
 from hdl_gateway.waves.pool.live import LiveSource
-from hdl_gateway.waves.pool.readers import Readers
+from hdl_gateway.waves.pool.readers import ReaderPool
 from hdl_gateway.waves.questions import Question
 
 # A path is trusted: one that a user typed goes through `Waves.file` first.
@@ -25,8 +25,8 @@ _A = TypeVar("_A", bound=Answer)
 class Waves:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._readers = Readers(workspace.root)
-        self._answers: OrderedDict[tuple[Question[Answer], tuple[Identity, ...]], Any] = (
+        self._readers = ReaderPool(workspace.root)
+        self._answers: OrderedDict[tuple[Question[Answer], tuple[FileIdentity, ...]], Any] = (
             OrderedDict()
         )
 
@@ -53,16 +53,16 @@ class Waves:
         return path
 
     async def ask(self, question: Question[_A], *sources: WaveSource) -> _A:
-        identities = tuple(Identity.of(each) for each in sources if isinstance(each, Path))
+        identities = tuple(FileIdentity.of(each) for each in sources if isinstance(each, Path))
         if not question.is_remembered or len(identities) < len(sources):
             return _with_targets(await self._readers.ask(question, sources), sources)
         if (key := (question, identities)) in self._answers:
             self._answers.move_to_end(key)
             answer: _A = self._answers[key]
             return answer
-        are_settled = all(map(Identity.is_settled, identities))
+        are_settled = all(map(FileIdentity.is_settled, identities))
         answer = await self._readers.ask(question, sources)
-        if are_settled and all(Identity.of(each.path) == each for each in identities):
+        if are_settled and all(FileIdentity.of(each.path) == each for each in identities):
             self._answers[key] = answer
             if len(self._answers) > MAX_REMEMBERED_ANSWERS:
                 self._answers.popitem(last=False)

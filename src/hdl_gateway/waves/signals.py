@@ -20,7 +20,7 @@ class NoSuchSignalError(NotFoundError):
 
 
 @dataclass(frozen=True)
-class Signal:
+class WaveSignal:
     path: SignalPath
     # A live target may not know it.
     type: ValueType | None
@@ -34,7 +34,7 @@ class Signal:
 class Selection:
     """A declared signal, or a field, element or slice of one."""
 
-    signal: Signal
+    signal: WaveSignal
     path: SignalPath
     type: ValueType | None
     # Of the first scalar, within the signal.
@@ -58,7 +58,7 @@ class Selection:
         return Selection(self.signal, path, kind, offset)
 
 
-def whole(signal: Signal) -> Selection:
+def whole(signal: WaveSignal) -> Selection:
     return Selection(signal, signal.path, signal.type)
 
 
@@ -74,11 +74,11 @@ def fields_of(selection: Selection) -> Iterator[Selection]:
 class Matches:
     """Signals and parts of signals. An array may hold millions, so they are made as needed."""
 
-    def __init__(self, signals: Iterable[tuple[str, Signal]], glob: str) -> None:
+    def __init__(self, signals: Iterable[tuple[str, WaveSignal]], glob: str) -> None:
         self._matcher = PartMatcher(glob)
         is_match = re.compile(translate(glob.replace("[", "[[]")), re.IGNORECASE).match
         # Each signal with how many of its parts match; 0 if it matches as a whole.
-        self._found: list[tuple[Signal, int]] = []
+        self._found: list[tuple[WaveSignal, int]] = []
         for name, signal in signals:
             if is_match("." + name):
                 self._found.append((signal, 0))
@@ -104,20 +104,20 @@ class Matches:
 
 
 class SignalIndex:
-    def __init__(self, signals: Iterable[Signal], left_out: Iterable[SignalPath] = ()) -> None:
+    def __init__(self, signals: Iterable[WaveSignal], left_out: Iterable[SignalPath] = ()) -> None:
         """`left_out` are signals that the source names but has no values for."""
         self.left_out = list(left_out)
         self.by_path = {signal.path: signal for signal in signals}
 
     @cached_property
-    def _by_last_step(self) -> dict[object, list[Signal]]:
-        groups: dict[object, list[Signal]] = {}
+    def _by_last_step(self) -> dict[object, list[WaveSignal]]:
+        groups: dict[object, list[WaveSignal]] = {}
         for path, signal in self.by_path.items():
             groups.setdefault(path[-1], []).append(signal)
         return groups
 
     @cached_property
-    def _by_name(self) -> dict[str, Signal]:
+    def _by_name(self) -> dict[str, WaveSignal]:
         return {format_path(path): signal for path, signal in self.by_path.items()}
 
     def find(self, text: str) -> Selection:
@@ -189,7 +189,7 @@ class SignalIndex:
     def near(self, text: str) -> str:
         """A sentence of near names, with its leading blank; empty if there are none."""
         last = text.lower().replace("/", ".").rpartition(".")[2].partition("(")[0].strip("*?")
-        groups: dict[str, list[Signal]] = {}
+        groups: dict[str, list[WaveSignal]] = {}
         for step, group in self._by_last_step.items():
             groups.setdefault(str(step).strip("\\").lower(), []).extend(group)
         similar = near_names(last, list(groups)[:_MAX_NAMES_COMPARED])

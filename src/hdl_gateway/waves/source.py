@@ -10,7 +10,7 @@ from hdl_gateway.hdl.time import format_time
 from hdl_gateway.waves.activity import Activity
 from hdl_gateway.waves.answers import Doubt, Interval
 from hdl_gateway.waves.history import Budget, Deltas, History
-from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
+from hdl_gateway.waves.signals import Selection, SignalIndex, WaveSignal
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
 
 # A VCD has no end mark. Its last time step is `empty` if it is a mere time stamp.
@@ -18,7 +18,7 @@ LastStep = Literal["closed", "empty", "open"]
 
 
 @dataclass(frozen=True)
-class Span:
+class TimeSpan:
     """The first and the last time for which a source has values, as counts of its timebase."""
 
     start: int
@@ -85,7 +85,7 @@ class Source(Protocol):
     def index(self) -> SignalIndex: ...
 
     @property
-    def span(self) -> Span: ...
+    def span(self) -> TimeSpan: ...
 
     @property
     def keeps_initial_values(self) -> bool:
@@ -122,9 +122,9 @@ class WaveFile(Protocol):
     left_out: Sequence[SignalPath]
 
     @property
-    def signals(self) -> Sequence[Signal]: ...
+    def signals(self) -> Sequence[WaveSignal]: ...
 
-    def read_span(self) -> Span: ...
+    def read_span(self) -> TimeSpan: ...
 
     def read(
         self, selections: Sequence[Selection], start: int, end: int, budget: Budget

@@ -10,7 +10,7 @@ from hdl_gateway.design.lookup import enclosing
 from hdl_gateway.design.model import Design, Location, Part, Scope, Statement
 from hdl_gateway.hdl.paths import SignalPath, Slice
 from hdl_gateway.hdl.types import Array
-from hdl_gateway.waves.signals import Selection, Signal, fields_of, whole
+from hdl_gateway.waves.signals import Selection, WaveSignal, fields_of, whole
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Drive:
 
 class Circuit:
     def __init__(
-        self, design: Design, recorded: Iterable[Signal], builtins: Collection[str]
+        self, design: Design, recorded: Iterable[WaveSignal], builtins: Collection[str]
     ) -> None:
         """`builtins` are the files of the test framework, whose packages' signals are left out."""
         self.design, self.builtins = design, builtins

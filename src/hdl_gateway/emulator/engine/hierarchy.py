@@ -12,7 +12,7 @@ from hdl_gateway.emulator.tcl.interpreter import CatchableError
 from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, ScalarRange
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Record, ValueType, select
-from hdl_gateway.waves.signals import Signal, SignalIndex
+from hdl_gateway.waves.signals import SignalIndex, WaveSignal
 
 _MAX_NEAR_CANDIDATES = 20_000
 
@@ -132,7 +132,7 @@ class Hierarchy:
 
     def miss(self, text: str) -> GatewayError:
         known = islice(self.signals(), _MAX_NEAR_CANDIDATES)
-        near = SignalIndex(Signal(node.path, None) for node in known).near(text)
+        near = SignalIndex(WaveSignal(node.path, None) for node in known).near(text)
         return CatchableError(f"No objects found matching {excerpt(text)!r}.{near}")
 
     def _look_up(self, text: str, scope: Node) -> SelectedObject:

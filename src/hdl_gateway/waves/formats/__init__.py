@@ -1,1 +1,3 @@
 """The readers of GHW, FST and VCD."""
+
+__all__ = ["ghw"]

@@ -1,1 +1,3 @@
 """Timing diagrams, and views for GTKWave."""
+
+__all__ = ["diagram", "folder"]

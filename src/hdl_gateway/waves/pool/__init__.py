@@ -1,1 +1,3 @@
 """The reader processes, and their caches."""
+
+__all__ = ["live"]

@@ -19,10 +19,10 @@ from hdl_gateway.waves.formats.dumps.vcd import VcdFile
 from hdl_gateway.waves.formats.ghw.file import GhwFile
 from hdl_gateway.waves.formats.ghw.header import MAGIC
 from hdl_gateway.waves.history import EVENT, Budget, Deltas, History, TooLargeError
-from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.identity import FileIdentity
 from hdl_gateway.waves.pool.store import DiskCache
 from hdl_gateway.waves.signals import Selection, SignalIndex
-from hdl_gateway.waves.source import Span, WaveFile
+from hdl_gateway.waves.source import TimeSpan, WaveFile
 
 MAX_OPEN_FILES = 4
 MAX_KEPT_BYTES = 256 * 2**20
@@ -35,7 +35,7 @@ _SAMPLE_BYTES = 4096
 _ENTRY_BYTES = 1024
 
 
-class Files:
+class OpenFiles:
     def __init__(self, store: DiskCache) -> None:
         self.store = store
         self._open: OrderedDict[Path, FileSource] = OrderedDict()
@@ -43,7 +43,7 @@ class Files:
         self._kept_bytes = 0
 
     def open(self, path: Path) -> "FileSource":
-        identity = Identity.of(path)
+        identity = FileIdentity.of(path)
         source = self._open.get(path)
         if source and (source.identity != identity or not source.is_settled):
             self._close(path)
@@ -81,7 +81,7 @@ class Files:
 
 
 class FileSource:
-    def __init__(self, identity: Identity, files: Files) -> None:
+    def __init__(self, identity: FileIdentity, files: OpenFiles) -> None:
         self.identity, self._files = identity, files
         self.is_settled = identity.is_settled()
         self._sample = self._read_sample()
@@ -96,13 +96,13 @@ class FileSource:
         self.file.close()
 
     @cached_property
-    def span(self) -> Span:
+    def span(self) -> TimeSpan:
         if stored := self._load("", 1):
-            return Span(*stored[0].tolist())
+            return TimeSpan(*stored[0].tolist())
         started = time.perf_counter()
         with self._reading():
             span = self.file.read_span()
-        if self._is_worth_storing(started) and span == Span(span.start, span.end):
+        if self._is_worth_storing(started) and span == TimeSpan(span.start, span.end):
             self._files.store.save(self.identity, "", [np.array([span.start, span.end])])
         return span
 
@@ -156,7 +156,7 @@ class FileSource:
 
     def has_only_grown(self) -> bool:
         """For a file that changed after it was opened: whether what was read still stands."""
-        now = Identity.of(self.identity.path)
+        now = FileIdentity.of(self.identity.path)
         is_longer = now.inode == self.identity.inode and now.size > self.identity.size
         return is_longer and self._read_sample() == self._sample
 
@@ -199,7 +199,7 @@ class FileSource:
 
     def _is_worth_storing(self, started: float) -> bool:
         is_slow = time.perf_counter() - started > _SLOW_READ_S
-        return is_slow and self.is_settled and Identity.of(self.identity.path) == self.identity
+        return is_slow and self.is_settled and FileIdentity.of(self.identity.path) == self.identity
 
     def _read_sample(self) -> bytes:
         with self.identity.path.open("rb") as file:

@@ -12,7 +12,7 @@ _COARSE_CLOCK_TICK_NS = 2 * 10**9
 
 
 @dataclass(frozen=True)
-class Identity:
+class FileIdentity:
     path: Path
     size: int
     # The inode and the change time catch a rewrite that keeps the size and modification time.
@@ -21,11 +21,13 @@ class Identity:
     changed_ns: int
 
     @staticmethod
-    def of(path: Path) -> "Identity":
+    def of(path: Path) -> "FileIdentity":
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise BadFileError(f"{path.name} is not a file. Give a GHW, FST or VCD file.")
-        return Identity(path, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+        return FileIdentity(
+            path, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+        )
 
     def is_settled(self) -> bool:
         """A file written within this tick of the file system's clock could change unnoticed."""

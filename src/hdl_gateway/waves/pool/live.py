@@ -8,7 +8,7 @@ from hdl_gateway.hdl.paths import SignalPath
 
 if TYPE_CHECKING:
     from hdl_gateway.waves.history import History
-    from hdl_gateway.waves.signals import Signal
+    from hdl_gateway.waves.signals import WaveSignal
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,12 @@ class LiveSource(Protocol):
     async def now(self) -> int:
         """The present simulation time."""
 
-    async def signals(self) -> Sequence["Signal"]:
+    async def signals(self) -> Sequence["WaveSignal"]:
         """Every declared signal, with its type where that is known."""
 
-    async def described(self, signals: Sequence["Signal"], pattern: str) -> Sequence["Signal"]:
+    async def described(
+        self, signals: Sequence["WaveSignal"], pattern: str
+    ) -> Sequence["WaveSignal"]:
         """The same signals, with those types that a search for `pattern` needs and can get."""
 
     async def history(self, path: SignalPath, start: int, end: int) -> "History":

@@ -32,7 +32,7 @@ _Reader = asyncio.subprocess.Process
 _A = TypeVar("_A", bound=Answer)
 
 
-class Readers:
+class ReaderPool:
     def __init__(self, workspace_root: Path) -> None:
         self._root = workspace_root
         # Each is a reader that has started or is starting. The latest used has the warmest cache.

@@ -14,7 +14,7 @@ from hdl_gateway import __version__
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.storage import digest, replacing
 from hdl_gateway.core.workspace import STATE_FOLDER, Workspace
-from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.identity import FileIdentity
 
 MAX_BYTES = 2**30
 
@@ -32,14 +32,14 @@ class DiskCache:
     def close(self) -> None:
         self._writer.shutdown()
 
-    def load(self, identity: Identity, key: str, count: int) -> list[NDArray[Any]] | None:
+    def load(self, identity: FileIdentity, key: str, count: int) -> list[NDArray[Any]] | None:
         with suppress(OSError, ValueError, EOFError, GatewayError):
             folder = self._workspace.resolve(Path(STATE_FOLDER, _FOLDER))
             names = _names(identity, key, count)
             return [np.asarray(np.load(folder / name, mmap_mode="r")) for name in names]
         return None
 
-    def save(self, identity: Identity, key: str, arrays: Sequence[NDArray[Any]]) -> None:
+    def save(self, identity: FileIdentity, key: str, arrays: Sequence[NDArray[Any]]) -> None:
         """Returns at once. A workspace that is read-only or full simply has no cache."""
         if sum(array.nbytes for array in arrays) <= MAX_BYTES // 2:
             self._writer.submit(self._write, _names(identity, key, len(arrays)), arrays)
@@ -53,7 +53,7 @@ class DiskCache:
                     np.save(file, array)
 
 
-def _names(identity: Identity, key: str, count: int) -> list[str]:
+def _names(identity: FileIdentity, key: str, count: int) -> list[str]:
     parts = (identity.path, (identity, _FORMAT, __version__), key)
     stem = "-".join(digest(part)[:20] for part in parts)
     return [f"{stem}-{number}.npy" for number in range(count)]

@@ -25,12 +25,12 @@ from hdl_gateway.waves.activity import Activity, ActivityFromHistories
 from hdl_gateway.waves.answers import Answer, Doubt
 from hdl_gateway.waves.conditions.grammar import parse_condition
 from hdl_gateway.waves.history import Deltas, History
-from hdl_gateway.waves.pool.files import Files, FileSource
-from hdl_gateway.waves.pool.identity import Identity
+from hdl_gateway.waves.pool.files import FileSource, OpenFiles
+from hdl_gateway.waves.pool.identity import FileIdentity
 from hdl_gateway.waves.pool.messages import LENGTH, Inquiry, LiveCall, Refusal, encode
 from hdl_gateway.waves.pool.store import DiskCache
-from hdl_gateway.waves.signals import Selection, Signal, SignalIndex
-from hdl_gateway.waves.source import Source, Span
+from hdl_gateway.waves.signals import Selection, SignalIndex, WaveSignal
+from hdl_gateway.waves.source import Source, TimeSpan
 
 # Loaded while no question waits. Pillow is left to those who draw.
 _PRELOADED_QUERIES = ("diff", "find", "latency", "listing", "measure", "values")
@@ -61,13 +61,13 @@ class _LiveProxy:
 
     @cached_property
     def index(self) -> SignalIndex:
-        signals: list[Signal] = self._call("signals")
+        signals: list[WaveSignal] = self._call("signals")
         unreadable = {s.path: None for s in signals if s.type and UNKNOWN_BOUNDS in s.type.name}
         return SignalIndex((each for each in signals if each.path not in unreadable), unreadable)
 
     @cached_property
-    def span(self) -> Span:
-        return Span(0, self._call("now"))
+    def span(self) -> TimeSpan:
+        return TimeSpan(0, self._call("now"))
 
     @property
     def activity(self) -> Activity:
@@ -98,7 +98,7 @@ class _LiveProxy:
         return result
 
 
-def _answer(inquiry: Inquiry, files: Files, gateway: _Gateway) -> Answer:
+def _answer(inquiry: Inquiry, files: OpenFiles, gateway: _Gateway) -> Answer:
     """Tries again if a file was rewritten under it, since old and new bytes may have mixed."""
     for _ in range(3):
         sources: list[Source] = [
@@ -144,11 +144,11 @@ def _as_gateway_error(error: Exception) -> GatewayError:
 
 def _changed(sources: list[Source]) -> list[FileSource]:
     files = (each for each in sources if isinstance(each, FileSource))
-    return [each for each in files if Identity.of(each.identity.path) != each.identity]
+    return [each for each in files if FileIdentity.of(each.identity.path) != each.identity]
 
 
 def main() -> None:
-    gateway, files = _Gateway(), Files(DiskCache(Workspace(Path(sys.argv[1]))))
+    gateway, files = _Gateway(), OpenFiles(DiskCache(Workspace(Path(sys.argv[1]))))
     for name in _PRELOADED_QUERIES:
         import_module(f"hdl_gateway.waves.queries.{name}")
     # Builds the grammar's tables before the first question comes.

@@ -1,1 +1,3 @@
-"""One module for each question that can be put to a source."""
+"""The work behind each question, in a reader process. `selecting` and `reading` serve several."""
+
+__all__: list[str] = []

@@ -7,11 +7,11 @@ import numpy as np
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.waves.history import History
 from hdl_gateway.waves.signals import Selection
-from hdl_gateway.waves.source import Source, Span
+from hdl_gateway.waves.source import Source, TimeSpan
 from hdl_gateway.waves.timebase import FEMTOSECONDS, Timebase
 
 
-def common_span(spans: Sequence[Span]) -> Span:
+def common_span(spans: Sequence[TimeSpan]) -> TimeSpan:
     start = max(span.timebase.time(span.start) for span in spans)
     end = min(span.timebase.time(span.end) for span in spans)
     if start > end:
@@ -19,7 +19,7 @@ def common_span(spans: Sequence[Span]) -> Span:
     base = FEMTOSECONDS
     if any(span.timebase != base for span in spans):
         base = Timebase(min(span.timebase.unit for span in spans), start)
-    return Span(base.count(start), (end - base.origin) // base.unit, timebase=base)
+    return TimeSpan(base.count(start), (end - base.origin) // base.unit, timebase=base)
 
 
 def aligned_histories(

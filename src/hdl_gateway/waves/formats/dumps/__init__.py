@@ -1,1 +1,3 @@
 """VCD and FST, which store flat variables of bits, reals or text."""
+
+__all__: list[str] = []

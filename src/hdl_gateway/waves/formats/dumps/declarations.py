@@ -23,7 +23,7 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 from hdl_gateway.waves.history import EVENT, OPEN_ENUMERATION, POSITIONS
-from hdl_gateway.waves.signals import Signal
+from hdl_gateway.waves.signals import WaveSignal
 
 MAX_WIDTH = 2**20
 MAX_DEPTH = 200
@@ -67,7 +67,7 @@ class Variable:
 
 
 @dataclass(frozen=True, eq=False)
-class DumpSignal(Signal):
+class DumpSignal(WaveSignal):
     type: ValueType
     # From left to right.
     variables: tuple[Variable, ...]

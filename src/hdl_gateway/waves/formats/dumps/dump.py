@@ -34,7 +34,7 @@ from hdl_gateway.waves.history import (
     join,
 )
 from hdl_gateway.waves.signals import Selection
-from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.source import TimeSpan
 
 ZERO = LOGIC_VALUES.index("0")
 EXTENDED_VCD = (
@@ -55,7 +55,7 @@ _POSITIONS = np.array(
 
 
 @dataclass(frozen=True)
-class Changes:
+class VariableChanges:
     """Of one variable, in order of time: rows of std_ulogic positions, floats, or bytes."""
 
     times: Times
@@ -75,12 +75,12 @@ class Dump(ABC):
         self._name = name
 
     @abstractmethod
-    def read_span(self) -> Span: ...
+    def read_span(self) -> TimeSpan: ...
 
     @abstractmethod
     def _read_changes(
         self, variables: Sequence[Variable], start: int, end: int, budget: Budget
-    ) -> list[list[Changes]]:
+    ) -> list[list[VariableChanges]]:
         """For each, in pieces: at least the last change up to `start`, and all up to `end`."""
 
     @cached_property
@@ -173,13 +173,13 @@ def _overlaps(selection: Selection) -> Iterator[tuple[Variable, int, int]]:
         first, stop = first - count, stop - count
 
 
-def _history(variable: Variable, pieces: list[Changes], start: int) -> History:
+def _history(variable: Variable, pieces: list[VariableChanges], start: int) -> History:
     """A variable is unknown until its first change."""
     if variable.form == "event":
         return _firings(variable, pieces, start)
     if not pieces or pieces[0].times[0] > start:
         blank = unknown_values(variable.form, variable.width, 1)
-        pieces.insert(0, Changes(np.array([start], np.int64), blank))
+        pieces.insert(0, VariableChanges(np.array([start], np.int64), blank))
     times = np.concatenate([piece.times for piece in pieces])
     values = np.empty((len(times), *pieces[0].values.shape[1:]), pieces[0].values.dtype)
     # Each piece is freed as it is copied, so a long history is not held twice.
@@ -223,7 +223,7 @@ def _from_texts(variable: Variable, times: Times, values: list[bytes]) -> Histor
     return History.of(variable.type, times, np.array([lengths[each] for each in values], np.int64))
 
 
-def _firings(variable: Variable, pieces: list[Changes], start: int) -> History:
+def _firings(variable: Variable, pieces: list[VariableChanges], start: int) -> History:
     """Each 1 is a firing, but for that which writers give as the event's initial value.
 
     A pause hides firings, so from the first on the count is unknown. Later ones still get a row.

@@ -16,8 +16,8 @@ from hdl_gateway.waves.formats.dumps import fst_chains
 from hdl_gateway.waves.formats.dumps.declarations import Declarations, ScopeKind, Variable, decode
 from hdl_gateway.waves.formats.dumps.dump import (
     EXTENDED_VCD,
-    Changes,
     Dump,
+    VariableChanges,
     counts,
     logic_positions,
     unknown_values,
@@ -25,7 +25,7 @@ from hdl_gateway.waves.formats.dumps.dump import (
 from hdl_gateway.waves.formats.dumps.fst_chains import decompress
 from hdl_gateway.waves.formats.varints import Cursor, Numbers, all_unsigned
 from hdl_gateway.waves.history import Budget, Times
-from hdl_gateway.waves.source import Span
+from hdl_gateway.waves.source import TimeSpan
 from hdl_gateway.waves.timebase import Timebase
 
 MAX_UNWRAPPED_BYTES = 2**33
@@ -71,7 +71,7 @@ class FstFile(Dump):
     def close(self) -> None:
         self._file.close()
 
-    def read_span(self) -> Span:
+    def read_span(self) -> TimeSpan:
         return self._span
 
     def _read(self, offset: int, size: int) -> bytes:
@@ -111,7 +111,7 @@ class FstFile(Dump):
             raise ValueError("it holds no values")
         timebase = Timebase.of_dump(self.tick, max(start, end), zero)
         self._scale = self.tick // timebase.unit
-        self._span = Span(start * self._scale, end * self._scale, timebase=timebase)
+        self._span = TimeSpan(start * self._scale, end * self._scale, timebase=timebase)
         self._pauses = counts(np.array(pauses, np.int64), self._scale)
         self._declare(hierarchy, writer.decode(errors="replace"))
 
@@ -158,8 +158,8 @@ class FstFile(Dump):
 
     def _read_changes(
         self, variables: Sequence[Variable], start: int, end: int, budget: Budget
-    ) -> list[list[Changes]]:
-        found: list[list[Changes]] = [[] for _ in variables]
+    ) -> list[list[VariableChanges]]:
+        found: list[list[VariableChanges]] = [[] for _ in variables]
         for number, (kind, offset, stop) in enumerate(self._blocks):
             head = Cursor(self._read(offset, min(54, stop - offset)))
             first_time = struct.unpack(">Q16x", head.take(24))[0] * self._scale
@@ -184,7 +184,7 @@ class FstFile(Dump):
         data = self._read(offset, stored)
         return data if stored == size else decompress("Z", data, size)
 
-    def _initial(self, variable: Variable, frame: bytes, time: int) -> list[Changes]:
+    def _initial(self, variable: Variable, frame: bytes, time: int) -> list[VariableChanges]:
         handle = int(variable.handle)
         letters = frame[self._frame_offsets[handle] : self._frame_offsets[handle + 1]]
         if not letters:
@@ -195,7 +195,7 @@ class FstFile(Dump):
             values = raw.view(self._real_type).astype(float)
         else:
             values = logic_positions(raw.reshape(1, variable.width).copy())
-        return [Changes(np.array([time], np.int64), values)]
+        return [VariableChanges(np.array([time], np.int64), values)]
 
     def _time_table(self, stop: int) -> tuple[Times, int]:
         size, stored, _ = struct.unpack(">QQQ", self._read(stop - 24, 24))
@@ -237,12 +237,12 @@ class FstFile(Dump):
         size, data = cursor.unsigned(), cursor.data[cursor.position :]
         return decompress(method, data, size) if size else data
 
-    def _decode(self, variable: Variable, chain: bytes, times: Times) -> Iterator[Changes]:
+    def _decode(self, variable: Variable, chain: bytes, times: Times) -> Iterator[VariableChanges]:
         step = 0
         for steps, values in self._passes(variable, chain):
             places = steps.cumsum() + step
             step = int(places[-1])
-            yield Changes(times.take(places), values)
+            yield VariableChanges(times.take(places), values)
 
     def _passes(self, variable: Variable, chain: bytes) -> Iterator[tuple[Numbers, NDArray[Any]]]:
         is_real = variable.form == "real"
@@ -258,7 +258,9 @@ class FstFile(Dump):
                 yield steps, rows.view(self._real_type)[:, 0].astype(float) if is_real else rows
 
 
-def _keep(pieces: list[Changes], changes: Changes, start: int, end: int, budget: Budget) -> None:
+def _keep(
+    pieces: list[VariableChanges], changes: VariableChanges, start: int, end: int, budget: Budget
+) -> None:
     """Adds the changes up to `end`; of those up to `start`, only the last is needed."""
     early, stop = changes.times.searchsorted([start, end], "right").tolist()
     if early:
@@ -266,7 +268,7 @@ def _keep(pieces: list[Changes], changes: Changes, start: int, end: int, budget:
     if stop:
         kept = slice(max(early - 1, 0), stop)
         budget.spend(stop - early, changes.values[:1].nbytes)
-        pieces.append(Changes(changes.times[kept].copy(), changes.values[kept].copy()))
+        pieces.append(VariableChanges(changes.times[kept].copy(), changes.values[kept].copy()))
 
 
 def _pauses(section: bytes) -> list[int]:
@@ -279,14 +281,16 @@ def _pauses(section: bytes) -> list[int]:
     return [tick for tick, state in is_on.items() if not state]
 
 
-def _paused(variable: Variable, pieces: list[Changes], pauses: Times) -> list[Changes]:
+def _paused(
+    variable: Variable, pieces: list[VariableChanges], pauses: Times
+) -> list[VariableChanges]:
     if not pieces and variable.form != "event":
         return pieces
     blanks = unknown_values(variable.form, variable.width, len(pauses))
     times = np.concatenate([*(each.times for each in pieces), pauses])
     values = np.concatenate([*(each.values for each in pieces), blanks])
     order = times.argsort(kind="stable")
-    return [Changes(times[order], values[order])]
+    return [VariableChanges(times[order], values[order])]
 
 
 def _hierarchy(kind: int, section: bytes) -> bytes:

@@ -26,7 +26,7 @@ from hdl_gateway.waves.formats.dumps.declarations import (
     decode,
     unescape,
 )
-from hdl_gateway.waves.formats.dumps.dump import EXTENDED_VCD, Changes, Dump, unknown_values
+from hdl_gateway.waves.formats.dumps.dump import EXTENDED_VCD, Dump, VariableChanges, unknown_values
 from hdl_gateway.waves.formats.dumps.vcd_words import (
     CODE,
     KEYWORD,
@@ -37,7 +37,7 @@ from hdl_gateway.waves.formats.dumps.vcd_words import (
 )
 from hdl_gateway.waves.formats.varints import Numbers
 from hdl_gateway.waves.history import Budget, Times
-from hdl_gateway.waves.source import LastStep, Span
+from hdl_gateway.waves.source import LastStep, TimeSpan
 from hdl_gateway.waves.timebase import Timebase
 
 PIECE_BYTES = 2**20
@@ -91,7 +91,7 @@ class VcdFile(Dump):
     def close(self) -> None:
         self._file.close()
 
-    def read_span(self) -> Span:
+    def read_span(self) -> TimeSpan:
         ending, timebase = self._ending, self._timebase
         end = round((ending.tick or 0) * self._scale)
         for words in self._pieces_in_turn():
@@ -99,10 +99,10 @@ class VcdFile(Dump):
             first_time = words.time_words[:1]
             # Changes before any time word are at time 0.
             if is_change[: first_time[0] if len(first_time) else None].any():
-                return Span(0, end, ending.partial, timebase, ending.last_step)
+                return TimeSpan(0, end, ending.partial, timebase, ending.last_step)
             if len(first_time):
                 start = int(words.times(first_time, self._scale)[0])
-                return Span(start, end, ending.partial, timebase, ending.last_step)
+                return TimeSpan(start, end, ending.partial, timebase, ending.last_step)
         raise BadFileError(
             f"{self._name} declares its signals, but holds no values. {ending.partial}"
         )
@@ -246,7 +246,7 @@ class VcdFile(Dump):
 
     def _read_changes(
         self, variables: Sequence[Variable], start: int, end: int, budget: Budget
-    ) -> list[list[Changes]]:
+    ) -> list[list[VariableChanges]]:
         nets = list({(each.handle, each.form, each.width): each for each in variables}.values())
         wanted = _Wanted(nets, self._scale, start)
         kept: dict[tuple[str, int], list[_Batch]] = {group: [] for group in wanted.groups}
@@ -261,7 +261,7 @@ class VcdFile(Dump):
                 kept[group].append(batch)
             if latest > end:
                 break
-        pieces: dict[object, list[Changes]] = {}
+        pieces: dict[object, list[VariableChanges]] = {}
         for group, owners in wanted.groups.items():
             for owner, changes in zip(owners, _by_owner(kept[group], len(owners)), strict=True):
                 pieces[nets[owner].handle, *group] = changes
@@ -379,13 +379,13 @@ def _values(words: Words, found: Numbers, form: str, width: int) -> NDArray[Any]
     return np.array([float(b"nan" if text in b"xX" else text) for text in texts])
 
 
-def _by_owner(batches: list[_Batch], count: int) -> list[list[Changes]]:
+def _by_owner(batches: list[_Batch], count: int) -> list[list[VariableChanges]]:
     """Empties `batches`, a few at a time, so that the changes are not held twice."""
-    pieces: list[list[Changes]] = [[] for _ in range(count)]
+    pieces: list[list[VariableChanges]] = [[] for _ in range(count)]
     while batches:
         some = [batches.pop(0) for _ in range(min(len(batches), 1 + count // 100))]
         if count == 1:
-            pieces[0].append(Changes(some[0].times, some[0].values))
+            pieces[0].append(VariableChanges(some[0].times, some[0].values))
             continue
         owners = np.concatenate([batch.owners for batch in some])
         times = np.concatenate([batch.times for batch in some])
@@ -395,5 +395,5 @@ def _by_owner(batches: list[_Batch], count: int) -> list[list[Changes]]:
         for own, (first, stop) in zip(pieces, pairwise([0, *ends]), strict=True):
             if first < stop:
                 rows = order[first:stop]
-                own.append(Changes(times[rows], values.take(rows, axis=0)))
+                own.append(VariableChanges(times[rows], values.take(rows, axis=0)))
     return pieces

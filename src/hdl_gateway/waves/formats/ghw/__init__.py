@@ -1,1 +1,3 @@
 """GHW, the waveform format of GHDL, which keeps VHDL types."""
+
+__all__ = ["cycles", "header", "reader"]

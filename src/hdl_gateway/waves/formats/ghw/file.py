@@ -14,7 +14,7 @@ from hdl_gateway.waves.formats.ghw.reader import GhwReader
 from hdl_gateway.waves.formats.varints import Numbers
 from hdl_gateway.waves.history import Budget, Deltas, History, Times
 from hdl_gateway.waves.signals import Selection
-from hdl_gateway.waves.source import LastStep, Span
+from hdl_gateway.waves.source import LastStep, TimeSpan
 from hdl_gateway.waves.timebase import Timebase
 
 _UNFINISHED = "GHDL has not closed the file: its run is still going, or was killed."
@@ -36,11 +36,11 @@ class GhwFile:
     def close(self) -> None:
         self._reader.close()
 
-    def read_span(self) -> Span:
+    def read_span(self) -> TimeSpan:
         reader = self._indexed()
         timebase = Timebase(self._unit)
         if reader.is_finished:
-            return Span(reader.start_time, reader.end_time, timebase=timebase)
+            return TimeSpan(reader.start_time, reader.end_time, timebase=timebase)
         if not reader.has_cycles:
             # It has the initial values, which are not those of any time.
             raise BadFileError(
@@ -49,7 +49,7 @@ class GhwFile:
             )
         # It may stop between two delta cycles, unless it is known to keep none.
         last_step: LastStep = "closed" if reader.keeps_deltas() is False else "open"
-        return Span(reader.start_time, reader.end_time, _UNFINISHED, timebase, last_step)
+        return TimeSpan(reader.start_time, reader.end_time, _UNFINISHED, timebase, last_step)
 
     def read(
         self, selections: Sequence[Selection], start: int, end: int, budget: Budget

@@ -28,7 +28,7 @@ from hdl_gateway.hdl.types import (
     ValueType,
 )
 from hdl_gateway.waves.formats.varints import Cursor
-from hdl_gateway.waves.signals import Signal
+from hdl_gateway.waves.signals import WaveSignal
 
 MAGIC = b"GHDLwave\n"
 
@@ -44,7 +44,7 @@ _STRING = re.compile(rb"([\x20-\x7e\x7f\xa0-\xff]*)([\x80-\x9f]*[\x00-\x1f])")
 
 
 @dataclass(frozen=True, eq=False)
-class GhwSignal(Signal):
+class GhwSignal(WaveSignal):
     type: ValueType
     # Of its scalars, left to right. A port shares them with the signal that it is joined to.
     ids: NDArray[np.int64]
