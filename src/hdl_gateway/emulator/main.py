@@ -1,6 +1,5 @@
 """The emulator's two ways to run: one script to its end, or as a VCC server."""
 
-import os
 import re
 import shutil
 import signal
@@ -15,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hdl_gateway.core.errors import GatewayError, SetupError
+from hdl_gateway.core.storage import replace_file
 from hdl_gateway.core.workspace import Workspace, unlinked
 from hdl_gateway.emulator import commands
 from hdl_gateway.emulator.commands.scripting import do_text
@@ -132,9 +132,7 @@ def serve(start: Start, address: str, port: int, cfg_file: Path) -> int:
 @contextmanager
 def _published(cfg_file: Path, location: str) -> Iterator[None]:
     cfg_file.parent.mkdir(parents=True, exist_ok=True)
-    draft = cfg_file.with_name(f"{cfg_file.name}.{os.getpid()}")
-    draft.write_text(f"{location}\n")
-    draft.replace(cfg_file)
+    replace_file(cfg_file, f"{location}\n")
     try:
         yield
     finally:

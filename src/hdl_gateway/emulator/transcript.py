@@ -1,6 +1,5 @@
 """What the session prints, and what it remembers of the compiler's and the design's messages."""
 
-import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,26 +10,22 @@ from pathlib import Path
 from typing import TextIO
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.ghdl.output import parse_diagnostics, parse_report
+from hdl_gateway.ghdl.output import (
+    is_in_ieee_library,
+    is_plugin_notice,
+    parse_diagnostics,
+    parse_end,
+    parse_error,
+    parse_log_entry,
+    parse_report,
+)
 from hdl_gateway.hdl.diagnostics import SEVERITIES, AssertionReport, Diagnostic
-from hdl_gateway.hdl.time import format_time, parse_time
+from hdl_gateway.hdl.time import format_time
 
 MAX_KEPT = 1000
 _MAX_MESSAGE = 2000
 _MAX_UNPRINTED = 10
 
-_BRIDGE_NOISE = re.compile(r"loading VPI module |VPI module loaded")
-_ENDING = re.compile(
-    r"simulation (?P<how>finished|stopped) @\d+[a-z]+(?: with status (?P<status>-?\d+))?$"
-)
-_DELTA_LIMIT = re.compile(r":info: simulation stopped @\S+ by --stop-delta")
-_FATAL = re.compile(r"(?:ghdl|design)[^\s:]{0,40}:error: (?P<message>.*)")
-_ASSERTION_ENDING = re.compile(r"(?:psl [a-z ]+|assertion|report) failed")
-_VUNIT_ENTRY = re.compile(
-    r" *(?P<time>\d{1,19} fs) - \S+ +- +(?P<level>WARNING|ERROR|FAILURE) - (?P<text>.*)"
-)
-_IEEE_SOURCE = re.compile(r"/(?:ieee|ieee2008|synopsys)/(?:v\d+/)?[\w-]+\.vhdl$")
-_PLACE = re.compile(r" at (?P<file>.+?):(?P<line>\d+)")
 # The Tcl variable that silences each IEEE package's warnings.
 _SILENCERS = {
     "numeric_": "NumericStdNoWarnings",
@@ -188,30 +183,27 @@ class Transcript:
     def simulator_line(self, line: str, now: int) -> None:
         if report := parse_report(line):
             self._report(report)
-        elif self.is_vunit_test and (entry := _VUNIT_ENTRY.fullmatch(line)):
-            time = parse_time(entry["time"])
-            self._report(AssertionReport("", 0, 0, entry["level"].lower(), entry["text"], time))
-        elif ending := _ENDING.search(line):
-            word = "$finish" if ending["how"] == "finished" else "$stop"
+        elif self.is_vunit_test and (entry := parse_log_entry(line)) and entry.time is not None:
+            self._report(AssertionReport("", 0, 0, entry.severity, entry.text, entry.time))
+        elif (end := parse_end(line)) and end.status is not None:
+            word = "$finish" if end.how == "finished" else "$stop"
             self.ending = f"break simulation_stop {{{word}}}"
             self.write(line)
-            if int(ending["status"] or 0):
-                self._fatal(f"The design ended with status {ending['status']}.", now)
-        elif _DELTA_LIMIT.search(line):
+            if end.status:
+                self._fatal(f"The design ended with status {end.status}.", now)
+        elif end and end.is_delta_limit:
             self.ending = "error iteration_limit"
             self._fatal("Iteration limit reached: a loop of zero-delay assignments.", now)
-        elif fatal := _FATAL.search(line) if ":error: " in line else None:
-            if _ASSERTION_ENDING.fullmatch(fatal["message"]):
+        elif (error := parse_error(line)) and error.names_program:
+            if error.kind == "report_failed":
                 self.has_failed = True
                 self.ending = "break simulation_stop unknown"
-            elif fatal["message"] != "simulation failed":
-                self._fatal(fatal["message"], now)
-        elif not is_bridge_noise(line):
+            elif error.kind != "simulation_failed":
+                self._fatal(error.message, now, error.file or "", error.line or 0)
+        elif not is_plugin_notice(line):
             self.write(line)
 
-    def _fatal(self, message: str, now: int) -> None:
-        place = _PLACE.search(message)
-        file, line = (place["file"], int(place["line"])) if place else ("", 0)
+    def _fatal(self, message: str, now: int, file: str = "", line: int = 0) -> None:
         self._report(AssertionReport(file, line, 0, "failure", message, now), "Fatal")
 
     def _report(self, report: AssertionReport, label: str = "") -> None:
@@ -235,11 +227,6 @@ class Transcript:
         if report.severity == "note":
             return self._is_set("IgnoreNote")
         in_ieee = (name for part, name in _SILENCERS.items() if part in Path(report.file).name)
-        # GHDL's own sources have the names that they had where it was built.
-        is_own = not _IEEE_SOURCE.search(report.file)
+        is_own = not is_in_ieee_library(report)
         silencers = ("IgnoreWarning", *(() if is_own else in_ieee))
         return report.severity == "warning" and any(map(self._is_set, silencers))
-
-
-def is_bridge_noise(line: str) -> bool:
-    return bool(_BRIDGE_NOISE.match(line))

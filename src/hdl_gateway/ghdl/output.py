@@ -36,6 +36,8 @@ _LOG_ENTRY = re.compile(
 _NOW = re.compile(r"^Now is (\d+[a-z]+) \+\d+\r?$\n?", re.MULTILINE)
 _INSTANCE = re.compile(r"^(?: +instance:|in process) (\S+)", re.MULTILINE)
 _INSTANCE_STEP = re.compile(r"[/.](\w+)(?:@\w+)?(?:\((-?\d+)\)|\([^)]*\))?")
+# GHDL's own sources have the names that they had where it was built.
+_IEEE_SOURCE = re.compile(r"/(?:ieee|ieee2008|synopsys)/(?:v\d+/)?[\w-]+\.vhdl$")
 _RAISED = re.compile(r"^raised .*", re.MULTILINE)
 
 # Only a `cause` says what is wrong. The others follow it, and tell what it ended.
@@ -119,6 +121,10 @@ def parse_report(line: str) -> AssertionReport | None:
         return None
     place = match["file"], int(match["line"]), int(match["column"])
     return AssertionReport(*place, match["severity"], match["message"].rstrip(), time)
+
+
+def is_in_ieee_library(diagnostic: Diagnostic) -> bool:
+    return bool(_IEEE_SOURCE.search(diagnostic.file))
 
 
 def parse_end(line: str) -> SimulationEnd | None:

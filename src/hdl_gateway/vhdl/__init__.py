@@ -3,4 +3,15 @@
 Positions come from here. What a name means comes from the elaborated design.
 """
 
-__all__ = ["edits", "mentions", "outline", "psl", "source", "syntax", "text", "tokens"]
+__all__ = [
+    "edits",
+    "lenience",
+    "mentions",
+    "outline",
+    "overrides",
+    "psl",
+    "source",
+    "syntax",
+    "text",
+    "tokens",
+]

@@ -3,19 +3,20 @@
 import codecs
 import glob
 import os
-import re
 import time
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import DesignError, GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.compile.build import AnalysisError
-from hdl_gateway.emulator.compile.sources import CompiledFile, without_psl
+from hdl_gateway.emulator.compile.libraries import CompiledFile
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.lookup import find_file
 from hdl_gateway.emulator.tcl.options import Options
 from hdl_gateway.emulator.tcl.tool_options import STANDARDS, tool_options, with_environment
 from hdl_gateway.ghdl.output import parse_diagnostics
+from hdl_gateway.vhdl.lenience import without_psl
+from hdl_gateway.vhdl.source import LINE_END
 
 MAX_SOURCE_BYTES = 64 * 2**20
 
@@ -65,7 +66,7 @@ def compile_files(session: Session, options: Options, library: str) -> None:
     except AnalysisError as error:
         session.transcript.compiler_output(str(error))
         output = excerpt(str(error).strip(), 6000)
-        raise GatewayError(f"vcom failed.\n{output}{_psl_advice(output, sources)}") from None
+        raise DesignError(f"vcom failed.\n{output}{_psl_advice(output, sources)}") from None
     if warnings:
         session.transcript.compiler_output(warnings)
         session.transcript.write(warnings)
@@ -82,7 +83,7 @@ def _psl_advice(output: str, sources: list[CompiledFile]) -> str:
     """`-- PSL checks follow` is no longer a comment once PSL is read."""
     texts = {source.origin: source.text for source in sources}
     for each in parse_diagnostics(output)[:1]:
-        lines = re.split(r"\r\n?|\n", texts.get(each.file, ""))[max(each.line - 2, 0) : each.line]
+        lines = LINE_END.split(texts.get(each.file, ""))[max(each.line - 2, 0) : each.line]
         if any(line != without_psl(line) for line in lines):
             return "\nA comment that starts with `psl` is PSL. Reword it, or give vcom -nopsl."
     return ""

@@ -47,7 +47,7 @@ def _default_kind(session: Session, found: SelectedObject) -> ForceKind:
         return cast(ForceKind, chosen)
     if not session.design.simulation.request("is_driven", bounded_part(found)):
         return "freeze"
-    if (resolved := is_resolved(found, session.build.source_texts())) is None:
+    if (resolved := is_resolved(found, session.design.model)) is None:
         raise GatewayError(
             "It has a driver, and what a force does then depends on whether it is resolved, which "
             "is not clear here. Name the kind: -freeze, -drive or -deposit."

@@ -6,7 +6,6 @@ The subfolder's name holds the format's version.
 
 import hashlib
 import json
-import os
 import re
 import shutil
 from collections.abc import Callable
@@ -17,11 +16,25 @@ from pathlib import Path
 from typing import Any
 
 from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.storage import replace_file
 from hdl_gateway.core.workspace import Workspace, unlinked
-from hdl_gateway.emulator.compile.sources import CompiledFile
 
 STORE = "hdl-gateway-1"
 _IDENTIFIER = re.compile(r"[a-z](_?[a-z0-9])*")
+
+
+@dataclass(frozen=True)
+class CompiledFile:
+    """Questa runs what was compiled, but GHDL reads the file again at every load: hence a copy."""
+
+    # Relative to the workspace.
+    origin: str
+    # Decoded as Latin-1, VHDL's own character set, which keeps every byte.
+    text: str
+    needs_2008: bool
+    compiled_ns: int
+    # False in a library of the first release, where any comment could start with `psl`.
+    is_psl_checked: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,10 +55,13 @@ class Target:
     made_as: str = ""
 
 
+def _stored_name(key: str) -> str:
+    """A part of the stored format, and so not `storage.digest`."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
+
+
 def _write(path: Path, value: object) -> None:
-    draft = path.with_name(f"{path.name}.{os.getpid()}")
-    draft.write_text(json.dumps(value))
-    draft.replace(path)
+    replace_file(path, json.dumps(value))
 
 
 def _read(path: Path) -> Any:
@@ -64,8 +80,7 @@ class Library:
         return unlinked(self.folder / STORE)
 
     def _entry(self, key: str, suffix: str) -> Path:
-        digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
-        return unlinked(self.store / f"{digest}.{suffix}")
+        return unlinked(self.store / f"{_stored_name(key)}.{suffix}")
 
     def create(self) -> None:
         if not self.store.is_dir():
@@ -136,8 +151,8 @@ class Libraries:
 
     @property
     def _mapping_file(self) -> Path:
-        key = hashlib.sha256(self._workspace.relative(Path.cwd()).encode(errors="replace"))
-        return self._workspace.state_dir("libraries") / f"{STORE}-{key.hexdigest()[:24]}.json"
+        key = _stored_name(self._workspace.relative(Path.cwd()))
+        return self._workspace.state_dir("libraries") / f"{STORE}-{key}.json"
 
     def map(self, name: str, folder: str | None) -> None:
         if not _IDENTIFIER.fullmatch(name.lower()):

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.emulator.compile.adjustments import GenericDefault
 from hdl_gateway.emulator.compile.libraries import Target
-from hdl_gateway.emulator.compile.sources import Default, units_with_generic
 from hdl_gateway.emulator.engine.hierarchy import Node, SelectedObject
 from hdl_gateway.emulator.engine.loaded import LoadedDesign
 from hdl_gateway.emulator.tcl.values import parse_value
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType, is_string
 from hdl_gateway.hdl.values.questa import Style
+from hdl_gateway.vhdl.overrides import GenericHolders, generic_holders
 
 _QUANTITY = re.compile(r"(-?[0-9][0-9_.]*(?:e[+-]?[0-9]+)?) *([a-z]*)", re.IGNORECASE | re.ASCII)
 _BITS = re.compile(r"[01UXZWLH-]+")
@@ -25,16 +26,18 @@ _PLAIN = Style("symbolic")
 def missing_defaults(
     design: LoadedDesign,
     target: Target,
-    made: tuple[Default, ...],
+    made: tuple[GenericDefault, ...],
     sources: list[str],
     warn: Callable[[str], None],
-) -> list[Default]:
+) -> list[GenericDefault]:
     """The edits, beside those `made`, that the design needs. Raises where none can help."""
     top, wanted = design.hierarchy.top, []
     for name, text in target.generics.items():
-        units = {unit for source in sources for unit in units_with_generic(source, name)}
+        declaring = generic_holders(sources, name)
+        units = declaring.entities
         # Most generics are the top's alone, and a large design takes long to walk.
-        is_deep = name not in target.top_only and bool(units - {_entity(top)})
+        may_be_below = bool(units - {_entity(top)}) or not declaring.is_complete
+        is_deep = name not in target.top_only and may_be_below
         holders = list(_holders(top, name, is_deep=is_deep))
         if name in target.top_only and _entity(top) in map(_entity, top.descendants()):
             raise GatewayError(
@@ -50,8 +53,8 @@ def missing_defaults(
             is_binding = name in target.overriding or scope is top
             is_made = any(each[:2] == (entity, name) for each in made)
             if entity in units and not is_made and (literal := _literal(found.type, name, text)):
-                wanted.append(Default(entity, name, literal))
-            elif is_binding or not is_made or not _is_from_a_map(found, name, units, sources):
+                wanted.append(GenericDefault(entity, name, literal))
+            elif is_binding or not is_made or not _is_from_a_map(found, declaring):
                 raise GatewayError(
                     f"The emulator cannot set {found.name} to {excerpt(text)!r}: the value does "
                     "not suit it, or a generic map gives it another. To set only the top level's, "
@@ -60,12 +63,10 @@ def missing_defaults(
     return list(dict.fromkeys(wanted))
 
 
-def _is_from_a_map(
-    found: SelectedObject, name: str, entities: set[str], sources: list[str]
-) -> bool:
+def _is_from_a_map(found: SelectedObject, declaring: GenericHolders) -> bool:
     """Whether nothing else can explain a value, as every default on the way to it was changed."""
-    components = {unit for text in sources for unit in units_with_generic(text, name, "component")}
-    return components <= entities and found.node.declaration.steps == found.node.steps
+    are_all_changed = declaring.is_complete and declaring.components <= declaring.entities
+    return are_all_changed and found.node.declaration.steps == found.node.steps
 
 
 def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, SelectedObject]]:

@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from hdl_gateway.core.errors import GatewayError, excerpt
-from hdl_gateway.emulator.compile.sources import unescape_identifier
 from hdl_gateway.emulator.tcl.interpreter import CatchableError
 from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, ScalarRange
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Record, ValueType, select
+from hdl_gateway.vhdl.lenience import unescape_identifier
 from hdl_gateway.waves.signals import SignalIndex, WaveSignal
 
 _MAX_NEAR_CANDIDATES = 20_000

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.emulator.engine.elaborated import ModelOfLoad
 from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.process import Simulation
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
@@ -37,6 +38,8 @@ class LoadedDesign:
         self.simulation = simulation
         self.recording = recording
         self.hierarchy = Hierarchy(lambda *what: simulation.request("declarations", *what))
+        # None for a design that was analysed elsewhere.
+        self.model: ModelOfLoad | None = None
         # False while time 0 has not run, or a force waits for the next delta cycle.
         self.is_settled = False
         # As last told to GHDL: BreakOnAssertion and IterationLimit.

@@ -1,7 +1,25 @@
-"""Runs inside GHDL, whose process cocotb's VPI library gives a Python.
+"""The agent: the part of the emulator that runs inside GHDL. `ghdl.runtime` tells how it gets
+there, and how it reads the design.
 
-GHDL's VPI cannot reach records, array elements, single bits, reals or times, and silently ignores
-some writes. So the agent uses VPI for callbacks only, and reads GHDL's own run-time structures.
+**Two processes.** The emulator and the agent share a socket and one page of memory (`wire`). GHDL
+is either running or paused. A pause is a VPI callback that does not return: it answers requests
+over the socket until one says to resume (`control`).
+
+**Where it pauses.** In `cbReadWriteSynch`, after a time step's last delta cycle. `cbReadOnlySynch`
+would make GHDL apply the next pending transaction early, and guarding that with a timer still
+fails 1 fs before an event.
+
+**Running costs nothing.** During a run no Python executes until something is due. GHDL itself
+writes the time to the shared page, and tests the stop flag there, which it takes for a signal's
+event flag. The agent keeps one timer, for the next of the run's end, a force and a `when`.
+
+**The end of events.** With nothing else due, that timer stands at the end of time. Reaching it
+tells that no event is left; the agent then sets GHDL's clock back, so that a force can go on.
+
+**Forces, breaks and values.** `forces` builds Questa's three kinds on GHDL's force and deposit of
+one scalar, with `resolution` for a drive. `watches` are the conditions of `when`. `reports` takes
+the place of GHDL's output stream, to break inside the very statement that reports. Present values
+come from memory, and past ones from the GHW file that GHDL is writing, which the emulator reads.
 """
 
 import atexit

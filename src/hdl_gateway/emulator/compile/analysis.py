@@ -1,0 +1,137 @@
+"""Has GHDL analyse edited copies of the compiled files, into libraries in one folder."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hdl_gateway.core.errors import CrashError
+from hdl_gateway.emulator.compile.adjustments import Adjustments
+from hdl_gateway.emulator.compile.libraries import CompiledFile
+from hdl_gateway.emulator.engine.process import killed_by
+from hdl_gateway.ghdl.command import Compiler
+from hdl_gateway.ghdl.installation import find_ghdl
+from hdl_gateway.ghdl.library_index import LibraryIndex
+from hdl_gateway.ghdl.output import has_crashed
+from hdl_gateway.ghdl.overlay import SourceCopies
+from hdl_gateway.toolchain.process import child_options
+from hdl_gateway.vhdl.lenience import escape_identifiers, relax, without_psl
+
+ANALYSIS_TIMEOUT_S = 600
+# Questa comes with these, or gets them from a vendor's tool.
+VENDOR_LIBRARIES = {
+    *("unisim", "unimacro", "xpm", "xilinxcorelib", "simprim", "modelsim_lib"),
+    *("altera", "altera_mf", "altera_lnsim", "lpm", "sgate"),
+}
+# Questa gives none of these warnings by default.
+_SILENCED = ("library", "hide", "shared", "specs", "pure")
+
+
+class Analysis(NamedTuple):
+    is_good: bool
+    # With the user's file names.
+    output: str
+
+
+class AnalysedCopy(NamedTuple):
+    library: str
+    origin: str
+    text: str
+
+
+class Analyser:
+    def __init__(self, folder: Path, on_damage: Callable[[], None]) -> None:
+        """`on_damage` is called if the libraries can no longer be trusted."""
+        self.folder = folder
+        self.copies = SourceCopies(folder, "unit_")
+        self._on_damage = on_damage
+        # These three decide what is analysed from now on.
+        self.is_2008 = False
+        self.adjustments = Adjustments()
+        self.absent_libraries = VENDOR_LIBRARIES
+        # The texts that were analysed with `escape_identifiers`.
+        self.escaped: set[str] = set()
+        # By their bare names, in the order of their analysis.
+        self._analysed: dict[str, AnalysedCopy] = {}
+
+    @property
+    def standard(self) -> str:
+        return "08" if self.is_2008 else "93c"
+
+    @property
+    def compiler(self) -> Compiler:
+        ghdl = find_ghdl("Live simulation").path
+        folder = self.folder
+        return Compiler(ghdl, self.standard, folder, (folder,), psl=True, silenced=_SILENCED)
+
+    @property
+    def analysed(self) -> tuple[AnalysedCopy, ...]:
+        """What the libraries were made from. Of two units of one name, the later counts."""
+        return tuple(self._analysed.values())
+
+    def index(self, library: str) -> LibraryIndex:
+        return LibraryIndex.of(self.folder, library, self.standard)
+
+    def origins_in(self, library: str) -> set[str]:
+        """The files whose latest copies still have a unit in the library."""
+        copies = self._analysed.items()
+        latest = {each.origin: name for name, each in copies if each.library == library}
+        in_use = self.index(library).file_names()
+        return {origin for origin, name in latest.items() if name in in_use}
+
+    def clear(self) -> None:
+        for index in LibraryIndex.all_in(self.folder):
+            index.path.unlink()
+
+    def delete_unused_copies(self) -> None:
+        in_use = {name for index in LibraryIndex.all_in(self.folder) for name in index.file_names()}
+        self.copies.delete_all_but(in_use)
+        self._analysed = {name: each for name, each in self._analysed.items() if name in in_use}
+
+    def analyse_leniently(self, library: str, source: CompiledFile, *, may_be_93: bool) -> Analysis:
+        """If it fails, tries the other readings that its text may need."""
+        first = self.analyse(library, [source])
+        if not first.is_good and self.is_2008 and (may_be_93 or not source.needs_2008):
+            escaped = replace(source, text=escape_identifiers(source.text))
+            if escaped != source and (second := self.analyse(library, [escaped])).is_good:
+                self.escaped.add(source.text)
+                return second
+        if not first.is_good and not source.is_psl_checked:
+            plain = replace(source, text=without_psl(source.text), is_psl_checked=True)
+            return self.analyse_leniently(library, plain, may_be_93=may_be_93)
+        return first
+
+    def analyse(self, library: str, sources: list[CompiledFile]) -> Analysis:
+        """All of them, or none."""
+        copies = {}
+        for source in sources:
+            text = self.adjustments.apply(relax(source.text, self.absent_libraries), source.origin)
+            path = self.copies.add(source.origin, text)
+            copies[path] = AnalysedCopy(library, source.origin, text)
+        try:
+            result = subprocess.run(
+                self.compiler.analyse(library, copies),
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=ANALYSIS_TIMEOUT_S,
+                **child_options(),
+            )
+        except subprocess.TimeoutExpired:
+            said = f"GHDL did not finish analysing within {ANALYSIS_TIMEOUT_S} s.\n"
+            return Analysis(False, said)
+        for path, copy in copies.items():
+            if result.returncode:
+                path.unlink()
+            else:
+                self._analysed[path.name] = copy
+        if result.returncode < 0:
+            # It may have been rewriting its index.
+            self._on_damage()
+            raise CrashError(f"GHDL {killed_by(-result.returncode)} while analysing.")
+        output = self.copies.with_origins(result.stdout.decode(errors="replace"))
+        if has_crashed(output):
+            output = f"{sources[-1].origin}:1:1:error: GHDL crashed on this file.\n{output}"
+        return Analysis(not result.returncode, output)
