@@ -269,37 +269,37 @@ def test_an_integer_keeps_its_value_in_every_radix(emulator, project):
         emulator("radix symbolic")
 
 
-@pytest.mark.parametrize(
-    ("inner", "outer", "options", "said"),
-    [
-        (
-            "entity sequence is end;",
-            "component sequence end component; begin u : sequence;",
-            "",
-            "not bound",
-        ),
-        (
-            "entity d is generic (default : integer := 1); end;",
-            "begin u : entity other.d;",
-            "-gdefault=2",
-            "cannot set",
-        ),
-        (
-            "entity d is generic (n : integer := 1); end;",
-            "component x generic (n : integer := 7); end component;"
-            "for u : x use entity other.d; begin u : x;",
-            "-gn=2",
-            "cannot set",
-        ),
-    ],
-)
-def test_what_a_renaming_hides_from_us_is_refused(emulator, project, inner, outer, options, said):
-    name = inner.split()[1]
+def compile_in_two_standards(emulator, project, name, inner, outer):
     project(
-        inner_vhd=f"{inner} architecture a of {name} is begin end;",
+        inner_vhd=f"{inner} architecture a of {name} is signal s : integer := 5; begin end;",
         tb_vhd=f"library other; entity tb is end; architecture a of tb is {outer} end;",
         new_vhd="package p is end;",
     )
     emulator("vcom -93 -work other inner.vhd; vcom -93 tb.vhd; vcom -2008 new.vhd")
-    with pytest.raises(RefusedError, match=said):
-        emulator(f"vsim {options} tb")
+
+
+def test_a_component_whose_name_is_reserved_in_2008_is_bound(emulator, project):
+    outer = "component sequence end component; begin u : sequence;"
+    compile_in_two_standards(emulator, project, "sequence", "entity sequence is end;", outer)
+    assert emulator("vsim tb; examine u/s") == "5"
+
+
+def test_a_generic_whose_name_is_reserved_in_2008_is_set(emulator, project):
+    inner = "entity d is generic (default : integer := 1); end;"
+    compile_in_two_standards(emulator, project, "d", inner, "begin u : entity other.d;")
+    assert emulator("vsim -gdefault=2 tb; examine u/default") == "2"
+
+
+def test_what_a_renaming_hides_from_us_is_refused(emulator, project):
+    inner = "entity d is generic (n : integer := 1); end;"
+    outer = """component x generic (n : integer := 7); end component;
+        for u : x use entity other.d; begin u : x;"""
+    compile_in_two_standards(emulator, project, "d", inner, outer)
+    with pytest.raises(RefusedError, match="cannot set"):
+        emulator("vsim -gn=2 tb")
+
+
+def test_a_namesake_is_no_obstacle_where_ghdl_binds_as_lf_asks(emulator, project):
+    project(one_vhd=entity("dut", 1), two_vhd=entity("dut", 2), tb_vhd=bench("dut", "", COMPONENT))
+    emulator("vcom -work near one.vhd; vcom -work other two.vhd; vcom tb.vhd")
+    assert emulator("vsim -Lf other -L near tb; run 1; examine y") == "2"

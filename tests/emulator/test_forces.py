@@ -1,10 +1,12 @@
 import itertools
+import os
+import shutil
 
 import pytest
 
 from hdl_gateway.emulator.engine.agent.resolution import resolve
 from hdl_gateway.hdl.logic import LOGIC_VALUES
-from tests.emulator.harness import IEEE, RefusedError, plain_ghdl
+from tests.emulator.harness import IEEE, RefusedError, batch, plain_ghdl
 
 DESIGN = f"""{IEEE}
 entity child is
@@ -148,6 +150,37 @@ def test_without_a_kind_a_resolved_signal_gains_a_driver(sim):
         sim("force r {idle 10#0}")
     sim("run 100")
     assert sim("examine high follower") == "0 0"
+
+
+NAMESAKES = f"""{IEEE}
+entity tb is end;
+architecture a of tb is
+  subtype plain_t is std_ulogic_vector(1 downto 0);
+  subtype wired_t is (resolved) std_ulogic_vector(1 downto 0);
+begin
+  plain : block signal s : plain_t; begin s <= "11"; end block;
+  wired : for i in 0 to 0 generate signal s : wired_t; begin s <= "11"; end generate;
+end;
+"""
+
+
+def test_a_signals_own_type_tells_whether_it_is_resolved_as_it_was_loaded(tmp_path):
+    (tmp_path / "a.vhd").write_text(NAMESAKES)
+    (tmp_path / "b.vhd").write_text(NAMESAKES.replace("(resolved)", ""))
+    script = "vcom -2008 a.vhd; vsim tb; vcom -2008 b.vhd; force plain/s 00; force wired(0)/s 00"
+    done = batch(tmp_path, script + "; run 1; echo [examine -bin plain/s wired(0)/s]")
+    assert "# 00 XX\n" in done.stdout
+
+
+def test_without_libghdl_the_kind_must_be_named(tmp_path):
+    (tmp_path / "a.vhd").write_text(NAMESAKES)
+    (ghdl := tmp_path / "ghdl").write_text(
+        f'#!/bin/sh\n[ "$1" = --libghdl-library-path ] || exec {shutil.which("ghdl")} "$@"'
+    )
+    ghdl.chmod(0o755)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    done = batch(tmp_path, "vcom -2008 a.vhd; vsim tb; force plain/s 00", PATH=path)
+    assert "Name the kind" in done.stdout
 
 
 def test_a_release_makes_no_false_edge_and_no_early_transaction(sim):

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.ghdl.runtime.late_recording import Writer
+from hdl_gateway.ghdl.runtime.late_recording import WaveformWriter
 from hdl_gateway.ghdl.runtime.model import ROOT, ScalarRange
 from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.hdl.paths import format_path
@@ -13,7 +13,7 @@ from hdl_gateway.hdl.types import to_json
 
 
 def start():
-    start.writer = Writer("wave.ghw")
+    start.writer = WaveformWriter("wave.ghw")
     atexit.register(
         lambda: Path("seen.json").write_text(json.dumps(dict(_objects(RunningDesign()))))
     )

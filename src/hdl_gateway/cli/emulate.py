@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from hdl_gateway.emulator.main import Start, run_batch, serve
+    from hdl_gateway.emulator.main import EmulatorArguments, run_batch, serve
     from hdl_gateway.ghdl.command import Launch
 
     design = None
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     # In CI a script in sim/ usually compiles ../src.
     folders = [Path.cwd(), *Path.cwd().parents] if arguments.c else []
     checkout = next((folder for folder in folders if (folder / ".git").exists()), Path.cwd())
-    start = Start(
+    start = EmulatorArguments(
         Workspace(arguments.workspace or checkout),
         arguments.do,
         design,

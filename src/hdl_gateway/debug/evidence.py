@@ -81,7 +81,7 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     with TemporaryDirectory(dir=folder) as drafts, suppress(ProcessTimeoutError):
         launch = await _launch(project, result, Path(drafts, "output"), progress)
         made = await replay.record_until(launch, project.settings, end, Path(drafts), timeout_s)
-        if made and (is_endless or replay.shows(failure, launch, made[1])):
+        if made and (is_endless or replay.reproduces(failure, launch, made[1])):
             return made[0].replace(claim(folder / f"{name}{made[0].suffix}"))
     return None
 
@@ -99,7 +99,7 @@ async def _of_endless_test(project: Project, result: TestResult, progress: OnPro
     assert result.failure
     seconds = min(max(result.seconds, 1.5), replay.MAX_WATCH_S)
     launch = await project.launch(result.name, progress)
-    if not (reach := await replay.watch(launch, project.settings, seconds)):
+    if not (reach := await replay.run_briefly(launch, project.settings, seconds)):
         note = f"Run again, the test came to an end within {seconds:.2g} s. Run it for a verdict."
         return Evidence(result, is_repeated=False, notes=[note])
     time = format_time(reach.time)

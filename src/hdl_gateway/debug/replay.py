@@ -25,7 +25,7 @@ MAX_WATCH_S = 5.0
 
 
 @dataclass(frozen=True)
-class Reach:
+class EndlessRun:
     """How far a test got that did not end."""
 
     time: int
@@ -33,12 +33,12 @@ class Reach:
     is_stuck: bool
 
 
-def plain(launch: Launch) -> Launch:
+def plain_launch(launch: Launch) -> Launch:
     """Without the project's own recording, and without colours in the log."""
     return launch.without_recording().with_text_replaced("use_color : true", "use_color : false")
 
 
-def shows(failure: Failure, launch: Launch, output: str) -> bool:
+def reproduces(failure: Failure, launch: Launch, output: str) -> bool:
     """Whether a run that went on past its failures would have stopped at this one."""
     reports = filter(None, map(parse_report, output.splitlines()))
     first = next((report for report in reports if report.severity in launch.fatal_severities), None)
@@ -59,21 +59,21 @@ async def record_until(
     return (waveform, done.output) if is_whole else None
 
 
-async def watch(launch: Launch, settings: VUnitSettings, seconds: float) -> Reach | None:
+async def run_briefly(launch: Launch, settings: VUnitSettings, seconds: float) -> EndlessRun | None:
     """Lets a test run for a while. None if it ends."""
     with TemporaryDirectory(prefix="hdl-gateway-") as folder:
         run = _guarded(launch, settings, Path(folder))
-        return await _watch(run.showing_time().unbuffered(), seconds)
+        return await _follow_time(run.showing_time().unbuffered(), seconds)
 
 
 def _guarded(launch: Launch, settings: VUnitSettings, folder: Path) -> Launch:
     # A prepared launch has its output beside its overlay, and may link a program there.
     free = [folder, *([launch.overlay.parent] if launch.overlay else [])]
     overlay = copy_overlay(launch, Path(mkdtemp(dir=folder)))
-    return plain(launch).wrapped(guard(settings, overlay, free))
+    return plain_launch(launch).wrapped(guard(settings, overlay, free))
 
 
-async def _watch(launch: Launch, seconds: float) -> Reach | None:
+async def _follow_time(launch: Launch, seconds: float) -> EndlessRun | None:
     pipe, merged = asyncio.subprocess.PIPE, asyncio.subprocess.STDOUT
     ghdl = await process.start(
         launch.argv, cwd=launch.cwd, env=launch.env, stdout=pipe, stderr=merged
@@ -92,4 +92,4 @@ async def _watch(launch: Launch, seconds: float) -> Reach | None:
     finally:
         await process.stop(ghdl)
     is_stuck = time.monotonic() - advanced_at > seconds / 2
-    return Reach(min(now, MAX_TIME), is_stuck)
+    return EndlessRun(min(now, MAX_TIME), is_stuck)

@@ -26,7 +26,7 @@ from hdl_gateway.vcc.protocol import Kind
 
 
 @dataclass(frozen=True)
-class Start:
+class EmulatorArguments:
     workspace: Workspace
     scripts: list[str]
     design: Launch | None = None
@@ -52,7 +52,9 @@ def _scratch_folder(workspace: Workspace) -> Iterator[Path]:
 
 
 @contextmanager
-def _session(start: Start, on_signal: Callable[[], None], *, is_batch: bool) -> Iterator[Session]:
+def _session(
+    start: EmulatorArguments, on_signal: Callable[[], None], *, is_batch: bool
+) -> Iterator[Session]:
     if sys.platform != "linux":
         raise SetupError("The emulator runs on Linux. Elsewhere, use `hdl-gateway serve --docker`.")
     with _scratch_folder(start.workspace) as folder:
@@ -85,7 +87,7 @@ def _session(start: Start, on_signal: Callable[[], None], *, is_batch: bool) -> 
             session.transcript.close()
 
 
-def _start_up(session: Session, start: Start) -> None:
+def _start_up(session: Session, start: EmulatorArguments) -> None:
     try:
         if start.design:
             session.load(start.design)
@@ -101,7 +103,7 @@ def _start_up(session: Session, start: Start) -> None:
     session.transcript.flush()
 
 
-def run_batch(start: Start) -> int:
+def run_batch(start: EmulatorArguments) -> int:
     with _session(start, lambda: None, is_batch=True) as session:
         _start_up(session, start)
         if not (session.scripts.has_run_a_command or session.transcript.has_failed):
@@ -112,7 +114,7 @@ def run_batch(start: Start) -> int:
     return session.exit_code or int(session.transcript.has_failed or session.is_signalled)
 
 
-def serve(start: Start, address: str, port: int, cfg_file: Path) -> int:
+def serve(start: EmulatorArguments, address: str, port: int, cfg_file: Path) -> int:
     try:
         listener = socket.create_server((address, port))
     except OSError as error:
@@ -142,7 +144,7 @@ def _published(cfg_file: Path, location: str) -> Iterator[None]:
                 cfg_file.unlink()
 
 
-def _answer_requests(session: Session, server: Server, start: Start) -> None:
+def _answer_requests(session: Session, server: Server, start: EmulatorArguments) -> None:
     serial = 0
     session.publish = server.publish
     session.is_stop_requested = lambda: serial <= server.stopped_serial

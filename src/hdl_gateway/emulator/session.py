@@ -8,7 +8,7 @@ from pathlib import Path
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.emulator.compile.build import Build
-from hdl_gateway.emulator.compile.libraries import Libraries, Target
+from hdl_gateway.emulator.compile.libraries import Libraries, LoadRequest
 from hdl_gateway.emulator.engine.loaded import LiveRecording, LoadedDesign
 from hdl_gateway.emulator.engine.loader import Loader
 from hdl_gateway.emulator.engine.process import SimulatorGoneError
@@ -89,7 +89,7 @@ class Session:
         # Where the last `run` was heading, for `run -continue`.
         self.run_target = HORIZON
         self._loaded: LoadedDesign | None = None
-        self._origin: Target | Launch | None = None
+        self._origin: LoadRequest | Launch | None = None
         self._breakpoint_error: BaseException | None = None
         self._last_pause: PauseReason = "done"
         self._outlives_failures = False
@@ -137,7 +137,7 @@ class Session:
         count, rest = divmod(time, UNITS[self.unit])
         return format_time(time) if rest else f"{count} {self.unit}"
 
-    def load(self, origin: Target | Launch) -> None:
+    def load(self, origin: LoadRequest | Launch) -> None:
         self.unload()
         self.breakpoints.clear()
         self._origin = origin

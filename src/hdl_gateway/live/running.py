@@ -258,6 +258,6 @@ async def _supervised(
 
 async def _pause(simulator: Simulator, messages: Messages) -> Pause:
     status = await simulator.status()
-    verdict = simulator.verdict(status) if simulator.verdict else None
+    verdict = simulator.verdict(stop_reason(status)) if simulator.verdict else None
     now = Time(await simulator.link.now())
     return await messages.added_to(Pause(test_verdict=verdict, time=now, status=status))

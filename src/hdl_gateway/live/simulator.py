@@ -12,7 +12,13 @@ from hdl_gateway.core.errors import GatewayError, WrongStateError
 from hdl_gateway.hdl.time import FS, UNITS, format_time
 from hdl_gateway.live.link.connection import Link
 from hdl_gateway.live.link.errors import LinkError
-from hdl_gateway.live.questa.replies import is_running, parse_simtime, unexpected, unwrap
+from hdl_gateway.live.questa.replies import (
+    HostStopReason,
+    is_running,
+    parse_simtime,
+    unexpected,
+    unwrap,
+)
 from hdl_gateway.live.replies import LiveVerdict
 from hdl_gateway.vcc.client import Ask, CommandError
 from hdl_gateway.vcc.tcl import command, split_list
@@ -29,8 +35,8 @@ class Simulator:
         self.stop_requests = 0
         # Whether the host may still hold the `when` of a run until a condition.
         self.has_breakpoint = False
-        # For a test that is being debugged: its verdict, given a `runStatus -full`.
-        self.verdict: Callable[[str], LiveVerdict] | None = None
+        # For a test that is being debugged: its verdict, given why it has stopped.
+        self.verdict: Callable[[HostStopReason], LiveVerdict] | None = None
         self._turn_ended = asyncio.Event()
         self._turn_ended.set()
         self._turn = asyncio.Lock()

@@ -26,6 +26,8 @@ from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result, UnwindError
 from hdl_gateway.emulator.tcl.reference import MISSING_COMMANDS
 
+__all__: list[str] = []
+
 _SUBSCRIPT = re.compile(r"-?\d+(:-?\d+)?")
 # No error of these is the script's to catch, as the design would not be the one that it means.
 _DECISIVE = ("vcom", "vopt", "vsim", "qrun", "force", "noforce", "when")

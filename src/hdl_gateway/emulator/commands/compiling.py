@@ -12,7 +12,7 @@ from hdl_gateway.emulator.compile.build import AnalysisError
 from hdl_gateway.emulator.compile.libraries import CompiledFile
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.lookup import find_file
-from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.options import CommandOptions
 from hdl_gateway.emulator.tcl.tool_options import STANDARDS, tool_options, with_environment
 from hdl_gateway.ghdl.output import parse_diagnostics
 from hdl_gateway.vhdl.lenience import without_psl
@@ -49,7 +49,7 @@ def vcom(session: Session, words: list[str]) -> None:
         compile_files(session, options, options.get("work", "work"))
 
 
-def compile_files(session: Session, options: Options, library: str) -> None:
+def compile_files(session: Session, options: CommandOptions, library: str) -> None:
     standard = options.among(STANDARDS) or _default_standard(session)
     has_psl = "nopsl" not in options and session.controls.setting("vcom", "EmbeddedPsl") != "0"
     sources = [

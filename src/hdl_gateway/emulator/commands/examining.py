@@ -9,7 +9,7 @@ from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
-from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.options import CommandOptions, join_units
 from hdl_gateway.emulator.tcl.values import describe
 from hdl_gateway.hdl.paths import format_path
 from hdl_gateway.hdl.values.questa import RADIXES, Style, parse_radix, show
@@ -28,7 +28,7 @@ _DIRECTIONS = {
 }
 
 
-def _style(session: Session, options: Options, radix: str | None) -> Style:
+def _style(session: Session, options: CommandOptions, radix: str | None) -> Style:
     style = session.style
     if radix := radix or options.among((*RADIXES, "signed")):
         style = replace(style, radix=parse_radix(radix))
@@ -40,7 +40,7 @@ def _style(session: Session, options: Options, radix: str | None) -> Style:
     return style
 
 
-def _directed(found: list[SelectedObject], options: Options) -> list[SelectedObject]:
+def _directed(found: list[SelectedObject], options: CommandOptions) -> list[SelectedObject]:
     kinds = {kind for name, some in _DIRECTIONS.items() if name in options for kind in some}
     return [
         each
@@ -53,7 +53,9 @@ def _directed(found: list[SelectedObject], options: Options) -> list[SelectedObj
 def examine(session: Session, words: list[str]) -> Result:
     flags = f"{_STYLE_FLAGS} name value describe {' '.join(_DIRECTIONS)}"
     words = ["-radix" if word in ("-r", "-rad") else word for word in join_units(words)]
-    options = Options(words, f"{flags} radixenumnumeric radixenumsymbolic", "time radix from to")
+    options = CommandOptions(
+        words, f"{flags} radixenumnumeric radixenumsymbolic", "time radix from to"
+    )
     if not options.positional:
         raise usage("examine [-time T | -from T -to T] [-radix R] SIGNAL...")
     if options.positional == [session.tcl.get("now")]:
@@ -76,7 +78,7 @@ def examine(session: Session, words: list[str]) -> Result:
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _examine(session: Session, found: SelectedObject, options: Options) -> Result:
+def _examine(session: Session, found: SelectedObject, options: CommandOptions) -> Result:
     is_named = "radix" in options or options.among((*RADIXES, "signed"))
     own_radix = None if is_named else session.design.radixes.get(found.name)
     style = _style(session, options, options.get("radix") or own_radix)
@@ -108,7 +110,7 @@ def radix(session: Session, words: list[str]) -> Result:
     if words[:1] == ["define"]:
         # Using it is refused.
         return None
-    options = Options(words, f"{_STYLE_FLAGS} enumnumeric enumsymbolic")
+    options = CommandOptions(words, f"{_STYLE_FLAGS} enumnumeric enumsymbolic")
     session.controls.style = _style(session, options, next(iter(options.positional), None))
     return session.style.radix
 
@@ -138,7 +140,7 @@ def describe_(session: Session, words: list[str]) -> Result:
 
 @command("find")
 def find(session: Session, words: list[str]) -> Result:
-    options = Options(words, f"recursive nodu bydu {' '.join(_DIRECTIONS)}")
+    options = CommandOptions(words, f"recursive nodu bydu {' '.join(_DIRECTIONS)}")
     what, *patterns = options.positional or [""]
     kinds = [each for each in ("signals", "nets", "instances", "blocks") if each.startswith(what)]
     if len(kinds) != 1 or not patterns:

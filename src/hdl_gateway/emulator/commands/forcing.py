@@ -12,7 +12,7 @@ from hdl_gateway.emulator.engine.hierarchy import SelectedObject
 from hdl_gateway.emulator.engine.loaded import bounded_part
 from hdl_gateway.emulator.engine.wire import ForceKind, ForceRequest
 from hdl_gateway.emulator.session import Session
-from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.options import CommandOptions, join_units
 from hdl_gateway.emulator.tcl.values import parse_value
 
 _USAGE = "force [-freeze|-drive|-deposit] [-repeat P] [-cancel T] SIGNAL VALUE [TIME] [, ...]"
@@ -57,7 +57,7 @@ def _default_kind(session: Session, found: SelectedObject) -> ForceKind:
 
 @command("force")
 def force(session: Session, words: list[str]) -> None:
-    options = Options(join_units(_tokens(words)), "freeze drive deposit", "repeat cancel")
+    options = CommandOptions(join_units(_tokens(words)), "freeze drive deposit", "repeat cancel")
     groups: list[list[str]] = [[]]
     for word in options.positional[1:]:
         if word == ",":

@@ -4,12 +4,12 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import Result
-from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.options import CommandOptions
 from hdl_gateway.emulator.tcl.tool_options import read_settings
 
 
-def _options(session: Session, words: list[str], flags: str, valued: str = "") -> Options:
-    options = Options(words, f"{flags} 32 64", f"{valued} modelsimini ini", is_open=True)
+def _options(session: Session, words: list[str], flags: str, valued: str = "") -> CommandOptions:
+    options = CommandOptions(words, f"{flags} 32 64", f"{valued} modelsimini ini", is_open=True)
     for word in options.unknown:
         session.transcript.warning(f"{excerpt(word)} is not known to the emulator, and is ignored.")
     read_settings(session, options)
@@ -59,7 +59,7 @@ def vmap(session: Session, words: list[str]) -> Result:
 
 @command("vdel")
 def vdel(session: Session, words: list[str]) -> None:
-    options = Options(words, "all verbose", "lib modelsimini")
+    options = CommandOptions(words, "all verbose", "lib modelsimini")
     if "all" not in options or len(options.positional) > 1:
         raise usage("vdel [-lib LIBRARY] -all")
     read_settings(session, options)

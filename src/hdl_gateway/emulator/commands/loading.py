@@ -6,10 +6,10 @@ from dataclasses import replace
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.commands.scripting import do_text, finish_action
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.compile.libraries import Target
+from hdl_gateway.emulator.compile.libraries import LoadRequest
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import Result
-from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.options import CommandOptions
 from hdl_gateway.emulator.tcl.tool_options import GENERIC, tool_options
 from hdl_gateway.hdl.time import FS, PS, parse_time
 
@@ -19,14 +19,14 @@ SECTIONS = ("vopt", "vsim", "msg_system")
 
 
 def target_of(
-    session: Session, options: Options, tops: list[str], earlier: Target | None = None
-) -> Target:
+    session: Session, options: CommandOptions, tops: list[str], earlier: LoadRequest | None = None
+) -> LoadRequest:
     """`earlier` has the options of an earlier step."""
     if len(tops) != 1 or not (top := _TOP.fullmatch(tops[0])):
         named = f", not {excerpt(' '.join(tops))}" if tops else ""
         raise GatewayError(f"Name one top level, as [library.]entity[(architecture)]{named}.")
     library = top[1] or options.get("lib", options.get("work", "work"))
-    fresh = Target(library, top[2].lower(), (top[3] or "").lower(), {}, [])
+    fresh = LoadRequest(library, top[2].lower(), (top[3] or "").lower(), {}, [])
     if earlier and (earlier.unit, earlier.architecture) != (fresh.unit, fresh.architecture):
         earlier = replace(fresh, searched=earlier.searched, searched_first=earlier.searched_first)
     target = session.libraries.get(library).optimised(top[2]) or earlier or fresh
@@ -37,7 +37,7 @@ def target_of(
     return _with_generics(replace(target, searched=searched, searched_first=first), options.unknown)
 
 
-def _with_generics(target: Target, words: list[str]) -> Target:
+def _with_generics(target: LoadRequest, words: list[str]) -> LoadRequest:
     generics, overriding = dict(target.generics), set(target.overriding)
     top_only = set(target.top_only)
     # As in Questa, -G wins over -g.
@@ -94,7 +94,7 @@ def vsim(session: Session, words: list[str]) -> Result:
 
 
 def load(
-    session: Session, options: Options, tops: list[str], earlier: Target | None = None
+    session: Session, options: CommandOptions, tops: list[str], earlier: LoadRequest | None = None
 ) -> bool:
     """False if it failed, and `onElabError` lets the script go on."""
     if session.is_running:
@@ -137,7 +137,7 @@ def _set_resolution(session: Session, given: str, from_ini: str) -> None:
             )
 
 
-def _open_logs(session: Session, options: Options) -> None:
+def _open_logs(session: Session, options: CommandOptions) -> None:
     transcript, setting = session.transcript, session.controls.setting
     if log := options.get("l", options.get("logfile")):
         transcript.log_to(session.paths.target(log))

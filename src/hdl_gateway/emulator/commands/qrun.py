@@ -8,10 +8,10 @@ from hdl_gateway.emulator.commands.libraries import vdel
 from hdl_gateway.emulator.commands.loading import SECTIONS, load, target_of
 from hdl_gateway.emulator.commands.scripting import do_text
 from hdl_gateway.emulator.commands.table import command
-from hdl_gateway.emulator.compile.libraries import Target
+from hdl_gateway.emulator.compile.libraries import LoadRequest
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import UnwindError
-from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.options import CommandOptions
 from hdl_gateway.emulator.tcl.tool_options import STANDARDS, expand_lists, tool_options
 
 _STEPS = ("compile", "optimize", "simulate")
@@ -39,7 +39,7 @@ def qrun(session: Session, words: list[str]) -> None:
     elif earlier and earlier.made_as and earlier.made_as.split()[0] != made_as.split()[0]:
         raise _other_build(earlier)
     if steps == ["compile"] or (steps != ["simulate"] and "top" not in options and has_compiled):
-        earlier = Target(work, "", "", {}, options.all("L"), searched_first=options.all("Lf"))
+        earlier = LoadRequest(work, "", "", {}, options.all("L"), searched_first=options.all("Lf"))
     tops = options.all("top") or _tops(session, work, earlier)
     if steps == ["simulate"]:
         if earlier and earlier.unit and earlier.made_as != made_as:
@@ -67,7 +67,7 @@ def _without_libraries(words: list[str]) -> tuple[list[str], list[list[str]]]:
     return ["-L" if word == "-reflib" else word for word in words], groups
 
 
-def _compile(session: Session, options: Options, groups: list[list[str]], work: str) -> None:
+def _compile(session: Session, options: CommandOptions, groups: list[list[str]], work: str) -> None:
     shared = [f"-{each}" for each in (*STANDARDS, "nopsl") if each in options]
     shared += ["-modelsimini", str(path)] if (path := session.controls.ini_path) else []
     for library, *group in groups:
@@ -76,20 +76,20 @@ def _compile(session: Session, options: Options, groups: list[list[str]], work: 
         compile_files(session, options, work)
 
 
-def _tops(session: Session, work: str, earlier: Target | None) -> list[str]:
+def _tops(session: Session, work: str, earlier: LoadRequest | None) -> list[str]:
     if not (earlier and earlier.unit):
         return session.build.units(session.libraries.get(work))
     return [earlier.unit + f"({earlier.architecture})" * bool(earlier.architecture)]
 
 
-def _other_build(earlier: Target) -> GatewayError:
+def _other_build(earlier: LoadRequest) -> GatewayError:
     return GatewayError(
         f"The emulator keeps one build of qrun, and the last had the -outdir and -snapshot "
         f"{earlier.made_as}. Give these, or compile again."
     )
 
 
-def _run_scripts(session: Session, options: Options) -> None:
+def _run_scripts(session: Session, options: CommandOptions) -> None:
     is_interactive = "gui" in options or "visualizer" in options
     try:
         for script in options.all("do") or ([] if is_interactive else ["run -all"]):

@@ -6,7 +6,7 @@ from hdl_gateway.emulator.engine.wire import HORIZON
 from hdl_gateway.emulator.session import Breakpoint, Session
 from hdl_gateway.emulator.tcl import breaks
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
-from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.options import CommandOptions, join_units
 from hdl_gateway.hdl.paths import format_path
 
 MAX_BREAKPOINTS = 1000
@@ -25,7 +25,7 @@ def moment(session: Session, text: str) -> int:
 
 @command("run")
 def run(session: Session, words: list[str]) -> None:
-    options = Options(join_units(words), "all continue step over next init")
+    options = CommandOptions(join_units(words), "all continue step over next init")
     if "step" in options or "over" in options:
         breaks.run(session, deltas=1)
     elif "next" in options:
@@ -50,7 +50,7 @@ def continue_(session: Session, words: list[str]) -> None:
 
 @command("step")
 def step(session: Session, words: list[str]) -> None:
-    count = "".join(Options(words, "over current inst out").positional) or "1"
+    count = "".join(CommandOptions(words, "over current inst out").positional) or "1"
     if not (count.isdecimal() and len(count) < 10 and int(count)):
         raise usage("step [COUNT]")
     breaks.run(session, deltas=int(count))
@@ -59,7 +59,7 @@ def step(session: Session, words: list[str]) -> None:
 @command("restart")
 def restart(session: Session, words: list[str]) -> None:
     flags = "force nowave nolist nolog nobreakpoint noassertions nofcovers nokill"
-    options = Options([*session.controls["DefaultRestartOptions"].split(), *words], flags)
+    options = CommandOptions([*session.controls["DefaultRestartOptions"].split(), *words], flags)
     if session.is_running:
         raise GatewayError("The body of a `when` cannot restart the simulation.")
     if "nobreakpoint" in options:
@@ -75,7 +75,7 @@ def stop(session: Session, words: list[str]) -> None:
 
 @command("runStatus")
 def run_status(session: Session, words: list[str]) -> str:
-    return session.status if "full" in Options(words, "full") else session.status.split()[0]
+    return session.status if "full" in CommandOptions(words, "full") else session.status.split()[0]
 
 
 @command("simtime")
@@ -87,7 +87,7 @@ def simtime(session: Session, words: list[str]) -> str:
 
 @command("when")
 def when(session: Session, words: list[str]) -> Result:
-    options = Options(words, "fast", "label id")
+    options = CommandOptions(words, "fast", "label id")
     if not options.positional:
         return "\n".join(
             f"when -label {point.label} {{{point.condition}}} {{{point.body}}}"

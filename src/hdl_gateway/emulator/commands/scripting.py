@@ -8,7 +8,7 @@ from hdl_gateway.emulator.commands.table import command, usage
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.interpreter import Result, UnwindError
 from hdl_gateway.emulator.tcl.lookup import find_file
-from hdl_gateway.emulator.tcl.options import Options
+from hdl_gateway.emulator.tcl.options import CommandOptions
 from hdl_gateway.emulator.tcl.scripts import read_script
 
 _SCRIPT_SUFFIXES = (".do", ".tcl", ".fdo", ".udo", ".tdo")
@@ -163,7 +163,7 @@ def batch_mode(session: Session, words: list[str]) -> Result:
 
 @command("quit", "exit")
 def quit_(session: Session, words: list[str]) -> None:
-    options = Options(words, "force sim", "code")
+    options = CommandOptions(words, "force sim", "code")
     code = options.get("code", "".join(options.positional) or "0")
     if not code.removeprefix("-").isdecimal():
         raise usage("quit [-f] [-code NUMBER] | quit -sim")

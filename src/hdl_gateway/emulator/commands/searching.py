@@ -6,7 +6,7 @@ from hdl_gateway.emulator.engine.wire import NOW
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.conditions import BoundCondition, changed, compared, parse_condition
 from hdl_gateway.emulator.tcl.interpreter import CatchableError, Result
-from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.options import CommandOptions, join_units
 from hdl_gateway.waves.conditions.tree import Condition
 from hdl_gateway.waves.history import merge_times
 
@@ -20,7 +20,7 @@ def searchlog(session: Session, words: list[str]) -> Result:
     from hdl_gateway.waves.conditions.evaluate import evaluate
 
     flags = "reverse rising falling anyedge deltas"
-    options = Options(join_units(words), flags, "value expr count")
+    options = CommandOptions(join_units(words), flags, "value expr count")
     wanted = options.get("count", "1")
     if len(options.positional) != 2 - ("expr" in options) or not wanted.isdecimal():
         raise usage(_USAGE)
@@ -38,7 +38,7 @@ def searchlog(session: Session, words: list[str]) -> Result:
     return ((session.format_time(int(matches[count - 1])), count),)
 
 
-def _condition(session: Session, options: Options) -> BoundCondition:
+def _condition(session: Session, options: CommandOptions) -> BoundCondition:
     hierarchy = session.design.hierarchy
     if "expr" in options:
         return parse_condition(options.get("expr"), hierarchy, session.parse_time, session.style)

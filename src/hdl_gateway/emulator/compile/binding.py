@@ -3,12 +3,12 @@
 from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.emulator.compile.adjustments import WORK_ELSEWHERE
 from hdl_gateway.emulator.compile.build import Build
-from hdl_gateway.emulator.compile.libraries import Target
+from hdl_gateway.emulator.compile.libraries import LoadRequest
 from hdl_gateway.vhdl.mentions import mentions
 from hdl_gateway.vhdl.overrides import may_declare_component
 
 
-def library_of(build: Build, component: str, file: str, target: Target) -> str | None:
+def library_of(build: Build, component: str, file: str, target: LoadRequest) -> str | None:
     """Questa looks in the working library, then in the visible ones, then in those of -L."""
 
     def holding(names: list[str]) -> list[str]:
@@ -31,7 +31,7 @@ def library_of(build: Build, component: str, file: str, target: Target) -> str |
     return visible[0] if visible else None
 
 
-def contested_entities(build: Build, target: Target) -> dict[str, str]:
+def contested_entities(build: Build, target: LoadRequest) -> dict[str, str]:
     """Those of -Lf that GHDL may pass over for a nearer one, with GHDL's name for their library."""
     contested: dict[str, str] = {}
     for library in build.filled(target.searched_first):
@@ -42,7 +42,7 @@ def contested_entities(build: Build, target: Target) -> dict[str, str]:
     return contested
 
 
-def may_lack_a_library(build: Build, target: Target) -> bool:
+def may_lack_a_library(build: Build, target: LoadRequest) -> bool:
     """Whether Questa could find entities that are not here."""
     return (
         bool(build.leftover_errors)

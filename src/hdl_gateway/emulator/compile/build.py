@@ -12,7 +12,7 @@ from hdl_gateway.core.errors import DesignError, NotFoundError, did_you_mean
 from hdl_gateway.emulator.compile import unsupported
 from hdl_gateway.emulator.compile.adjustments import WORK_ELSEWHERE, Adjustments
 from hdl_gateway.emulator.compile.analysis import VENDOR_LIBRARIES, Analyser
-from hdl_gateway.emulator.compile.libraries import CompiledFile, Libraries, Library, Target
+from hdl_gateway.emulator.compile.libraries import CompiledFile, Libraries, Library, LoadRequest
 from hdl_gateway.ghdl import rejections
 from hdl_gateway.ghdl.command import Launch
 from hdl_gateway.ghdl.installation import find_ghdl
@@ -89,7 +89,7 @@ class Build:
         library.add(source)
         return output
 
-    def launch(self, target: Target, adjustments: Adjustments) -> Launch:
+    def launch(self, target: LoadRequest, adjustments: Adjustments) -> Launch:
         """Elaborates and runs a design, as yet with no generics."""
         analyser = self.analyser
         if adjustments != analyser.adjustments:
@@ -104,7 +104,7 @@ class Build:
         unit = [target.unit, *filter(None, [target.architecture])]
         return analyser.compiler.elaborate_and_run(name, unit, Path.cwd(), linked)
 
-    def home_of(self, target: Target) -> Library:
+    def home_of(self, target: LoadRequest) -> Library:
         for library in self.filled([target.library, *target.searched]):
             if target.unit in self.units(library):
                 return library

@@ -38,7 +38,7 @@ class CompiledFile:
 
 
 @dataclass(frozen=True)
-class Target:
+class LoadRequest:
     """What to elaborate. `vopt` keeps one under a name."""
 
     library: str
@@ -117,11 +117,11 @@ class Library:
         del self.sources[source.origin]
         self._entry(source.origin, "source").unlink(missing_ok=True)
 
-    def optimised(self, name: str) -> Target | None:
+    def optimised(self, name: str) -> LoadRequest | None:
         entry = _read(self._entry(name.lower(), "target"))
-        return Target(**entry) if entry else None
+        return LoadRequest(**entry) if entry else None
 
-    def set_optimised(self, name: str, target: Target) -> None:
+    def set_optimised(self, name: str, target: LoadRequest) -> None:
         _write(self._entry(name.lower(), "target"), asdict(target))
 
 

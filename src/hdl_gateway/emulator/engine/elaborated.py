@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.compile.analysis import AnalysedCopy
-from hdl_gateway.emulator.compile.libraries import Target
+from hdl_gateway.emulator.compile.libraries import LoadRequest
 
 if TYPE_CHECKING:
     from hdl_gateway.design.model import Design
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class ModelOfLoad:
     """It holds the texts as they were loaded, as a later `vcom` does not change what runs."""
 
-    target: Target
+    target: LoadRequest
     # GHDL's names: of the top's library, and of all.
     library: str
     libraries: tuple[str, ...]

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.engine.elaborated import ModelOfLoad
-from hdl_gateway.emulator.engine.hierarchy import Node, SelectedObject
+from hdl_gateway.emulator.engine.hierarchy import HierarchyNode, SelectedObject
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import SignalPath
 from hdl_gateway.hdl.types import Array, Enumeration, Record, ValueType
@@ -48,7 +48,7 @@ def _modelled_type(found: SelectedObject, model: ModelOfLoad | None) -> ValueTyp
     return None
 
 
-def _declared_path(node: Node) -> SignalPath:
+def _declared_path(node: HierarchyNode) -> SignalPath:
     """With its names as they were analysed, so perhaps escaped."""
     return (*_declared_path(node.parent), *node.declaration.steps) if node.parent else ()
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.compile.adjustments import GenericDefault
-from hdl_gateway.emulator.compile.libraries import Target
-from hdl_gateway.emulator.engine.hierarchy import Node, SelectedObject
+from hdl_gateway.emulator.compile.libraries import LoadRequest
+from hdl_gateway.emulator.engine.hierarchy import HierarchyNode, SelectedObject
 from hdl_gateway.emulator.engine.loaded import LoadedDesign
 from hdl_gateway.emulator.tcl.values import parse_value
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType, is_string
@@ -25,7 +25,7 @@ _PLAIN = Style("symbolic")
 
 def missing_defaults(
     design: LoadedDesign,
-    target: Target,
+    target: LoadRequest,
     made: tuple[GenericDefault, ...],
     sources: list[str],
     warn: Callable[[str], None],
@@ -69,7 +69,9 @@ def _is_from_a_map(found: SelectedObject, declaring: GenericHolders) -> bool:
     return are_all_changed and found.node.declaration.steps == found.node.steps
 
 
-def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, SelectedObject]]:
+def _holders(
+    top: HierarchyNode, name: str, *, is_deep: bool
+) -> Iterator[tuple[HierarchyNode, SelectedObject]]:
     for scope in (top, *(top.descendants() if is_deep else ())):
         if scope.declaration.kind == "instance":
             node = scope.values.get((name,))
@@ -77,7 +79,7 @@ def _holders(top: Node, name: str, *, is_deep: bool) -> Iterator[tuple[Node, Sel
                 yield scope, SelectedObject(node)
 
 
-def _entity(instance: Node) -> str:
+def _entity(instance: HierarchyNode) -> str:
     return instance.declaration.unit.partition("(")[0].lower()
 
 

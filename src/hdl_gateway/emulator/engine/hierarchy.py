@@ -8,7 +8,7 @@ from itertools import islice
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.tcl.interpreter import CatchableError
-from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, ScalarRange
+from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, RuntimeDeclaration, ScalarRange
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path, parse_path, readings
 from hdl_gateway.hdl.types import Record, ValueType, select
 from hdl_gateway.vhdl.lenience import unescape_identifier
@@ -16,14 +16,14 @@ from hdl_gateway.waves.signals import SignalIndex, WaveSignal
 
 _MAX_NEAR_CANDIDATES = 20_000
 
-Declarations = Callable[[int, bool], list[Declaration]]
+Declarations = Callable[[int, bool], list[RuntimeDeclaration]]
 
 
-class Node:
+class HierarchyNode:
     """A scope or an object. A scope's contents are fetched when first needed."""
 
     def __init__(
-        self, declaration: Declaration, parent: "Node | None", fetch: Declarations
+        self, declaration: RuntimeDeclaration, parent: "HierarchyNode | None", fetch: Declarations
     ) -> None:
         self.declaration = declaration
         self.parent = parent
@@ -43,23 +43,23 @@ class Node:
         return self.declaration.kind in SIGNAL_KINDS
 
     @cached_property
-    def children(self) -> dict[SignalPath, "Node"]:
+    def children(self) -> dict[SignalPath, "HierarchyNode"]:
         """Signals and scopes."""
         return self._nodes(values=False)
 
     @cached_property
-    def values(self) -> dict[SignalPath, "Node"]:
+    def values(self) -> dict[SignalPath, "HierarchyNode"]:
         """Generics, constants and variables."""
         return self._nodes(values=True)
 
-    def _nodes(self, *, values: bool) -> dict[SignalPath, "Node"]:
-        nodes: dict[SignalPath, Node] = {}
+    def _nodes(self, *, values: bool) -> dict[SignalPath, "HierarchyNode"]:
+        nodes: dict[SignalPath, HierarchyNode] = {}
         for declaration in self._fetch(self.declaration.id, values) if self.is_scope else ():
-            node = Node(declaration, self, self._fetch)
+            node = HierarchyNode(declaration, self, self._fetch)
             nodes.setdefault(node.steps, node)
         return nodes
 
-    def descendants(self) -> Iterator["Node"]:
+    def descendants(self) -> Iterator["HierarchyNode"]:
         for child in self.children.values():
             yield child
             if child.declaration.kind != "process":
@@ -70,7 +70,7 @@ class Node:
 class SelectedObject:
     """A scope, an object, or a field, element or slice of one."""
 
-    node: Node
+    node: HierarchyNode
     steps: SignalPath = ()
     selected: ValueType | None = None
     offset: int = 0
@@ -104,12 +104,12 @@ class SelectedObject:
 
 class Hierarchy:
     def __init__(self, fetch: Declarations) -> None:
-        self.root = Node(Declaration(ROOT, (), "root"), None, fetch)
+        self.root = HierarchyNode(RuntimeDeclaration(ROOT, (), "root"), None, fetch)
         self.top = next(iter(self.root.children.values()))
         self.scope = self.top
         self._lookup = lru_cache(maxsize=4096)(self._look_up)
 
-    def signals(self) -> Iterator[Node]:
+    def signals(self) -> Iterator[HierarchyNode]:
         return (node for node in self.root.descendants() if node.is_signal)
 
     def find(self, text: str) -> SelectedObject:
@@ -135,7 +135,7 @@ class Hierarchy:
         near = SignalIndex(WaveSignal(node.path, None) for node in known).near(text)
         return CatchableError(f"No objects found matching {excerpt(text)!r}.{near}")
 
-    def _look_up(self, text: str, scope: Node) -> SelectedObject:
+    def _look_up(self, text: str, scope: HierarchyNode) -> SelectedObject:
         misfit = None
         for start, path in self._starts(text, scope):
             try:
@@ -145,13 +145,15 @@ class Hierarchy:
                 misfit = misfit or error
         raise misfit or self.miss(text)
 
-    def _starts(self, text: str, scope: Node) -> Iterator[tuple[Node, SignalPath]]:
+    def _starts(
+        self, text: str, scope: HierarchyNode
+    ) -> Iterator[tuple[HierarchyNode, SignalPath]]:
         """Where a name may begin, in order of preference."""
         is_absolute = text.lstrip().lower().startswith(("/", ".", "sim:"))
         for path in readings(parse_path(text)):
             if is_absolute or (len(path) > 1 and path[:1] in self.root.children):
                 yield self.root, path
-            start: Node | None = self.top if is_absolute else scope
+            start: HierarchyNode | None = self.top if is_absolute else scope
             while start:
                 yield start, path
                 start = start.parent
@@ -161,7 +163,7 @@ def _has_wildcard(text: str) -> bool:
     return "*" in text or "?" in text
 
 
-def _descend(node: Node, path: SignalPath) -> SelectedObject | None:
+def _descend(node: HierarchyNode, path: SignalPath) -> SelectedObject | None:
     while path and node.is_scope:
         child = node.children.get(path[:2]) or node.children.get(path[:1])
         if not (child := child or node.values.get(path[:1])):
@@ -170,7 +172,7 @@ def _descend(node: Node, path: SignalPath) -> SelectedObject | None:
     return SelectedObject(node).select(path)
 
 
-def _expand(scope: Node, path: SignalPath, *, recursive: bool) -> Iterator[SelectedObject]:
+def _expand(scope: HierarchyNode, path: SignalPath, *, recursive: bool) -> Iterator[SelectedObject]:
     name, rest = str(path[0]), path[1:]
     is_last = not any(isinstance(step, str) for step in rest)
     for node in scope.descendants() if recursive and is_last else scope.children.values():

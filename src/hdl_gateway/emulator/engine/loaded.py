@@ -10,7 +10,7 @@ import numpy as np
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.emulator.engine.elaborated import ModelOfLoad
 from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
-from hdl_gateway.emulator.engine.process import Simulation
+from hdl_gateway.emulator.engine.process import GhdlProcess
 from hdl_gateway.ghdl.runtime.model import ScalarRange, Scalars
 from hdl_gateway.hdl.time import format_time
 from hdl_gateway.vcc.refusals import HostRefusal
@@ -34,7 +34,7 @@ class LiveRecording:
 
 
 class LoadedDesign:
-    def __init__(self, simulation: Simulation, recording: LiveRecording | None) -> None:
+    def __init__(self, simulation: GhdlProcess, recording: LiveRecording | None) -> None:
         self.simulation = simulation
         self.recording = recording
         self.hierarchy = Hierarchy(lambda *what: simulation.request("declarations", *what))

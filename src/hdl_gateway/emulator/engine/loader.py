@@ -8,11 +8,11 @@ from hdl_gateway.core.errors import CrashError, DesignError, GatewayError, Unsup
 from hdl_gateway.emulator.compile import binding
 from hdl_gateway.emulator.compile.adjustments import Adjustments, GenericDefault
 from hdl_gateway.emulator.compile.build import Build
-from hdl_gateway.emulator.compile.libraries import Target
+from hdl_gateway.emulator.compile.libraries import LoadRequest
 from hdl_gateway.emulator.engine.elaborated import ModelOfLoad
 from hdl_gateway.emulator.engine.generics import missing_defaults, quantity
 from hdl_gateway.emulator.engine.loaded import LiveRecording, LoadedDesign
-from hdl_gateway.emulator.engine.process import Simulation, SimulatorGoneError
+from hdl_gateway.emulator.engine.process import GhdlProcess, SimulatorGoneError
 from hdl_gateway.emulator.engine.wire import RECORDING_VARIABLE
 from hdl_gateway.emulator.transcript import Transcript
 from hdl_gateway.ghdl import rejections
@@ -41,7 +41,7 @@ class Loader:
         self._recording = recording
         self._should_stop = should_stop
 
-    def load(self, origin: Target | Launch, *, outlives_failures: bool) -> LoadedDesign:
+    def load(self, origin: LoadRequest | Launch, *, outlives_failures: bool) -> LoadedDesign:
         self._transcript.is_vunit_test = isinstance(origin, Launch)
         if isinstance(origin, Launch):
             # Its own assertion level decides its verdict.
@@ -66,7 +66,7 @@ class Loader:
             self._transcript.write(output)
         return design
 
-    def _start_adjusted(self, target: Target, *, outlives_failures: bool) -> Attempt:
+    def _start_adjusted(self, target: LoadRequest, *, outlives_failures: bool) -> Attempt:
         # An empty value makes GHDL crash.
         generics = {name: value for name, value in target.generics.items() if value}
         empty = [
@@ -119,7 +119,7 @@ class Loader:
             else:
                 return None, output
 
-    def _model(self, target: Target, generics: dict[str, str]) -> ModelOfLoad:
+    def _model(self, target: LoadRequest, generics: dict[str, str]) -> ModelOfLoad:
         build, analyser = self._build, self._build.analyser
         return ModelOfLoad(
             target,
@@ -132,7 +132,7 @@ class Loader:
         )
 
     def _missing_defaults(
-        self, design: LoadedDesign, target: Target, made: Adjustments
+        self, design: LoadedDesign, target: LoadRequest, made: Adjustments
     ) -> list[GenericDefault]:
         """Closes the design, unless it is as it should be."""
         warnings: list[str] = []
@@ -173,7 +173,7 @@ class Loader:
             {RECORDING_VARIABLE: str(recording.path) if recording else ""}
         )
         try:
-            simulation = Simulation(launch, on_output, self._should_stop)
+            simulation = GhdlProcess(launch, on_output, self._should_stop)
             design = LoadedDesign(simulation, recording)
         except SimulatorGoneError as error:
             # Trying again in another way would only hide the cause.

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import CrashError, GatewayError
 from hdl_gateway.emulator.engine.wire import (
     CHANNEL_VARIABLE,
     FIRST_DELTA_LIMIT,
     HORIZON,
-    Channel,
+    AgentChannel,
     PauseReason,
     SharedPage,
 )
@@ -34,7 +34,7 @@ POLL_S = 0.02
 STOP_GRACE_S = 5.0
 
 
-class SimulatorGoneError(GatewayError):
+class SimulatorGoneError(CrashError):
     # True if a signal or a stop ended GHDL, and no fault of its own or the design's.
     is_from_outside = False
 
@@ -44,7 +44,7 @@ def killed_by(number: int) -> str:
     return text + (", most likely for lack of memory," if number == signal.SIGKILL else "")
 
 
-class Simulation:
+class GhdlProcess:
     def __init__(
         self,
         launch: Launch,
@@ -67,7 +67,7 @@ class Simulation:
         require_trusted(ghdl_of(launch, "Live simulation"))
         launch = launch.with_plugin(*python_plugin("hdl_gateway.emulator.engine.agent:start"))
         ours, theirs = socket.socketpair()
-        self._channel = Channel(ours)
+        self._channel = AgentChannel(ours)
         with theirs, os.fdopen(os.memfd_create("page"), "r+b") as page:
             page.truncate(ctypes.sizeof(SharedPage))
             self._page = SharedPage.from_buffer(mmap.mmap(page.fileno(), 0))

@@ -55,7 +55,7 @@ class SharedPage(ctypes.Structure):
     )
 
 
-class Channel:
+class AgentChannel:
     """Pickles over a socket pair that only the two processes hold."""
 
     def __init__(self, connection: socket.socket) -> None:

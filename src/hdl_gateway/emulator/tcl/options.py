@@ -21,7 +21,7 @@ def join_units(words: Iterable[str]) -> list[str]:
     return joined
 
 
-class Options:
+class CommandOptions:
     """`flags` and `valued` are names without the dash; the first that a prefix fits is taken.
 
     With `is_open`, as for the compiler's hundreds of options, names must be written in full and

@@ -16,7 +16,7 @@ from hdl_gateway.core.errors import GatewayError, excerpt
 
 
 @dataclass(frozen=True)
-class Reference:
+class KnownOptions:
     inert: str
     declined: str
     refused: str
@@ -43,7 +43,7 @@ class Reference:
 
 
 # Of vcom, vopt, vsim and qrun.
-OPTIONS = Reference(
+OPTIONS = KnownOptions(
     inert="""
     -32 -64 -c -i -gui -batch -visualizer* -quiet -nologo -stats* -time -source -verbose
     -title: -name: -geometry: -display: -colormap: -sync -visual: -nostdout -keepstdout
@@ -82,7 +82,7 @@ OPTIONS = Reference(
 )
 
 # Of modelsim.ini's sections for VHDL, unless the value is Questa's own default.
-SETTINGS = Reference(
+SETTINGS = KnownOptions(
     inert="""
     stats quiet nodebug show* explicit optimize_1164 scalaropts checksynthesis novital* ignorevital*
     nocasestaticerror noothersstaticerror *pragmaprefix cover* codecoverage fec* udp* fsm* toggle*

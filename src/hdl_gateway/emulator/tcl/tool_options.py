@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from hdl_gateway.core.errors import GatewayError, excerpt
 from hdl_gateway.emulator.session import Session
 from hdl_gateway.emulator.tcl.lookup import find_file
-from hdl_gateway.emulator.tcl.options import Options, join_units
+from hdl_gateway.emulator.tcl.options import CommandOptions, join_units
 from hdl_gateway.emulator.tcl.reference import OPTIONS
 from hdl_gateway.emulator.tcl.scripts import MAX_NESTING, read_script
 
@@ -27,10 +27,12 @@ _BY_LOWER_CASE = {name.lower(): name for name in (*_FLAGS, *_VALUED, *_PASSED_OV
 _CLOSERS = {'"': '"', "{": "}"}
 
 
-def tool_options(session: Session, words: list[str], *sections: str) -> Options:
+def tool_options(session: Session, words: list[str], *sections: str) -> CommandOptions:
     """Refuses what cannot be obeyed, in the words and in those sections of modelsim.ini."""
     words = join_units(_spelt_out(session, filter(None, expand_lists(session, words))))
-    options = Options(words, " ".join(_FLAGS), " ".join({*_VALUED, *_PASSED_OVER}), is_open=True)
+    options = CommandOptions(
+        words, " ".join(_FLAGS), " ".join({*_VALUED, *_PASSED_OVER}), is_open=True
+    )
     passed_over = [f"-{name}" for name in _PASSED_OVER - {*_VALUED} if name in options]
     declined = ["87", "2019", *(() if "vcom" in sections else ("nopsl",))]
     passed_over += [f"-{name}" for name in declined if name in options]
@@ -43,7 +45,7 @@ def tool_options(session: Session, words: list[str], *sections: str) -> Options:
     return options
 
 
-def read_settings(session: Session, options: Options, *sections: str) -> None:
+def read_settings(session: Session, options: CommandOptions, *sections: str) -> None:
     name = options.get("modelsimini", options.get("ini"))
     session.controls.read_ini(find_file(session, name) if name else None, sections)
 

@@ -22,7 +22,7 @@ _DESCRIPTIONS = {
 Procedure = ctypes.CFUNCTYPE(None)
 
 
-class Writer:
+class WaveformWriter:
     """GHDL holds pointers into it, so keep it alive."""
 
     def __init__(self, path: str, option: str = "--wave") -> None:

@@ -30,7 +30,7 @@ UNKNOWN_BOUNDS = "GHDL does not tell the bounds of a type from a generic or nest
 
 
 @dataclass(frozen=True)
-class Declaration:
+class RuntimeDeclaration:
     """A scope, which has no type, or an object in one."""
 
     id: int

@@ -10,10 +10,16 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.ghdl.runtime import layout, rti, scopes
 from hdl_gateway.ghdl.runtime.frames import UnknownBoundsError
 from hdl_gateway.ghdl.runtime.memory import byte, pointer
-from hdl_gateway.ghdl.runtime.model import ROOT, UNKNOWN_BOUNDS, Declaration, ScalarRange, Scalars
-from hdl_gateway.ghdl.runtime.scopes import Scope
+from hdl_gateway.ghdl.runtime.model import (
+    ROOT,
+    UNKNOWN_BOUNDS,
+    RuntimeDeclaration,
+    ScalarRange,
+    Scalars,
+)
+from hdl_gateway.ghdl.runtime.scopes import RuntimeScope
 from hdl_gateway.ghdl.runtime.shapes import NoValueError, Shape, Shaper, type_name
-from hdl_gateway.ghdl.runtime.signals import Signal
+from hdl_gateway.ghdl.runtime.signals import ScalarSignal
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.types import Enumeration, Integer
@@ -39,11 +45,11 @@ class _Object:
 
 class RunningDesign:
     def __init__(self) -> None:
-        self._scopes: dict[int, Scope] = {}
+        self._scopes: dict[int, RuntimeScope] = {}
         self._objects: dict[int, _Object] = {}
         self._cells = lru_cache(maxsize=256)(self._find_cells)
 
-    def declarations(self, scope_id: int, values: bool) -> list[Declaration]:
+    def declarations(self, scope_id: int, values: bool) -> list[RuntimeDeclaration]:
         """A scope's signals and scopes; or else its generics, constants and variables."""
         if scope_id == ROOT:
             return [] if values else list(self._roots())
@@ -59,8 +65,8 @@ class RunningDesign:
     def read(self, part: ScalarRange) -> Scalars:
         return [cell.value for cell in self._cells(part)]
 
-    def signals(self, part: ScalarRange) -> list[Signal]:
-        return [Signal.from_address(pointer(address)) for address, _ in self._scalars(part)]
+    def signals(self, part: ScalarRange) -> list[ScalarSignal]:
+        return [ScalarSignal.from_address(pointer(address)) for address, _ in self._scalars(part)]
 
     def which_are_std_ulogic(self, part: ScalarRange) -> list[bool]:
         """Asked of what is about to be forced, so it refuses what could leave its range."""
@@ -87,13 +93,13 @@ class RunningDesign:
             offset, shape = found.shape.locate(scalar)
             yield found.address + offset, shape
 
-    def _roots(self) -> Iterator[Declaration]:
+    def _roots(self) -> Iterator[RuntimeDeclaration]:
         top = scopes.top()
         yield self._scope((rti.name(top.regions[0]),), "instance", top)
         for package in scopes.packages():
             yield self._scope((rti.name(package.regions[0]),), "package", package)
 
-    def _declare(self, node: int, scope: Scope) -> Iterator[Declaration]:
+    def _declare(self, node: int, scope: RuntimeScope) -> Iterator[RuntimeDeclaration]:
         kind = byte(node)
         if kind in rti.OBJECTS:
             with suppress(NoValueError):
@@ -112,13 +118,13 @@ class RunningDesign:
             except UnknownBoundsError:
                 yield self._add(_Object(rti.name(node)), "block", "generate loop")
 
-    def _scope(self, steps: SignalPath, kind: str, scope: Scope) -> Declaration:
+    def _scope(self, steps: SignalPath, kind: str, scope: RuntimeScope) -> RuntimeDeclaration:
         scope_id = len(self._scopes) + 1
         self._scopes[scope_id] = scope
         unit = "{}({})".format(*map(rti.name, scope.regions)) if kind == "instance" else ""
-        return Declaration(scope_id, steps, kind, unit=unit)
+        return RuntimeDeclaration(scope_id, steps, kind, unit=unit)
 
-    def _object(self, node: int, scope: Scope) -> Declaration:
+    def _object(self, node: int, scope: RuntimeScope) -> RuntimeDeclaration:
         kind, name, subtype = byte(node), rti.name(node), pointer(node + layout.OBJECT_TYPE)
         is_signal = kind not in _VALUE_KINDS
         if not (address := scope.address_of(node)):
@@ -132,15 +138,15 @@ class RunningDesign:
         found = _Object(name, shape, address, is_signal, shaper.knows_ranges)
         return self._add(found, label, type_name(subtype))
 
-    def _add(self, found: _Object, label: str, type_name: str) -> Declaration:
+    def _add(self, found: _Object, label: str, type_name: str) -> RuntimeDeclaration:
         object_id = len(self._objects)
         self._objects[object_id] = found
         # Whatever is asked of a type that stands in, the answer gives its name.
         kind = found.shape.type if found.shape else Integer(f"{type_name} ({UNKNOWN_BOUNDS})")
-        return Declaration(object_id, (found.name,), label, kind)
+        return RuntimeDeclaration(object_id, (found.name,), label, kind)
 
 
-def _index(iteration: Scope) -> Index:
+def _index(iteration: RuntimeScope) -> Index:
     iterator = scopes.iterator_of(iteration.regions[0])
     base = rti.chain(pointer(iterator + layout.OBJECT_TYPE))[-1]
     shape, address = Shaper({}, is_signal=False).of_object(base, iteration.address_of(iterator))

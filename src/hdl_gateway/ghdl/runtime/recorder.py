@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from hdl_gateway.ghdl.runtime import vpi
-from hdl_gateway.ghdl.runtime.late_recording import Procedure, Writer
+from hdl_gateway.ghdl.runtime.late_recording import Procedure, WaveformWriter
 from hdl_gateway.ghdl.runtime.model import BEGUN, ORDER_VARIABLE
 
 _END_OF_TIME = 2**63 - 1
@@ -35,7 +35,7 @@ def start() -> None:
 
 class _Recorder:
     def __init__(self, option: str, path: Path) -> None:
-        self._writer = writer = Writer(str(path), option)
+        self._writer = writer = WaveformWriter(str(path), option)
         writer.before_closing = self._write_last_cycle
         if option == "--vcd":
             writer.after_closing = partial(_close_last_step, path)

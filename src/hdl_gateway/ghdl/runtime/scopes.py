@@ -16,7 +16,7 @@ _HOLDING_SIGNALS = (rti.BLOCK, *rti.BRANCHING, rti.FOR_GENERATE, rti.INSTANCE)
 _hidden_slots: set[int] = set()
 
 
-class Scope(NamedTuple):
+class RuntimeScope(NamedTuple):
     # An instance has two regions: its entity and its architecture.
     regions: tuple[int, ...]
     base: int
@@ -27,7 +27,7 @@ class Scope(NamedTuple):
         return pointer(node + layout.LOCATION) + (self.base if byte(node + layout.DEPTH) else 0)
 
 
-def top() -> Scope:
+def top() -> RuntimeScope:
     return _instance(vpi.top_context()[0], {})
 
 
@@ -42,13 +42,15 @@ def root_node() -> int:
     raise LookupError("GHDL's list of packages")
 
 
-def packages() -> list[Scope]:
+def packages() -> list[RuntimeScope]:
     regions = (
         pointer(each + layout.PARENT) if byte(each) == rti.PACKAGE_BODY else each
         for each in rti.children(root_node())
         if each
     )
-    return [Scope((each,), 0, {}) for each in dict.fromkeys(regions) if byte(each) == rti.PACKAGE]
+    return [
+        RuntimeScope((each,), 0, {}) for each in dict.fromkeys(regions) if byte(each) == rti.PACKAGE
+    ]
 
 
 @cache
@@ -58,12 +60,12 @@ def statements(regions: tuple[int, ...]) -> list[int]:
     return [node for node in nodes if byte(node) in _HOLDING_SIGNALS]
 
 
-def is_hidden(statement: int, scope: Scope) -> bool:
+def is_hidden(statement: int, scope: RuntimeScope) -> bool:
     """Whether it takes a branch that cannot be told, so that `made_by` gives none."""
     return byte(statement) in rti.BRANCHING and _slot(statement, scope) in _hidden_slots
 
 
-def made_by(statement: int, scope: Scope) -> list[Scope]:
+def made_by(statement: int, scope: RuntimeScope) -> list[RuntimeScope]:
     """Raises UnknownBoundsError for a loop whose range is not known."""
     if byte(statement) in rti.BRANCHING and _branch_number(_slot(statement, scope)):
         renumber_branches()
@@ -74,7 +76,7 @@ def iterator_of(body: int) -> int:
     return pointer(pointer(body + layout.CHILDREN))
 
 
-def _made_by(statement: int, scope: Scope) -> Iterator[Scope]:
+def _made_by(statement: int, scope: RuntimeScope) -> Iterator[RuntimeScope]:
     kind, slot = byte(statement), _slot(statement, scope)
     if kind in (rti.PROCESS, rti.BLOCK):
         yield _scope((statement,), slot, scope.frames)
@@ -90,7 +92,7 @@ def _made_by(statement: int, scope: Scope) -> Iterator[Scope]:
             yield _scope((body,), pointer(slot) + count * size, scope.frames)
 
 
-def _slot(statement: int, scope: Scope) -> int:
+def _slot(statement: int, scope: RuntimeScope) -> int:
     field = layout.LINK if byte(statement) == rti.INSTANCE else layout.LOCATION
     return scope.base + pointer(statement + field)
 
@@ -99,13 +101,13 @@ def _branch_number(slot: int) -> int:
     return uint32(slot + layout.BRANCH_NUMBER) if pointer(slot) else 0
 
 
-def _instance(base: int, outer: Frames) -> Scope:
+def _instance(base: int, outer: Frames) -> RuntimeScope:
     architecture = pointer(base)
     return _scope((pointer(architecture + layout.PARENT), architecture), base, outer)
 
 
-def _scope(regions: tuple[int, ...], base: int, outer: Frames) -> Scope:
-    return Scope(regions, base, enter(regions, base, outer))
+def _scope(regions: tuple[int, ...], base: int, outer: Frames) -> RuntimeScope:
+    return RuntimeScope(regions, base, enter(regions, base, outer))
 
 
 @cache
@@ -120,16 +122,16 @@ def renumber_branches() -> None:
         return
     pending, is_whole = [top()], True
     numbers: dict[int, set[int]] = defaultdict(set)
-    waiting: dict[int, list[Scope]] = defaultdict(list)
+    waiting: dict[int, list[RuntimeScope]] = defaultdict(list)
 
-    def descend(statement: int, scope: Scope) -> None:
+    def descend(statement: int, scope: RuntimeScope) -> None:
         nonlocal is_whole
         try:
             pending.extend(_made_by(statement, scope))
         except UnknownBoundsError:
             is_whole = False
 
-    def settle(statement: int, scope: Scope, place: int) -> None:
+    def settle(statement: int, scope: RuntimeScope, place: int) -> None:
         c_uint32.from_address(_slot(statement, scope) + layout.BRANCH_NUMBER).value = place
         descend(statement, scope)
 
@@ -168,7 +170,7 @@ def _has_instance(region: int, base: int) -> bool:
     """Whether an instance proves this frame to be the region's: its link names its statement."""
     for statement in statements((region,)):
         kind = byte(statement)
-        slot = _slot(statement, Scope((), base, {}))
+        slot = _slot(statement, RuntimeScope((), base, {}))
         if kind == rti.INSTANCE:
             is_found = peek(slot + layout.LINKED_STATEMENT) == statement
         elif kind == rti.BLOCK:

@@ -20,7 +20,7 @@ _Resolver = ctypes.CFUNCTYPE(
 )
 
 
-class Signal(SignalRecord):
+class ScalarSignal(SignalRecord):
     @property
     def address(self) -> int:
         return ctypes.addressof(self)
@@ -38,8 +38,10 @@ class Signal(SignalRecord):
         return self.port_mode in (_BUFFER, _OUT, _INOUT)
 
     @property
-    def source_ports(self) -> list["Signal"]:
-        return [Signal.from_address(each) for each in memory.pointers(self.ports, self.port_count)]
+    def source_ports(self) -> list["ScalarSignal"]:
+        return [
+            ScalarSignal.from_address(each) for each in memory.pointers(self.ports, self.port_count)
+        ]
 
     @property
     def has_sources(self) -> bool:
@@ -48,7 +50,9 @@ class Signal(SignalRecord):
     @property
     def is_driven(self) -> bool:
         """By a process or a port, here or through the signal outside."""
-        return self.has_sources or bool(self.actual and Signal.from_address(self.actual).is_driven)
+        return self.has_sources or bool(
+            self.actual and ScalarSignal.from_address(self.actual).is_driven
+        )
 
     def _transaction(self, driver: int) -> Transaction:
         return Transaction.from_address(memory.pointer(self.drivers + driver * DRIVER_BYTES))
@@ -88,4 +92,4 @@ class Signal(SignalRecord):
         for source in self.source_ports:
             source.keep_transactions()
         if self.actual and not self.drives_outwards:
-            Signal.from_address(self.actual).keep_transactions()
+            ScalarSignal.from_address(self.actual).keep_transactions()

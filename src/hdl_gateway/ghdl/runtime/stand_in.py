@@ -15,7 +15,7 @@ from functools import cache
 from hdl_gateway.ghdl.runtime import layout, rti, scopes, substitutes
 from hdl_gateway.ghdl.runtime.frames import Frames, UnknownBoundsError, bounds_of
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, uint32
-from hdl_gateway.ghdl.runtime.scopes import Scope
+from hdl_gateway.ghdl.runtime.scopes import RuntimeScope
 from hdl_gateway.ghdl.runtime.shapes import Shaper
 from hdl_gateway.ghdl.runtime.substitutes import allocate, new, store, words
 
@@ -39,7 +39,7 @@ def in_place() -> Iterator[None]:
         ctypes.memmove(root, original, len(original))
 
 
-def _package(scope: Scope) -> int:
+def _package(scope: RuntimeScope) -> int:
     (region,) = scope.regions
     # The writers find std_ulogic by going through the real ones.
     if not _signals(scope.regions):
@@ -47,7 +47,7 @@ def _package(scope: Scope) -> int:
     return _copy(region, layout.UNIT_BYTES, _listing(_contents(scope, 0)))
 
 
-def _architecture(scope: Scope, base: int) -> int:
+def _architecture(scope: RuntimeScope, base: int) -> int:
     entity, architecture = scope.regions
     bare_entity = _copy(entity, layout.UNIT_BYTES, _listing([]))
     return _copy(
@@ -57,7 +57,7 @@ def _architecture(scope: Scope, base: int) -> int:
     )
 
 
-def _contents(scope: Scope, base: int) -> list[int]:
+def _contents(scope: RuntimeScope, base: int) -> list[int]:
     """`base` is what the writer will take for this scope's frame."""
     nodes = []
     for signal in _signals(scope.regions):
@@ -78,7 +78,7 @@ def _contents(scope: Scope, base: int) -> list[int]:
     return nodes
 
 
-def _statement(statement: int, inner: Scope, base: int) -> int:
+def _statement(statement: int, inner: RuntimeScope, base: int) -> int:
     kind, region = byte(statement), inner.regions[0]
     if kind == rti.BLOCK:
         return _copy(
@@ -102,7 +102,7 @@ def _statement(statement: int, inner: Scope, base: int) -> int:
     return _copy(statement, layout.STATEMENT_BYTES, changes)
 
 
-def _iterator(iteration: Scope) -> int:
+def _iterator(iteration: RuntimeScope) -> int:
     """Each iteration becomes a loop of its own, whose range has the length 1."""
     iterator = scopes.iterator_of(iteration.regions[0])
     subtype = pointer(iterator + layout.OBJECT_TYPE)
@@ -124,7 +124,7 @@ def _signals(regions: tuple[int, ...]) -> list[int]:
     ]
 
 
-def _signal(signal: int, scope: Scope) -> int:
+def _signal(signal: int, scope: RuntimeScope) -> int:
     address = scope.address_of(signal)
     head, kind, tail = _split(signal)
     if not _is_writable(kind):
@@ -149,7 +149,7 @@ def _split(signal: int) -> tuple[bytes, int, bytes]:
     )
 
 
-def _checked_type(kind: int, address: int, scope: Scope) -> int:
+def _checked_type(kind: int, address: int, scope: RuntimeScope) -> int:
     shape, address = Shaper(scope.frames, is_signal=True).of_object(kind, address)
     if substitutes.has_long_enumeration(kind):
         substitutes.write_as_integers(shape, address)

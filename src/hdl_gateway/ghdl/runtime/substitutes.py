@@ -8,7 +8,7 @@ from hdl_gateway.ghdl.runtime import layout, rti
 from hdl_gateway.ghdl.runtime.memory import WORD, byte, pointer, pointers, uint32
 from hdl_gateway.ghdl.runtime.model import NOT_RECORDED, POSITION_UNIT
 from hdl_gateway.ghdl.runtime.shapes import Shape, type_name
-from hdl_gateway.ghdl.runtime.signals import INTEGER_MODE, Signal
+from hdl_gateway.ghdl.runtime.signals import INTEGER_MODE, ScalarSignal
 
 allocate = ctypes.CDLL(None).malloc
 allocate.restype = ctypes.c_uint64
@@ -61,7 +61,7 @@ def write_as_integers(shape: Shape, address: int) -> None:
     for scalar in range(shape.type.scalar_count):
         offset, part = shape.locate(scalar)
         if part.cell is ctypes.c_uint32:
-            Signal.from_address(pointer(address + offset)).mode = INTEGER_MODE
+            ScalarSignal.from_address(pointer(address + offset)).mode = INTEGER_MODE
 
 
 def _text(text: str) -> int:

@@ -4,10 +4,16 @@ import os
 from collections.abc import Iterator
 
 from hdl_gateway.ghdl.runtime import vpi
-from hdl_gateway.ghdl.runtime.late_recording import Writer
-from hdl_gateway.ghdl.runtime.model import ROOT, SIGNAL_KINDS, Declaration, ScalarRange, VpiTime
+from hdl_gateway.ghdl.runtime.late_recording import WaveformWriter
+from hdl_gateway.ghdl.runtime.model import (
+    ROOT,
+    SIGNAL_KINDS,
+    RuntimeDeclaration,
+    ScalarRange,
+    VpiTime,
+)
 from hdl_gateway.ghdl.runtime.objects import RunningDesign
-from hdl_gateway.ghdl.runtime.signals import EFFECTIVE_FORCED, Signal
+from hdl_gateway.ghdl.runtime.signals import EFFECTIVE_FORCED, ScalarSignal
 from hdl_gateway.hdl.paths import SignalPath, format_path
 from hdl_gateway.hdl.time import NS
 from hdl_gateway.hdl.types import Array
@@ -23,7 +29,7 @@ def start() -> None:
 class _Trial:
     def __init__(self) -> None:
         self._design = RunningDesign()
-        self._writer = Writer("ours.ghw")
+        self._writer = WaveformWriter("ours.ghw")
         self._time = VpiTime()
         self._clock = vpi.TimePublisher(self._time)
         self._objects = dict(self._walk(ROOT, ()))
@@ -31,7 +37,7 @@ class _Trial:
         for timer, time in zip(self._timers, (8, 10, 20), strict=True):
             timer.once(vpi.AFTER_DELAY, time * NS)
 
-    def _walk(self, scope: int, outer: SignalPath) -> Iterator[tuple[str, Declaration]]:
+    def _walk(self, scope: int, outer: SignalPath) -> Iterator[tuple[str, RuntimeDeclaration]]:
         for values in (False, True):
             for each in self._design.declarations(scope, values):
                 path = (*outer, *each.steps)
@@ -63,11 +69,11 @@ class _Trial:
             signal.lift_force()
             vpi.put(signal.address, vpi.RELEASE)
 
-    def _signals(self, name: str) -> list[Signal]:
+    def _signals(self, name: str) -> list[ScalarSignal]:
         return self._design.signals(_whole(self._objects[name]))
 
 
-def _whole(declaration: Declaration) -> ScalarRange:
+def _whole(declaration: RuntimeDeclaration) -> ScalarRange:
     assert declaration.type
     return ScalarRange(declaration.id, 0, declaration.type.scalar_count)
 

@@ -2,11 +2,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
 from hdl_gateway.server.toolsets.vunit import TestName
 
 if TYPE_CHECKING:
+    from hdl_gateway.debug.live_session import DebugSession
     from hdl_gateway.debug.replies import Explanation
 
 toolset = Toolset(
@@ -38,7 +38,7 @@ async def vunit_debug_test(
     stop_at: Annotated[
         str | None, Field(description='Such as "800 ns"; default: just before the failure')
     ] = None,
-) -> Reply:
+) -> "DebugSession":
     """Open a test, with its generics and seed, as a paused live target for the vcc_ tools and
     live:TARGET. Four are kept, each until it is idle for 30 min."""
     from hdl_gateway.debug.live_session import debug_test

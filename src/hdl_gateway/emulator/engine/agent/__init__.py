@@ -30,22 +30,24 @@ import socket
 from hdl_gateway.emulator.engine.wire import (
     CHANNEL_VARIABLE,
     RECORDING_VARIABLE,
-    Channel,
+    AgentChannel,
     SharedPage,
 )
+
+__all__: list[str] = []
 
 
 def start() -> None:
     """Called once the design is elaborated, before any process has run."""
-    from hdl_gateway.emulator.engine.agent.control import Control
-    from hdl_gateway.ghdl.runtime.late_recording import Writer
+    from hdl_gateway.emulator.engine.agent.control import RunControl
+    from hdl_gateway.ghdl.runtime.late_recording import WaveformWriter
     from hdl_gateway.ghdl.runtime.objects import RunningDesign
 
     connection, page = map(int, os.environ[CHANNEL_VARIABLE].split(","))
     design = RunningDesign()
-    writer = Writer(path) if (path := os.environ[RECORDING_VARIABLE]) else None
-    channel = Channel(socket.socket(fileno=connection))
-    control = Control(channel, SharedPage.from_buffer(mmap.mmap(page, 0)), design, writer)
+    writer = WaveformWriter(path) if (path := os.environ[RECORDING_VARIABLE]) else None
+    channel = AgentChannel(socket.socket(fileno=connection))
+    control = RunControl(channel, SharedPage.from_buffer(mmap.mmap(page, 0)), design, writer)
     # Signals stay readable here. A cbEndOfSimulation of our own would come after Python has gone.
     atexit.register(control.pause, "ended")
     control.pause("done")

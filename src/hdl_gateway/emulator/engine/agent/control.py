@@ -1,9 +1,4 @@
-"""Runs and pauses GHDL, and answers the emulator while it is paused.
-
-A pause is a VPI callback that does not return. It is `cbReadWriteSynch`, after a time step's last
-delta cycle. `cbReadOnlySynch` cannot be used: after it GHDL applies the next pending transaction
-at once, so an edge due at 5 ns would fire at 3 ns.
-"""
+"""Runs and pauses GHDL, and answers the emulator while it is paused."""
 
 import ctypes
 import os
@@ -16,14 +11,14 @@ from hdl_gateway.emulator.engine.agent.watches import Watch
 from hdl_gateway.emulator.engine.wire import (
     FIRST_DELTA_LIMIT,
     HORIZON,
-    Channel,
+    AgentChannel,
     ForceRequest,
     PauseReason,
     SharedPage,
     WatchRequest,
 )
 from hdl_gateway.ghdl.runtime import memory, vpi
-from hdl_gateway.ghdl.runtime.late_recording import Writer
+from hdl_gateway.ghdl.runtime.late_recording import WaveformWriter
 from hdl_gateway.ghdl.runtime.model import ScalarRange
 from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.ghdl.runtime.streams import failed_streams, file_of
@@ -36,9 +31,13 @@ def _delta_limit() -> ctypes.c_int32:
     return ctypes.c_int32.from_address(place)
 
 
-class Control:
+class RunControl:
     def __init__(
-        self, channel: Channel, page: SharedPage, design: RunningDesign, writer: Writer | None
+        self,
+        channel: AgentChannel,
+        page: SharedPage,
+        design: RunningDesign,
+        writer: WaveformWriter | None,
     ) -> None:
         self._channel = channel
         self._page = page

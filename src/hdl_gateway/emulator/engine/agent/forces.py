@@ -14,14 +14,14 @@ from hdl_gateway.ghdl.runtime.objects import RunningDesign
 from hdl_gateway.ghdl.runtime.signals import (
     NO_NET,
     ONE_DRIVER_NET,
-    Signal,
+    ScalarSignal,
 )
 
 
 @dataclass(eq=False)
 class _Force:
     # By position in the forced part. A release takes its scalars out.
-    targets: dict[int, tuple[Signal, ForceKind]]
+    targets: dict[int, tuple[ScalarSignal, ForceKind]]
     period: int | None = None
     cancel_at: int | None = None
 
@@ -34,7 +34,7 @@ class _Force:
 
 
 class _Hold(NamedTuple):
-    signal: Signal
+    signal: ScalarSignal
     kind: ForceKind
     value: int | float
     owner: _Force
@@ -51,8 +51,8 @@ class Forces:
         # Drives that compete with the design's own drivers, and the value that each last gave.
         self._contested: dict[int, int] = {}
         # Scalars whose hold has changed, to be told to GHDL in the coming delta cycle.
-        self._changed: dict[int, Signal] = {}
-        self._detached: list[Signal] = []
+        self._changed: dict[int, ScalarSignal] = {}
+        self._detached: list[ScalarSignal] = []
 
     @property
     def needs_every_delta(self) -> bool:
@@ -82,7 +82,7 @@ class Forces:
             heapq.heappush(self._agenda, (request.cancel_at, next(self._order), force, None))
 
     @staticmethod
-    def _kind(signal: Signal, is_logic: bool, asked: ForceKind) -> ForceKind:
+    def _kind(signal: ScalarSignal, is_logic: bool, asked: ForceKind) -> ForceKind:
         if asked != "drive":
             return asked
         # With no other driver, a drive is a freeze.
@@ -105,13 +105,13 @@ class Forces:
         for signal in signals:
             self._let_go(signal)
 
-    def _forget(self, forces: list[_Force], signals: list[Signal]) -> None:
+    def _forget(self, forces: list[_Force], signals: list[ScalarSignal]) -> None:
         addresses = {signal.address for signal in signals}
         for force in forces:
             force.forget(addresses)
         self._repeating = [force for force in self._repeating if force.targets]
 
-    def _let_go(self, signal: Signal) -> None:
+    def _let_go(self, signal: ScalarSignal) -> None:
         if self._holds.pop(signal.address, None):
             self._changed[signal.address] = signal
 
@@ -131,7 +131,7 @@ class Forces:
             self._apply(signal, now)
         self._changed.clear()
 
-    def _apply(self, signal: Signal, now: int) -> None:
+    def _apply(self, signal: ScalarSignal, now: int) -> None:
         signal.keep_transactions()
         # GHDL would take the wake-up for the driver's next transaction, and apply that early.
         if signal.net == ONE_DRIVER_NET and signal.has_transaction_after(now):
@@ -160,7 +160,7 @@ class Forces:
         signal = hold.signal
         if signal.has_sources:
             return resolve(signal.unforced_driving() & 0xFF, int(hold.value))
-        actual = Signal.from_address(signal.actual)
+        actual = ScalarSignal.from_address(signal.actual)
         if signal.drives_outwards:
             return int(hold.value)
         return resolve(actual.cell.value, int(hold.value))

@@ -1,3 +1,5 @@
+"""What two drivers of a std_logic give together."""
+
 from hdl_gateway.hdl.logic import LOGIC_VALUES
 
 # From the weakest to the strongest; a conflict gives the first value of its level.
