@@ -55,6 +55,17 @@ FAULTS = {
         entity("").replace("y : out std_logic)", "y : out std_logic -- here\n)"),
     ),
     "undriven signal": ("missing_driver", entity("y <= s;", "signal s : std_logic; -- here")),
+    "undriven signal with a namesake": (
+        "missing_driver",
+        entity("s <= a; y <= s;", "signal s : std_logic;", name="other")
+        + entity("y <= s;", "signal s : std_logic; -- here"),
+    ),
+    "driver in a branch that is not generated": (
+        "missing_driver",
+        entity(
+            "g : if false generate s <= a; end generate; y <= s;", "signal s : std_logic; -- here"
+        ),
+    ),
     "undriven operand": (
         "missing_driver",
         entity("y <= s and a;", "signal s : std_logic; -- here"),
@@ -104,6 +115,13 @@ CLEAN = {
         "v <= (others => '-'); w <= (others => 'X'); s <= 'X'; y <= (or v) or (or w) or s;",
         f"{VECTOR} signal w : unsigned(99 downto 0); signal s : std_logic;",
     ),
+    "don't-care value from a procedure": entity(
+        "clear(s); y <= s;",
+        "signal s : std_logic; procedure clear (signal t : out std_logic) is begin t <= 'X'; end;",
+    ),
+    "sensitivity to each element": entity(
+        "process (n(0), n(2)) begin y <= n(0) or n(2); end process;"
+    ),
     "register with feedback": entity("y <= not y when rising_edge(clk);"),
     "sensitivity to one element": entity("process (n(0)) begin y <= n(0); end process;"),
     "simulation code that is switched off": entity(
@@ -135,8 +153,10 @@ async def test_a_clean_design_has_no_diagnostics(bench, name):
         ("missing_driver", entity("y <= s and a;", "signal s : std_logic := '1';")),
         ("missing_driver", entity("", ports="y : out std_logic := '0'")),
         ("sensitivity_list", entity("process (a) begin y <= a and b; end process;")),
+        ("sensitivity_list", entity("process (n(0)) begin y <= n(0) and\nn(1); end process;")),
+        ("missing_driver", entity("", ports="a : in bit;\t\ty : out std_logic := '0'")),
     ],
-    ids=["unread bits", "constant signal", "constant port", "sensitivity"],
+    ids=["unread bits", "constant signal", "constant port", "sensitivity", "element", "tabs"],
 )
 async def test_what_still_makes_hardware_is_a_warning(bench, kind, text):
     reply = await bench.ok("check", text)

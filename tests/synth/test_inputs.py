@@ -14,7 +14,8 @@ from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.server.client import over_stdio
 from hdl_gateway.synth.netlist.gates import parse_dump
 from hdl_gateway.synth.netlist.numeric_fixes import with_numeric_fixes
-from hdl_gateway.vhdl.text import code_of, reports_as_assertions
+from hdl_gateway.vhdl.assertions import reports_as_assertions
+from hdl_gateway.vhdl.source import bare_code
 from tests.synth.designs import COUNTER, EXAMPLE, WIRE, entity, line_of
 
 pytestmark = pytest.mark.anyio
@@ -161,7 +162,7 @@ WORDS += ["ieee", ".", "numeric_std", "all"]
 
 @given(st.lists(st.sampled_from(WORDS), max_size=30).map("".join))
 def test_rewriting_keeps_every_line_where_it_is(text):
-    assert list(map(len, code_of(text).split("\n"))) == list(map(len, text.split("\n")))
+    assert list(map(len, bare_code(text).split("\n"))) == list(map(len, text.split("\n")))
     assert with_numeric_fixes(reports_as_assertions(text), "08").count("\n") == text.count("\n")
 
 

@@ -48,6 +48,30 @@ VERDICTS = {
             "if b = '1' then report \"bad\" severity failure; end if; end process;"
         ),
     ),
+    "report with a constant severity, after PSL": (
+        "failed",
+        psl(
+            "assume always a; assert always a -> next a; process (all) begin "
+            "if b = '1' then report \"bad\" severity level; end if; end process;",
+            "constant level : severity_level := error;",
+        ),
+    ),
+    "report with a mild constant severity": (
+        "proved",
+        entity(
+            "assert a = a; process (all) begin "
+            "if b = '1' then report \"odd\" severity level; end if; end process;",
+            "constant level : severity_level := warning;",
+        ),
+    ),
+    "types beside code that only a simulator takes": (
+        "proved",
+        entity(
+            "assert k <= 9;\n-- synthesis translate off\nu : entity models.monitor;\n"
+            "-- synthesis translate on",
+            ports="k : in natural range 0 to 9",
+        ),
+    ),
     "in a checker without outputs": (
         "failed",
         entity("assert a = '1';", name="checker", ports="a : in std_logic")

@@ -3,16 +3,24 @@
 import argparse
 import asyncio
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.replies import as_data
 from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.hdl.time import format_time
 from hdl_gateway.server.app import Gateway
 from hdl_gateway.server.toolsets.synth import Family
+from hdl_gateway.synth.replies import (
+    CheckSummary,
+    NotHardwareError,
+    ProofResult,
+    ResourceCounts,
+    ResourceEstimate,
+    SynthCheck,
+)
 
 # Each option's name, and the reply's field that it limits.
 _LIMITS = {
@@ -22,6 +30,9 @@ _LIMITS = {
     "dsps": "dsps",
     "logic-depth": "logic_depth",
 }
+_ROW = "{:>8} {:>11} {:>5} {:>5}  {}"
+
+_Outcome = SynthCheck | ResourceEstimate | ProofResult | NotHardwareError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,18 +60,26 @@ def run(arguments: argparse.Namespace) -> int:
     limits = {field: limit for field, limit in limits.items() if limit is not None}
     if limits and arguments.check_only:
         raise GatewayError("--check-only counts nothing, so it cannot go with a --max- option.")
-    replies = asyncio.run(_call_tools(arguments))
-    faults = list(_faults(replies, limits, arguments.bounded))
+    gateway = Gateway(Workspace(Path.cwd()), ["synth"])
+    workspace = gateway.services.workspace
+    outcomes = asyncio.run(_call_tools(gateway, arguments))
+    faults = [each for one in outcomes.values() for each in _faults(one, limits, arguments.bounded)]
     if arguments.json:
+        replies = {
+            step: gateway.failure(each)
+            if isinstance(each, NotHardwareError)
+            else {"ok": True, **as_data(each, workspace.relative)}
+            for step, each in outcomes.items()
+        }
         print(json.dumps({"passed": not faults, "faults": faults, **replies}, indent=2))
     else:
-        for reply in replies.values():
-            print(*_describe(reply), sep="\n")
+        for outcome in outcomes.values():
+            print(*_describe(outcome, workspace), sep="\n")
         print(f"FAILED: {'; '.join(faults)}" if faults else "PASSED")
     return 1 if faults else 0
 
 
-async def _call_tools(arguments: argparse.Namespace) -> dict[str, Reply]:
+async def _call_tools(gateway: Gateway, arguments: argparse.Namespace) -> dict[str, _Outcome]:
     if any("=" not in pair for pair in arguments.generic):
         raise GatewayError("Write each generic as -g NAME=VALUE.")
     design: dict[str, Any] = {
@@ -68,7 +87,6 @@ async def _call_tools(arguments: argparse.Namespace) -> dict[str, Reply]:
         "files": arguments.files,
         "generics": dict(pair.split("=", 1) for pair in arguments.generic),
         "standard": arguments.standard,
-        "wait_s": sys.maxsize,
     }
     # The estimate includes the check.
     steps: dict[str, dict[str, Any]] = (
@@ -76,49 +94,65 @@ async def _call_tools(arguments: argparse.Namespace) -> dict[str, Reply]:
     )
     if arguments.prove or arguments.bounded:
         steps["prove"] = {"depth": arguments.depth}
-    replies = {}
-    async with Gateway(Workspace(Path.cwd()), ["synth"]) as gateway:
+    outcomes: dict[str, _Outcome] = {}
+    async with gateway:
         for step, own in steps.items():
-            replies[step] = reply = await gateway.call(f"synth_{step}", design | own)
-            if reply.get("errors"):
+            try:
+                outcomes[step] = await gateway.complete(f"synth_{step}", design | own)
+            except NotHardwareError as error:
+                if not error.summary.errors:
+                    raise
+                outcomes[step] = error
+            if (summary := _summary(outcomes[step])) and summary.errors:
                 break
-            if not reply["ok"]:
-                raise GatewayError(reply["error"])
-    return replies
+    return outcomes
 
 
-def _faults(replies: dict[str, Reply], limits: dict[str, int], bounded: bool) -> Iterator[str]:
-    for reply in replies.values():
-        if reply.get("errors"):
-            yield f"the check found {reply['errors']} error{'s' * (reply['errors'] > 1)}"
+def _summary(outcome: _Outcome) -> CheckSummary | None:
+    return None if isinstance(outcome, ProofResult) else outcome.summary
+
+
+def _faults(outcome: _Outcome, limits: dict[str, int], bounded: bool) -> Iterator[str]:
+    if (summary := _summary(outcome)) and summary.errors:
+        yield f"the check found {summary.errors} error{'s' * (summary.errors > 1)}"
+    if isinstance(outcome, ResourceEstimate):
         for field, limit in limits.items():
-            if field in reply and (reply[field] is None or reply[field] > limit):
-                yield f"{field} is {reply[field]}, over the limit of {limit}"
-        if reply.get("verdict") == "failed":
-            yield "an assertion fails"
-        if reply.get("verdict") == "holds_to_depth" and not bounded:
-            yield "the assertions are not proved (--bounded accepts that)"
+            if (count := getattr(outcome, field)) is None or count > limit:
+                yield f"{field} is {count}, over the limit of {limit}"
+    if isinstance(outcome, ProofResult) and outcome.verdict == "failed":
+        yield "an assertion fails"
+    if isinstance(outcome, ProofResult) and outcome.verdict == "holds_to_depth" and not bounded:
+        yield "the assertions are not proved (--bounded accepts that)"
 
 
-def _describe(reply: Reply) -> Iterator[str]:
-    for each in reply.get("diagnostics", ()):
-        yield "{file}:{line}:{column}: {severity}: {message} [{kind}]".format(**each)
-    if "omitted" in reply:
-        yield reply["omitted"]
-    if "errors" in reply:
-        yield "Errors: {errors}. Warnings: {warnings}.".format(**reply)
-    if "luts" in reply:
-        row = "{luts:>8} {flip_flops:>11} {rams:>5} {dsps:>5}  {path}".format
-        yield row(luts="LUTs", flip_flops="Flip-flops", rams="RAMs", dsps="DSPs", path="")
-        yield row(**reply, path=f"total for {reply['family']}")
-        yield from (row(**each) for each in reply["instances"])
-        yield "Logic depth: {logic_depth}. {estimate}".format(**reply)
-    if "verdict" in reply:
-        yield "Verdict: {verdict}. Assertions: {assertion_count}. Depth: {depth}.".format(**reply)
-        for each in reply.get("failures", ()):
-            yield "{file}:{line}: {name} fails at {time}".format(**each, time=reply["time"])
-        for place in reply.get("not_checked_in_translate_off", ()):
-            yield f"{place}: not checked, as it is in a translate_off region"
-        yield from (
-            f"{key.title()}: {reply[key]}" for key in ("counterexample", "note") if key in reply
-        )
+def _describe(outcome: _Outcome, workspace: Workspace) -> Iterator[str]:
+    if summary := _summary(outcome):
+        for each in summary.diagnostics:
+            place = f"{workspace.relative(each.file)}:{each.line}:{each.column}"
+            yield f"{place}: {each.severity}: {each.message} [{each.kind}]"
+        yield from filter(None, [summary.omitted])
+        yield f"Errors: {summary.errors}. Warnings: {summary.warnings}."
+    if isinstance(outcome, ResourceEstimate):
+        yield _ROW.format("LUTs", "Flip-flops", "RAMs", "DSPs", "")
+        yield _row(outcome, f"total for {outcome.family}")
+        yield from (_row(each, each.path) for each in outcome.instances)
+        yield f"Logic depth: {outcome.logic_depth}. {outcome.estimate}"
+    if isinstance(outcome, ProofResult):
+        yield from _describe_proof(outcome, workspace)
+
+
+def _row(counts: ResourceCounts, name: str) -> str:
+    return _ROW.format(counts.luts, counts.flip_flops, counts.rams, counts.dsps, name)
+
+
+def _describe_proof(proof: ProofResult, workspace: Workspace) -> Iterator[str]:
+    yield f"Verdict: {proof.verdict}. Assertions: {proof.assertion_count}. Depth: {proof.depth}."
+    for each in proof.failures or ():
+        place = f"{workspace.relative(each.file)}:{each.line}"
+        yield f"{place}: {each.name} fails at {format_time(proof.time or 0)}"
+    for place in proof.not_checked_in_translate_off or ():
+        yield f"{place}: not checked, as it is in a translate_off region"
+    if proof.counterexample:
+        yield f"Counterexample: {workspace.relative(proof.counterexample)}"
+    if proof.note:
+        yield f"Note: {proof.note}"

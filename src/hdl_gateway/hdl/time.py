@@ -41,6 +41,13 @@ class Time(int):
     def as_text(self) -> str:
         return format_time(self)
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> object:
+        """So that a stored reply comes back with it."""
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(cls, core_schema.int_schema())
+
 
 def parse_time(text: str, bare_unit: int | None = None) -> int:
     """Reads `100ns` or `1.5 us` exactly. A bare number other than 0 needs `bare_unit`.

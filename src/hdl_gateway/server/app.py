@@ -68,11 +68,7 @@ class Gateway:
         except OSError as error:
             reply = self.failure(StorageError(excerpt(str(error), 1000)))
         except Exception as error:
-            _log.exception("%s failed", name)
-            cause = excerpt(repr(error), 1000)
-            reply = self.failure(
-                InternalError(f"A fault in hdl-gateway; please report it: {cause}")
-            )
+            reply = self.failure(_internal(name, error))
         if (size := len(to_json(reply))) > MAX_REPLY_BYTES:
             return self.failure(
                 LimitError(
@@ -81,6 +77,18 @@ class Gateway:
                 )
             )
         return reply
+
+    async def complete(self, name: str, arguments: dict[str, Any]) -> Any:
+        """A tool's own typed reply, however long it takes. Raises `GatewayError`."""
+        tool = self.tool(name)
+        valid = tool.validate(arguments)
+        valid.pop("wait_s", None)
+        try:
+            return await tool.handler(Call(self.services, ignore_progress), **valid)
+        except (GatewayError, OSError):
+            raise
+        except Exception as error:
+            raise _internal(name, error) from error
 
     def failure(self, error: GatewayError) -> Reply:
         fields = as_data(error.fields, self.services.workspace.relative)
@@ -100,3 +108,8 @@ class Gateway:
 
     async def __aexit__(self, *_: object) -> None:
         await self.services.aclose()
+
+
+def _internal(tool: str, error: Exception) -> InternalError:
+    _log.error("%s failed", tool, exc_info=error)
+    return InternalError(f"A fault in hdl-gateway; please report it: {excerpt(repr(error), 1000)}")

@@ -1,53 +1,62 @@
 """Replies and their files, kept under a digest of all that they depend on."""
 
-import hashlib
-import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from shutil import copyfile
-from tempfile import TemporaryDirectory
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
 
 from hdl_gateway import __version__
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.storage import digest, replace_file, replacing
 from hdl_gateway.core.workspace import Workspace, claim, prune
+from hdl_gateway.synth.replies import SynthReply
 
 # Raise it when a change alters any reply.
-FORMAT = 1
+FORMAT = 2
 MAX_ENTRIES = 200
-# Reply fields that name a file.
+# Those of a reply that name a file of the job's.
 _FILE_FIELDS = ("picture", "counterexample")
 
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
-class Entry:
-    def __init__(self, workspace: Workspace, inputs: Iterable[object]) -> None:
-        digest = hashlib.sha256(f"{FORMAT} {__version__}".encode())
-        for each in inputs:
-            text = str(each).encode(errors="surrogatepass")
-            digest.update(b"%d:%b" % (len(text), text))
-        self._workspace = workspace
-        self._folder = workspace.state_dir("synth") / digest.hexdigest()[:32]
+_R = TypeVar("_R", bound=SynthReply)
 
-    def load(self) -> Reply | None:
+
+class CacheEntry(Generic[_R]):
+    def __init__(self, workspace: Workspace, kind: type[_R], inputs: Iterable[object]) -> None:
+        self._adapter: TypeAdapter[_R] = _adapter(kind)
+        key = digest(FORMAT, __version__, kind.__name__, *inputs)
+        self._folder = workspace.state_dir("synth") / key
+
+    def load(self) -> _R | None:
         try:
-            reply: Reply = json.loads((self._folder / "reply.json").read_bytes())
+            reply = self._adapter.validate_json((self._folder / "reply.json").read_bytes())
             claim(self._folder)
         except (OSError, ValueError):
             return None
-        files = [self._folder / reply[field] for field in _FILE_FIELDS if field in reply]
-        return self._located(reply) if all(map(Path.is_file, files)) else None
+        files = self._files(reply)
+        return (
+            replace(reply, **files, cached=True) if all(map(Path.is_file, files.values())) else None
+        )
 
-    def store(self, reply: Reply, made_in: Path) -> Reply:
-        """Takes the files that the reply names from `made_in`, and points the reply to them."""
+    def store(self, reply: _R, *, is_reusable: bool) -> _R:
+        """Takes the files that the reply names, and points the reply to the copies."""
         claim(self._folder).mkdir(exist_ok=True)
-        names = [reply[field] for field in _FILE_FIELDS if field in reply]
-        (made_in / "reply.json").write_text(json.dumps(reply))
-        # Each file appears whole, and the reply last, for another gateway that is reading.
-        with TemporaryDirectory(dir=self._folder) as draft:
-            for name in [*names, "reply.json"]:
-                copyfile(made_in / name, Path(draft, name)).replace(self._folder / name)
+        files = self._files(reply)
+        # The reply comes last, for another gateway that is reading.
+        for field, copy in files.items():
+            with replacing(copy) as draft:
+                copyfile(getattr(reply, field), draft)
+        if is_reusable:
+            replace_file(self._folder / "reply.json", self._adapter.dump_json(reply))
         prune(self._folder.parent, MAX_ENTRIES)
-        return self._located(reply)
+        return replace(reply, **files)
 
-    def _located(self, reply: Reply) -> Reply:
-        relative = self._workspace.relative
-        return reply | {f: relative(self._folder / reply[f]) for f in _FILE_FIELDS if f in reply}
+    def _files(self, reply: _R) -> dict[str, Any]:
+        named = {field: getattr(reply, field, None) for field in _FILE_FIELDS}
+        return {field: self._folder / path.name for field, path in named.items() if path}
+
+

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import CrashError, LimitError
 from hdl_gateway.synth.settings import SynthSettings
 from hdl_gateway.toolchain import process
 from hdl_gateway.toolchain.yosys import find_yosys
@@ -16,8 +16,8 @@ _OUT_OF_MEMORY = re.compile(
 )
 
 
-class YosysError(GatewayError):
-    pass
+class YosysError(CrashError):
+    """Yosys did not take what we gave it."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Scratch:
             env={"TMPDIR": str(self.folder)},
         )
         if done.status and _OUT_OF_MEMORY.search(done.output):
-            raise GatewayError(
+            raise LimitError(
                 f"{Path(command[0]).name} ran out of its {megabytes} MB of memory. Try a smaller "
                 "top or smaller generics, or raise HDL_GATEWAY_SYNTH_MEMORY_MB."
             )

@@ -4,14 +4,16 @@ Positions come from here. What a name means comes from the elaborated design.
 """
 
 __all__ = [
+    "assertions",
     "edits",
     "lenience",
     "mentions",
     "outline",
     "overrides",
+    "pragmas",
     "psl",
     "source",
+    "surroundings",
     "syntax",
-    "text",
     "tokens",
 ]

@@ -106,7 +106,7 @@ class UnitInterface(Construct):
 
 
 @dataclass(frozen=True)
-class Declaration(Construct):
+class DeclaredName(Construct):
     kind: DeclarationKind
     name: str
     # Of an enumeration type.
@@ -206,13 +206,13 @@ class Outline:
         return tuple(found)
 
     @cached_property
-    def declarations(self) -> tuple[Declaration, ...]:
+    def declarations(self) -> tuple[DeclaredName, ...]:
         found = []
         for node in self._nodes(_DECLARATIONS):
             enumeration = parts(child(node, "enumeration_type_definition"))
             literals = tuple(map(self.syntax.identifier, enumeration))
             found += [
-                Declaration(
+                DeclaredName(
                     **self._position(node, name),
                     kind=_DECLARATIONS[node.type],
                     name=self.syntax.identifier(name),

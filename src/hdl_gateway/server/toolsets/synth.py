@@ -2,7 +2,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.server.tools import Call, Effect, Toolset
 from hdl_gateway.server.toolsets.design_arguments import (
     Files,
@@ -14,6 +13,7 @@ from hdl_gateway.server.toolsets.design_arguments import (
 
 if TYPE_CHECKING:
     from hdl_gateway.design.request import DesignRequest
+    from hdl_gateway.synth.replies import ProofResult, ResourceEstimate, Schematic, SynthCheck
 
 toolset = Toolset(
     "synth_ tools tell whether VHDL is hardware, with GHDL and Yosys. Their top is a design, not "
@@ -27,7 +27,7 @@ Family = Literal["generic", "ice40", "ecp5", "xilinx"]
 @toolset.tool(Effect.EXECUTES, job=True)
 async def synth_check(
     call: Call, top: Top, files: Files = None, generics: Generics = None, standard: Standard = None
-) -> Reply:
+) -> "SynthCheck":
     """Find latches, combinational loops, multiple or missing drivers, unbound components and
     unsynthesisable code, each with its file and line."""
     request = await _request(call, top, files, generics, standard)
@@ -45,7 +45,7 @@ async def synth_resources(
     keep_hierarchy: Annotated[
         bool, Field(description="Map each instance alone: exact shares, larger total")
     ] = False,
-) -> Reply:
+) -> "ResourceEstimate":
     """Estimate LUTs, flip-flops, RAMs, DSPs and logic depth, in total and by instance."""
     request = await _request(call, top, files, generics, standard)
     return await call.services.synthesis.resources(request, family, keep_hierarchy, call.progress)
@@ -59,7 +59,7 @@ async def synth_prove(
     generics: Generics = None,
     standard: Standard = None,
     depth: Annotated[int, Field(ge=1, le=1000, description="Clock cycles to search")] = 20,
-) -> Reply:
+) -> "ProofResult":
     """Prove PSL and VHDL assertions under their assumptions, on one clock. The verdict is proved,
     holds_to_depth or failed; a failure's counterexample is a source for the wave_ tools."""
     request = await _request(call, top, files, generics, standard)
@@ -74,7 +74,7 @@ async def synth_schematic(
     generics: Generics = None,
     standard: Standard = None,
     instance: Annotated[str, Field(description="A level below the top, such as cpu.alu")] = "",
-) -> Reply:
+) -> "Schematic":
     """Draw one level of the design: ports, registers, instances and, if few, gates."""
     request = await _request(call, top, files, generics, standard)
     return await call.services.synthesis.schematic(request, instance, call.progress)

@@ -1,1 +1,3 @@
 """What keeps a design from being hardware."""
+
+__all__: list[str] = []

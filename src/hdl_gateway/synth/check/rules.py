@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 from hdl_gateway.core.errors import excerpt
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.design.request import DesignSources
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.synth.check.loops import MUXES, find_loops
@@ -21,76 +21,68 @@ from hdl_gateway.synth.netlist.gates import (
     Name,
     Net,
 )
-from hdl_gateway.vhdl.text import has_default, is_assigned
+from hdl_gateway.synth.replies import CheckSummary, FaultKind, SynthDiagnostic
+from hdl_gateway.vhdl.surroundings import has_initial_value
 
 MAX_SHOWN = 40
 # Each takes a search of its own.
 MAX_LOOPS = 50
 
 # The kind and severity of GHDL's messages, by their wording.
-_KINDS = [
-    (re.compile(pattern), kind, severity)
-    for pattern, kind, severity in [
-        (r"latch infer", "latch", "error"),
-        (r"multiple assignments|multiple drivers|several sources", "multiple_drivers", "error"),
-        (r"is not bound", "unbound_component", "error"),
-        (r"no assignment for .*port ", "missing_driver", "error"),
-        (r"no assignment for|is never assigned", "missing_driver", "warning"),
-        (r"incomplete sensitivity list", "sensitivity_list", "warning"),
-    ]
+_KINDS: list[tuple[str, FaultKind, str]] = [
+    (r"latch infer", "latch", "error"),
+    (r"multiple assignments|multiple drivers|several sources", "multiple_drivers", "error"),
+    (r"is not bound", "unbound_component", "error"),
+    (r"no assignment for .*port ", "missing_driver", "error"),
+    (r"no assignment for|is never assigned", "missing_driver", "warning"),
+    (r"incomplete sensitivity list", "sensitivity_list", "warning"),
 ]
 # Context for the message before, or said better by our own checks.
 _SKIPPED = re.compile(r"\(in default configuration|logical loop for net|error due to assertion")
 _OFFSETS = re.compile(r"no assignment for offsets? (\d+)(?::(\d+))?")
 
 
-@dataclass(frozen=True)
-class Finding(Diagnostic):
-    kind: str
-
-
 def from_messages(
     messages: list[Diagnostic], flat: Module | None, design: DesignSources
-) -> list[Finding]:
+) -> list[SynthDiagnostic]:
     """`flat` is None if GHDL made no netlist."""
     signals = {gate.place: gate for gate in flat.of_kind(*SIGNALS)} if flat else {}
     findings = []
     for each in messages:
         if each.severity == "note" or _SKIPPED.match(each.message):
             continue
-        other = "unsynthesisable" if each.severity == "error" else "other"
+        other: FaultKind = "unsynthesisable" if each.severity == "error" else "other"
         kind, severity = next(
-            (entry[1:] for entry in _KINDS if entry[0].search(each.message)), (other, each.severity)
+            (entry[1:] for entry in _KINDS if re.search(entry[0], each.message)),
+            (other, each.severity),
         )
         place = GatePlace(each.file, each.line, each.column)
         if kind == "missing_driver" and flat and _is_read(flat, signals.get(place), each.message):
             severity = "error"
-        if kind == "missing_driver" and has_default(design.text_of(each.file), *place[1:]):
+        may_be_excused = (kind, severity) == ("missing_driver", "error")
+        if may_be_excused and has_initial_value(design.text_of(each.file), *place[1:]):
             severity = "warning"
         text = re.sub(r" \[-W[\w-]+\]$| \(use --latches\)", "", each.message)
-        findings.append(Finding(*place, severity, text.replace("infered", "inferred"), kind))
+        findings.append(_finding(place, severity, text.replace("infered", "inferred"), kind))
     return findings
 
 
-def from_netlist(flat: Module, design: DesignSources) -> list[Finding]:
-    return [*_undriven(flat, design), *_loops(flat), *_conflicts(flat), *_double_edges(flat)]
+def from_netlist(flat: Module) -> list[SynthDiagnostic]:
+    return [*_loops(flat), *_conflicts(flat), *_double_edges(flat)]
 
 
-def summarise(findings: list[Finding]) -> Reply:
+def summarise(findings: list[SynthDiagnostic]) -> CheckSummary:
     """Errors first. One place in the source is reported once, however many instances it has."""
     distinct = list(dict.fromkeys(findings))
-    distinct.sort(key=lambda each: (each.severity != "error", each.file, each.line))
+    distinct.sort(key=lambda each: (each.severity != "error", str(each.file), each.line))
     errors = sum(each.severity == "error" for each in distinct)
-    reply: Reply = {
-        "errors": errors,
-        "warnings": len(distinct) - errors,
-        "diagnostics": [
-            {**vars(each), "message": excerpt(each.message, 300)} for each in distinct[:MAX_SHOWN]
-        ],
-    }
-    if len(distinct) > MAX_SHOWN:
-        reply["omitted"] = f"{len(distinct) - MAX_SHOWN} more. Fix these, or check a smaller top."
-    return reply
+    more = len(distinct) - MAX_SHOWN
+    return CheckSummary(
+        errors=errors,
+        warnings=len(distinct) - errors,
+        diagnostics=[replace(e, message=excerpt(e.message, 300)) for e in distinct[:MAX_SHOWN]],
+        omitted=f"{more} more. Fix these, or check a smaller top." if more > 0 else None,
+    )
 
 
 def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
@@ -108,18 +100,7 @@ def _is_read(flat: Module, signal: Gate | None, message: str) -> bool:
     )
 
 
-def _undriven(flat: Module, design: DesignSources) -> Iterator[Finding]:
-    """GHDL overlooks a signal without a driver if it is only copied to another."""
-    for gate in flat.of_kind("signal"):
-        driver, name = flat.drivers.get(gate.inputs[0]), gate.name[-1]
-        is_unknown = driver and driver.kind == "const_X" and flat.widths[gate.outputs[0]]
-        # An assignment of 'X' or '-' gives the same gates.
-        if is_unknown and gate.place and not is_assigned(design.text_of(gate.place.file), name):
-            message = f'signal "{name}" is never assigned and has no default value'
-            yield Finding(*gate.place, "error", message, "missing_driver")
-
-
-def _loops(flat: Module) -> Iterator[Finding]:
+def _loops(flat: Module) -> Iterator[SynthDiagnostic]:
     for loop in islice(find_loops(flat), MAX_LOOPS):
         nets = {gate.outputs[0] for gate in loop}
         logic = [gate for gate in loop if gate.kind not in WIRING]
@@ -138,7 +119,7 @@ def _loops(flat: Module) -> Iterator[Finding]:
             yield _error(flat, place, "combinational_loop", f"combinational loop through {through}")
 
 
-def _conflicts(flat: Module) -> Iterator[Finding]:
+def _conflicts(flat: Module) -> Iterator[SynthDiagnostic]:
     """GHDL takes any instance's output for a tri-state driver."""
     for gate in flat.of_kind("resolver"):
         if not all(_can_float(flat, net) for net in gate.inputs):
@@ -166,7 +147,7 @@ def _can_float(flat: Module, net: Net) -> bool:
     )
 
 
-def _double_edges(flat: Module) -> Iterator[Finding]:
+def _double_edges(flat: Module) -> Iterator[SynthDiagnostic]:
     for gate in flat.of_kind("mdff", "midff"):
         names = ", ".join(_names_of(flat, set(gate.outputs)))
         place = flat.drivers[gate.inputs[0]].place
@@ -185,10 +166,14 @@ def _names_of(flat: Module, nets: set[Net]) -> list[str]:
     return ["a signal"]
 
 
-def _error(flat: Module, place: GatePlace | None, kind: str, message: str) -> Finding:
+def _error(flat: Module, place: GatePlace | None, kind: FaultKind, message: str) -> SynthDiagnostic:
     place = place or flat.place
     assert place
-    return Finding(*place, "error", message, kind)
+    return _finding(place, "error", message, kind)
+
+
+def _finding(place: GatePlace, severity: str, message: str, kind: FaultKind) -> SynthDiagnostic:
+    return SynthDiagnostic(Path(place.file), place.line, place.column, severity, message, kind)
 
 
 def _spell(name: Name) -> str:

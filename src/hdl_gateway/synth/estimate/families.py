@@ -8,7 +8,7 @@ COUNTS = ("luts", "flip_flops", "rams", "dsps")
 
 
 @dataclass(frozen=True)
-class Role:
+class CellRole:
     # One of COUNTS, if the cell adds to any, and by how much.
     count: str | None
     amount: int = 1
@@ -16,14 +16,14 @@ class Role:
     levels: int | None = None
 
 
-_LUT = Role("luts", levels=1)
-_FLIP_FLOP, _RAM, _DSP = Role("flip_flops"), Role("rams"), Role("dsps")
+_LUT = CellRole("luts", levels=1)
+_FLIP_FLOP, _RAM, _DSP = CellRole("flip_flops"), CellRole("rams"), CellRole("dsps")
 # Carry chains, wide multiplexers and I/O buffers.
-_DEDICATED = Role(None, levels=0)
+_DEDICATED = CellRole(None, levels=0)
 _ROLES = {
     r"\$lut|SB_LUT4|LUT[1-6]|INV": _LUT,
-    "CCU2C": Role("luts", amount=2, levels=1),
-    r"SRLC?(16|32)E": Role("luts"),
+    "CCU2C": CellRole("luts", amount=2, levels=1),
+    r"SRLC?(16|32)E": CellRole("luts"),
     r"\$_(S|AL)?DFF.*|SB_DFF.*|TRELLIS_FF|FD[RSCP]E(_1)?|FDCPE": _FLIP_FLOP,
     r"\$mem(_v2)?|SB_(RAM40_4K|SPRAM).*|P?DPW?16KD|TRELLIS_DPR16X4|U?RAM[B\d].*": _RAM,
     r"SB_MAC16|MULT18X18D|DSP48.*": _DSP,
@@ -34,9 +34,9 @@ CARRY_INPUT = "CIN"
 
 
 @cache
-def role_of(cell_type: str) -> Role:
+def role_of(cell_type: str) -> CellRole:
     matching = (role for pattern, role in _ROLES.items() if re.fullmatch(pattern, cell_type))
-    return next(matching, Role(None))
+    return next(matching, CellRole(None))
 
 
 def mapping_commands(family: str, top: str, *, flatten: bool, multiplies: bool) -> list[str]:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from hdl_gateway.core.jobs import Reply
 from hdl_gateway.synth.estimate.families import CARRY_INPUT, COUNTS, mapping_commands, role_of
+from hdl_gateway.synth.netlist.declarations import NetlistNames
 from hdl_gateway.synth.netlist.gates import REGISTERS, WIRING, Module, Name
 from hdl_gateway.synth.netlist.verilog import (
     design_verilog,
@@ -18,13 +18,15 @@ from hdl_gateway.synth.netlist.verilog import (
     ghdl_prints_it_right,
     label,
 )
+from hdl_gateway.synth.replies import InstanceResources, ResourceCounts
 from hdl_gateway.synth.scratch import Scratch, YosysError
 
+MAX_INSTANCES = 60
 _GATE_WIRE = re.compile(r"(?:\w+_)?n(\d+)_\w+")
 
 
 @dataclass(frozen=True)
-class Mapped:
+class MappedDesign:
     cells: Counter[str]
     logic_depth: int | None
     # Each instance's cells, with those of the instances in it.
@@ -39,21 +41,32 @@ class _Cell:
     outputs: list[int]
 
 
-def counts(cells: Counter[str]) -> Reply:
+def counts(cells: Counter[str]) -> ResourceCounts:
     totals = dict.fromkeys(COUNTS, 0)
     for cell_type, number in cells.items():
         if (role := role_of(cell_type)).count:
             totals[role.count] += role.amount * number
-    return totals
+    return ResourceCounts(**totals)
+
+
+def largest_instances(mapped: MappedDesign, names: NetlistNames) -> list[InstanceResources]:
+    """In the design's order."""
+    by_size = sorted(mapped.by_instance, key=lambda path: -mapped.by_instance[path].total())
+    kept = set(by_size[:MAX_INSTANCES])
+    return [
+        InstanceResources(path=names.text(path), **vars(counts(cells)))
+        for path, cells in mapped.by_instance.items()
+        if path in kept
+    ]
 
 
 async def map_design(
     top: Module, ghdl_verilog: str | None, family: str, scratch: Scratch, *, flatten: bool
-) -> Mapped:
+) -> MappedDesign:
     """Takes GHDL's own Verilog where that is right, so that counts equal those of a run by hand."""
     multiplies = any(module.of_kind("umul", "smul") for module in top.modules())
 
-    async def run(verilog: str, top_name: str, is_ghdls: bool) -> Mapped:
+    async def run(verilog: str, top_name: str, is_ghdls: bool) -> MappedDesign:
         (scratch.folder / "design.v").write_text(verilog, "latin-1")
         await scratch.yosys(
             "read_verilog design.v",
@@ -75,7 +88,7 @@ async def map_design(
     return await run(await asyncio.to_thread(design_verilog, top), "m0", is_ghdls=False)
 
 
-def _count(text: str, top_name: str, top: Module, is_ghdls: bool) -> Mapped:
+def _count(text: str, top_name: str, top: Module, is_ghdls: bool) -> MappedDesign:
     # Yosys takes a module without logic for a black box, and leaves it out.
     module = json.loads(text)["modules"].get(top_name, {"cells": {}, "netnames": {}})
     cells = [_cell(*each) for each in module["cells"].items() if each[1]["type"] != "$scopeinfo"]
@@ -87,7 +100,7 @@ def _count(text: str, top_name: str, top: Module, is_ghdls: bool) -> Mapped:
         for length in range(len(path) + 1):
             if path[:length] in by_instance:
                 by_instance[path[:length]][cell_type] += number
-    return Mapped(by_instance.pop(()), _logic_depth(cells, drivers), by_instance)
+    return MappedDesign(by_instance.pop(()), _logic_depth(cells, drivers), by_instance)
 
 
 def _cell(name: str, cell: dict[str, Any]) -> _Cell:

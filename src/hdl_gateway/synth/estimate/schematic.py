@@ -4,11 +4,18 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from hdl_gateway.core.errors import GatewayError, SetupError, did_you_mean, excerpt
-from hdl_gateway.core.jobs import Reply
+from hdl_gateway.core.errors import (
+    GatewayError,
+    LimitError,
+    NotFoundError,
+    SetupError,
+    did_you_mean,
+    excerpt,
+)
 from hdl_gateway.hdl.paths import format_path, parse_path
-from hdl_gateway.synth.netlist.declarations import Scopes
+from hdl_gateway.synth.netlist.declarations import NetlistNames
 from hdl_gateway.synth.netlist.gates import (
     CONCATS,
     EDGES,
@@ -23,6 +30,7 @@ from hdl_gateway.synth.netlist.gates import (
     Name,
     Net,
 )
+from hdl_gateway.synth.replies import Schematic
 from hdl_gateway.synth.scratch import Scratch
 from hdl_gateway.toolchain.process import find_program
 
@@ -43,6 +51,7 @@ _STYLES = {
     "memory": 'shape=box3d fillcolor="#d9ead3"',
     "gate": 'shape=ellipse fillcolor=white margin="0.03,0.03" width=0.4 height=0.3',
 }
+_DETAILS: tuple[Literal["gates", "blocks"], ...] = ("gates", "blocks")
 _LEGEND = "Blue: instance. Yellow: register. Green: memory. Grey: port. Thick: several bits."
 
 
@@ -57,12 +66,12 @@ def find_dot() -> Path:
     return Path(find_program("dot", "Install Graphviz, or use `hdl-gateway serve --docker`."))
 
 
-async def draw(top: Module, instance: str, scopes: Scopes, scratch: Scratch) -> Reply:
-    path, module = _level(top, instance, scopes)
-    inside = [scopes.text(path + gate.name) for gate in module.of_kind(INSTANCE)]
-    title = format_path((top.name, *scopes.path(path)))
-    for detail in ("gates", "blocks"):
-        drawing = _Drawing(module, path, scopes, with_gates=detail == "gates")
+async def draw(top: Module, instance: str, names: NetlistNames, scratch: Scratch) -> Schematic:
+    path, module = _level(top, instance, names)
+    inside = [names.text(path + gate.name) for gate in module.of_kind(INSTANCE)]
+    title = format_path((top.name, *names.path(path)))
+    for detail in _DETAILS:
+        drawing = _Drawing(module, path, names, with_gates=detail == "gates")
         if len(drawing.boxes) > (MAX_GATE_BOXES if detail == "gates" else MAX_BOXES):
             continue
         if len(wires := drawing.wires()) > MAX_WIRES:
@@ -74,15 +83,12 @@ async def draw(top: Module, instance: str, scopes: Scopes, scratch: Scratch) -> 
         header = (scratch.folder / PICTURE).read_bytes()[16:24]
         if max(int.from_bytes(header[:4]), int.from_bytes(header[4:])) <= MAX_PIXELS:
             legend = _LEGEND + " Dashed: through logic that is not drawn." * (detail == "blocks")
-            return {
-                "picture": PICTURE,
-                "level": title,
-                "detail": detail,
-                "legend": legend,
-                "instances": inside,
-            }
+            picture = scratch.folder / PICTURE
+            return Schematic(
+                picture=picture, level=title, detail=detail, legend=legend, instances=inside
+            )
     advice = "Draw one of its `instances` with `instance`" if inside else "Try smaller generics"
-    raise GatewayError(
+    raise LimitError(
         f"{title} is too large to draw legibly: it has {len(drawing.boxes)} ports, registers and "
         f"instances, and a picture holds {MAX_BOXES} with {MAX_WIRES} wires in {MAX_PIXELS} "
         f"pixels. {advice}, or see synth_resources for its size by instance.",
@@ -90,8 +96,8 @@ async def draw(top: Module, instance: str, scopes: Scopes, scratch: Scratch) -> 
     )
 
 
-def _level(top: Module, instance: str, scopes: Scopes) -> tuple[Name, Module]:
-    levels = {scopes.path(path): (path, module) for path, _, module in top.instances()}
+def _level(top: Module, instance: str, names: NetlistNames) -> tuple[Name, Module]:
+    levels = {names.path(path): (path, module) for path, _, module in top.instances()}
     levels[()] = ((), top)
     wanted = parse_path(instance) if instance else ()
     if wanted not in levels and wanted[0] == top.name:
@@ -99,15 +105,17 @@ def _level(top: Module, instance: str, scopes: Scopes) -> tuple[Name, Module]:
     if wanted not in levels:
         known = [format_path(path) for path in levels if path]
         hint = did_you_mean(instance, known) or f" It has: {', '.join(known[:20]) or 'none'}."
-        raise GatewayError(f"{top.name} has no instance {excerpt(instance)!r}.{hint}")
+        raise NotFoundError(f"{top.name} has no instance {excerpt(instance)!r}.{hint}")
     if not levels[wanted][1].place:
         raise GatewayError(f"{instance} is a component that is not bound, so it has no inside.")
     return levels[wanted]
 
 
 class _Drawing:
-    def __init__(self, module: Module, path: Name, scopes: Scopes, *, with_gates: bool) -> None:
-        self._module, self._path, self._scopes = module, path, scopes
+    def __init__(
+        self, module: Module, path: Name, names: NetlistNames, *, with_gates: bool
+    ) -> None:
+        self._module, self._path, self._names = module, path, names
         self._by_label: dict[tuple[str, str], _Box] = {}
         self.boxes: list[_Box] = []
         self._sources: dict[Net, _Box] = {}
@@ -189,8 +197,8 @@ class _Drawing:
         return self._add("gate", excerpt(f"{symbol} {values}".strip(), 24))
 
     def _text(self, name: Name) -> str:
-        above = len(self._scopes.path(self._path))
-        return format_path(self._scopes.path(self._path + name)[above:])
+        above = len(self._names.path(self._path))
+        return format_path(self._names.path(self._path + name)[above:])
 
     def _stored_name(self, net: Net) -> str:
         """The signal or port that a register holds, or holds a part of."""

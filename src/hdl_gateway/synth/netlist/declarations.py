@@ -1,17 +1,16 @@
 """The names and types that the VHDL gives to what the netlist knows only as numbered bits."""
 
-import asyncio
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from hdl_gateway.design.lookup import descendants
+from hdl_gateway.design.model import Signal
+from hdl_gateway.design.service import Elaborated
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Record, ValueType
-from hdl_gateway.synth.netlist.frontend import Frontend
+from hdl_gateway.synth.netlist.elaboration import LazyElaboration
 from hdl_gateway.synth.netlist.gates import Module, Name
-
-_TREE_LINE = re.compile(r"(?m)^([ |]*)[+`]-(.+?)(?:\((.+)\))? \[(.+)\]$")
 
 
 @dataclass(frozen=True)
@@ -26,31 +25,32 @@ class BitField:
 
 
 @dataclass(frozen=True)
-class Scopes:
+class NetlistNames:
     """The netlist counts the passes of a generate loop from 1, whatever the loop's range."""
 
     passes: dict[SignalPath, list[Index]]
 
     @staticmethod
-    async def of(top: Module, frontend: Frontend) -> "Scopes":
-        gates = (gate for module in top.modules() for gate in module.gates if gate.is_named)
-        if not any(step.startswith("%") for gate in gates for step in gate.name):
-            return Scopes({})
-        tree = await frontend.elaborate("--disp-tree=inst")
+    def of(model: Elaborated | None) -> "NetlistNames":
         passes = defaultdict(list)
-        open_scopes: list[tuple[int, SignalPath]] = [(-1, ())]
-        for indent, name, index, kind in _TREE_LINE.findall(tree):
-            while open_scopes[-1][0] >= len(indent):
-                open_scopes.pop()
-            path = open_scopes[-1][1]
-            if kind not in ("entity", "arch"):
-                path += (name,)
-            if kind == "for-generate":
-                step = Index(int(index) if index.lstrip("-").isdigit() else index)
-                passes[path].append(step)
-                path += (step,)
-            open_scopes.append((len(indent), path))
-        return Scopes(dict(passes))
+        for scope in descendants(model.design.top) if model else ():
+            if isinstance(index := scope.path[-1], Index):
+                passes[scope.path[1:-1]].append(index)
+        return NetlistNames(dict(passes))
+
+    @staticmethod
+    async def for_gates(top: Module, elaboration: LazyElaboration) -> "NetlistNames":
+        gates = (gate for module in top.modules() for gate in module.gates if gate.is_named)
+        return await NetlistNames._for((gate.name for gate in gates), elaboration)
+
+    @staticmethod
+    async def for_instances(top: Module, elaboration: LazyElaboration) -> "NetlistNames":
+        return await NetlistNames._for((path for path, _, _ in top.instances()), elaboration)
+
+    @staticmethod
+    async def _for(names: Iterable[Name], elaboration: LazyElaboration) -> "NetlistNames":
+        has_passes = any(step.startswith("%") for name in names for step in name)
+        return NetlistNames.of(await elaboration.get() if has_passes else None)
 
     def path(self, name: Name) -> SignalPath:
         path: SignalPath = ()
@@ -68,23 +68,14 @@ class Scopes:
 
 
 @dataclass(frozen=True)
-class Types:
-    """Empty if the simulator cannot elaborate the design. Variables are never in it."""
+class SignalTypes:
+    """Empty if the design cannot be elaborated. Variables are never in it."""
 
     signals: dict[SignalPath, ValueType]
 
     @staticmethod
-    async def of(top: Module, frontend: Frontend) -> "Types":
-        # It needs numpy, which the other tools can start without.
-        from hdl_gateway.waves.formats.ghw.header import Header
-
-        path = frontend.scratch.folder / "start.ghw"
-        await frontend.elaborate(f"--wave={path}")
-        try:
-            header = await asyncio.to_thread(lambda: Header(path.read_bytes()))
-        except (OSError, IndexError, ValueError):
-            return Types({})
-        return Types({s.path[1:]: s.type for s in header.signals if s.path[0] == top.name})
+    def of(model: Elaborated | None) -> "SignalTypes":
+        return SignalTypes({path: each.type for path, each in signals_by_path(model).items()})
 
     def parts(self, path: SignalPath, width: int) -> list[BitField]:
         kind = self._type(path)
@@ -98,6 +89,12 @@ class Types:
         # The netlist has a port for each field of a record port.
         owner = self._type(path[:-1])
         return dict(owner.fields).get(str(path[-1])) if isinstance(owner, Record) else None
+
+
+def signals_by_path(model: Elaborated | None) -> dict[SignalPath, Signal]:
+    """From below the top level, as the netlist names them."""
+    scopes = [model.design.top, *descendants(model.design.top)] if model else []
+    return {each.path[1:]: each for scope in scopes for each in scope.signals.values()}
 
 
 def _parts(path: SignalPath, kind: ValueType, offset: int) -> Iterator[BitField]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from hdl_gateway.core.errors import GatewayError, excerpt
+from hdl_gateway.core.errors import LimitError, SetupError, UnsupportedError, excerpt
 
 MAX_FLAT_GATES = 2_000_000
 
@@ -217,7 +217,7 @@ def _bind(wanted: list[tuple[Gate, str]], modules: list[Module]) -> None:
         if len(found) == 1 or (found and not any(each.place for each in found)):
             found = found[:1] * len(gates)
         if len(found) != len(gates):
-            raise GatewayError(
+            raise UnsupportedError(
                 f"GHDL gives {len(found)} different units the one name {name!r}, so its netlist "
                 f"does not tell which of them each of the {len(gates)} instances is. Use one "
                 "architecture of that entity, or give the entities different names."
@@ -240,7 +240,7 @@ def flatten(top: Module) -> Module:
             return nets[net]
 
         if len(flat.gates) > MAX_FLAT_GATES:
-            raise GatewayError(f"The design has over {MAX_FLAT_GATES} gates. Take a smaller top.")
+            raise LimitError(f"The design has over {MAX_FLAT_GATES} gates. Take a smaller top.")
         for gate in module.gates:
             name, child = path + gate.name, gate.module
             inputs, outputs = list(map(own, gate.inputs)), list(map(own, gate.outputs))
@@ -271,8 +271,8 @@ def _match(pattern: re.Pattern[str], text: str) -> re.Match[str]:
     raise _unreadable(text)
 
 
-def _unreadable(text: str) -> GatewayError:
-    return GatewayError(
+def _unreadable(text: str) -> SetupError:
+    return SetupError(
         f"This GHDL writes its netlist in a form that is not known here: {excerpt(text)!r}. "
         "Use GHDL 5, as in our image (`hdl-gateway serve --docker`)."
     )

@@ -9,10 +9,12 @@
 For a proof, each `use ieee.numeric_std.all` takes these from our package and the rest from IEEE's.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
-from hdl_gateway.vhdl.text import code_of
+from hdl_gateway.vhdl.edits import Edit, apply_edits, insertion
+from hdl_gateway.vhdl.source import Span
+from hdl_gateway.vhdl.tokens import Token, occurrences, texts, tokens
 
 LIBRARY = "hdl_gateway"
 _OURS, _IEEES = f"{LIBRARY}.numeric_fixes", "ieee.numeric_std"
@@ -25,27 +27,32 @@ _KEPT_08 = """unresolved_unsigned unresolved_signed u_unsigned u_signed "sla" fi
     hread hwrite binary_read binary_write octal_read octal_write hex_read hex_write
     "?=" "?/=" "?<" "?<=" "?>" "?>=" """
 _RELATIONS = ("=", "/=", "<", "<=", ">", ">=")
-_MENTION = re.compile(
-    r"\blibrary\s(?=[\w\s,]*\bieee\b)|\bcontext\s+ieee\s*\.\s*ieee_std_context\b"
-    r"|\b(?:ieee\s*\.\s*|(?<!\.))numeric_std\s*\.\s*(all|resize|rotate_left|rotate_right)\b"
-)
+_FIXED_BY_NAME = ("resize", "rotate_left", "rotate_right")
 
 
 def with_numeric_fixes(text: str, standard: str) -> str:
     """The source with our package in use. Every line keeps its number."""
     kept = f"{_KEPT_93} {_KEPT_08 * _is_modern(standard)}".split()
     everything = ", ".join([*(f"{_IEEES}.{name}" for name in kept), f"{_OURS}.all"])
-    pieces, position = [], 0
-    for match in _MENTION.finditer(code_of(text)):
-        if match[0].startswith("library"):
-            new = f"library {LIBRARY}, "
-        elif match[0].startswith("context"):
-            new = f"use ieee.std_logic_1164.all, {everything}"
-        else:
-            new = everything if match[1] == "all" else f"{_OURS}.{match[1]}"
-        pieces += [text[position : match.start()], new, "\n" * match[0].count("\n")]
-        position = match.end()
-    return "".join(pieces) + text[position:]
+    return apply_edits(text, _edits(tokens(text), everything))
+
+
+def _edits(found: Sequence[Token], everything: str) -> Iterator[Edit]:
+    """By tokens, since a mention in PSL or in what the grammar rejects must not be missed."""
+
+    def span(first: int, last: int) -> Span:
+        return Span(found[first].span.start, found[last].span.end)
+
+    for at in occurrences(found, "library"):
+        if "ieee" in takewhile(";".__ne__, (found[n].text for n in range(at, len(found)))):
+            yield insertion(found[at].span.end, f" {LIBRARY},")
+    for at in occurrences(found, "context", "ieee", ".", "ieee_std_context"):
+        yield Edit(span(at, at + 3), f"use ieee.std_logic_1164.all, {everything}")
+    for at in occurrences(found, "numeric_std", "."):
+        library, dot, _, _, name = texts(found, at - 2, 5)
+        if name in ("all", *_FIXED_BY_NAME) and (dot != "." or library == "ieee"):
+            new = everything if name == "all" else f"{_OURS}.{name}"
+            yield Edit(span(at - 2 * (dot == "."), at + 2), new)
 
 
 def package_text(standard: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.synth.netlist.gates import (
     CONCATS,
     EDGES,
@@ -216,9 +216,9 @@ def _any_of(terms: list[str]) -> str:
     return f"({_any_of(terms[:half])}) | ({_any_of(terms[half:])})"
 
 
-def unsupported(gate: Gate | None, what: str) -> GatewayError:
+def unsupported(gate: Gate | None, what: str) -> UnsupportedError:
     where = f" (near {gate.place.file}:{gate.place.line})" if gate and gate.place else ""
-    return GatewayError(f"The design has {what}{where}, which cannot be modelled faithfully.")
+    return UnsupportedError(f"The design has {what}{where}, which cannot be modelled faithfully.")
 
 
 class _ModuleWriter(GateWriter):

@@ -1,1 +1,3 @@
 """Proofs of assertions, and their counterexamples."""
+
+__all__: list[str] = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.types import Array, Enumeration, Integer
-from hdl_gateway.synth.netlist.declarations import BitField, Scopes, Types
+from hdl_gateway.synth.netlist.declarations import BitField, NetlistNames, SignalTypes
 from hdl_gateway.synth.netlist.gates import SIGNALS, Net
 from hdl_gateway.synth.prove.model import StateMachine
 
@@ -21,7 +21,7 @@ class _Variable:
 
 
 class Counterexample:
-    def __init__(self, model: StateMachine, scopes: Scopes, types: Types) -> None:
+    def __init__(self, model: StateMachine, names: NetlistNames, types: SignalTypes) -> None:
         self._model, flat = model, model.flat
         signals = [gate for gate in flat.of_kind(*SIGNALS) if gate.is_named]
         named = dict([*((gate.name, gate.outputs[0]) for gate in signals), *flat.ports])
@@ -30,12 +30,12 @@ class Counterexample:
             for name, net in named.items()
             if 0 < flat.widths[net] <= MAX_SIGNAL_BITS and net not in model.inexact_nets
         }
-        self.left_out = [scopes.text(n) for n in named if n not in kept and flat.widths[named[n]]]
+        self.left_out = [names.text(n) for n in named if n not in kept and flat.widths[named[n]]]
         self.nets = list(dict.fromkeys(kept.values()))
         parts = [
             (net, part)
             for name, net in kept.items()
-            for part in types.parts(scopes.path(name), flat.widths[net])
+            for part in types.parts(names.path(name), flat.widths[net])
         ]
         self._variables = [_Variable(*each, f"v{number}") for number, each in enumerate(parts)]
 

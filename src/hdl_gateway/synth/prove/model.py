@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hdl_gateway.core.errors import GatewayError
+from hdl_gateway.core.errors import UnsupportedError
 from hdl_gateway.hdl.types import Enumeration, Integer
 from hdl_gateway.synth.check.loops import find_loops
-from hdl_gateway.synth.netlist.declarations import BitField, Scopes, Types
+from hdl_gateway.synth.netlist.declarations import BitField, NetlistNames, SignalTypes
 from hdl_gateway.synth.netlist.gates import EDGES, PROPERTIES, REGISTERS, WIRING, Gate, Module, Net
 from hdl_gateway.synth.netlist.verilog import GateWriter, binary, is_expression
 
@@ -23,15 +23,15 @@ _FREE = ("anyconst", "anyseq")
 
 
 @dataclass(frozen=True)
-class Clock:
+class ProofClock:
     net: Net
     bit: int
     is_rising: bool
 
 
 class StateMachine:
-    def __init__(self, flat: Module, scopes: Scopes, types: Types) -> None:
-        self.flat, self._scopes, self._types = flat, scopes, types
+    def __init__(self, flat: Module, names: NetlistNames, types: SignalTypes) -> None:
+        self.flat, self._names, self._types = flat, names, types
         self.assertions, self.assumptions, self.covers = (
             flat.of_kind(kind) for kind in ("assert", "assume", "cover")
         )
@@ -95,7 +95,7 @@ class StateMachine:
         named = [(gate.name, gate.outputs[0]) for gate in flat.of_kind("signal", "isignal")]
         found: dict[tuple[Gate, int], list[BitField]] = defaultdict(list)
         for name, net in [*named, *flat.ports]:
-            for part in self._types.parts(self._scopes.path(name), flat.widths[net]):
+            for part in self._types.parts(self._names.path(name), flat.widths[net]):
                 if not isinstance(part.type, Enumeration | Integer):
                     continue
                 bits = [flat.origin(net, part.offset + bit) for bit in range(part.width)]
@@ -108,7 +108,7 @@ class StateMachine:
         widest = [(gate, max(parts, key=_value_count)) for (gate, _), parts in found.items()]
         return [(gate, part) for gate, part in widest if _value_count(part) < 2**part.width]
 
-    def _clock_of(self, register: Gate) -> Clock | None:
+    def _clock_of(self, register: Gate) -> ProofClock | None:
         """None if logic makes the clock."""
         edge = self.flat.drivers.get(register.inputs[0])
         if not edge or edge.kind not in EDGES:
@@ -118,7 +118,7 @@ class StateMachine:
         while (gate := self.flat.drivers.get(net)) and gate.kind == "not":
             is_rising = not is_rising
             net, bit = self.flat.origin(gate.inputs[0], bit)
-        return Clock(net, bit, is_rising) if net in self.flat.inputs else None
+        return ProofClock(net, bit, is_rising) if net in self.flat.inputs else None
 
     @cached_property
     def _clock_wiring(self) -> set[Net]:
@@ -176,9 +176,9 @@ def _in_range(wire: str, part: BitField) -> str:
     return f"{value} >= {low} && {value} <= {high}"
 
 
-def _refusal(reason: str, gate: Gate) -> GatewayError:
+def _refusal(reason: str, gate: Gate) -> UnsupportedError:
     where = f" ({gate.place.file}:{gate.place.line})" if gate.place else ""
-    return GatewayError(
+    return UnsupportedError(
         f"Nothing was proved: the properties depend on {reason}{where}. Proofs cover logic that "
         "runs on one edge of one clock input. Take such a part of the design as the top."
     )

@@ -1,0 +1,45 @@
+"""The whole check of a design, which estimates and proofs also start with."""
+
+import asyncio
+from dataclasses import dataclass
+
+from hdl_gateway.synth.check import rules
+from hdl_gateway.synth.check.drivers import undriven_signals
+from hdl_gateway.synth.check.sensitivity import is_false_alarm
+from hdl_gateway.synth.netlist.frontend import Frontend
+from hdl_gateway.synth.netlist.gates import Module, flatten
+from hdl_gateway.synth.replies import CheckSummary, NotHardwareError, SynthDiagnostic
+
+
+@dataclass(frozen=True)
+class CheckedDesign:
+    findings: list[SynthDiagnostic]
+    # Those of them that say that the netlist is not the design.
+    netlist_faults: list[SynthDiagnostic]
+    # Both None if GHDL rejected the design.
+    top: Module | None
+    flat: Module | None
+
+    @property
+    def summary(self) -> CheckSummary:
+        return rules.summarise(self.findings)
+
+    def require_hardware(self, purpose: str) -> tuple[Module, Module]:
+        """Missing drivers pass: such a signal costs nothing, and is free in a proof."""
+        errors = [each for each in self.findings if each.severity == "error"]
+        faults = [each for each in errors if each.kind != "missing_driver"] + self.netlist_faults
+        if faults or not (self.top and self.flat):
+            raise NotHardwareError(purpose, (faults or errors)[0], self.summary)
+        return self.top, self.flat
+
+
+async def check_design(frontend: Frontend) -> CheckedDesign:
+    made, design = await frontend.netlist(), frontend.design
+    flat = await asyncio.to_thread(flatten, made.top) if made.top else None
+    messages = [each for each in made.messages if not await is_false_alarm(each, frontend)]
+    findings = await asyncio.to_thread(rules.from_messages, messages, flat, design)
+    if flat:
+        findings += await undriven_signals(flat, frontend)
+        findings += await asyncio.to_thread(rules.from_netlist, flat)
+    faults = rules.from_messages(made.lost_choices, None, design)
+    return CheckedDesign(findings + faults, faults, made.top, flat)

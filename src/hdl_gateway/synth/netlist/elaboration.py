@@ -1,0 +1,47 @@
+"""The elaborated design, which knows the names, types and drivers that a netlist has lost."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from hdl_gateway.core.errors import DesignError, GatewayError
+from hdl_gateway.design.elaborating import Elaboration
+from hdl_gateway.design.request import DesignSources
+from hdl_gateway.design.service import Designs, Elaborated
+from hdl_gateway.vhdl.pragmas import as_synthesised
+
+
+class LazyElaboration:
+    """Runs at most once, and only if it is started or asked for."""
+
+    def __init__(self, sources: DesignSources, designs: Designs, folder: Path) -> None:
+        self._sources, self._designs, self._folder = sources, designs, folder
+        self._task: asyncio.Task[Elaborated] | None = None
+        # Whether it was asked for and failed through no fault of the design's.
+        self.was_unavailable = False
+
+    def start(self) -> "asyncio.Task[Elaborated]":
+        self._task = self._task or asyncio.create_task(self._elaborate())
+        return self._task
+
+    async def get(self) -> Elaborated | None:
+        """None if it fails, which it may where synthesis does not."""
+        try:
+            return await self.start()
+        except GatewayError as error:
+            self.was_unavailable = not isinstance(error, DesignError)
+            return None
+
+    async def aclose(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.gather(self._task, return_exceptions=True)
+
+    async def _elaborate(self) -> Elaborated:
+        sources = await asyncio.to_thread(_as_synthesised, self._sources)
+        return await self._designs.get(Elaboration(sources, self._folder, is_simulated=True))
+
+
+def _as_synthesised(design: DesignSources) -> DesignSources:
+    vhdl = (each for each in design.sources if not each.name.lower().endswith(".psl"))
+    return replace(design, sources=tuple(replace(e, text=as_synthesised(e.text)) for e in vhdl))

@@ -1,0 +1,142 @@
+"""What the synth_ tools answer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hdl_gateway.core.errors import DesignError
+from hdl_gateway.core.replies import inline, nullable
+from hdl_gateway.hdl.time import Time
+
+FaultKind = Literal[
+    "latch", "combinational_loop", "multiple_drivers", "missing_driver", "unbound_component",
+    "unsynthesisable", "sensitivity_list", "other",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class SynthDiagnostic:
+    file: Path
+    line: int
+    column: int
+    # `error` or `warning`.
+    severity: str
+    message: str
+    kind: FaultKind
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSummary:
+    errors: int
+    warnings: int
+    # The first 40, errors first.
+    diagnostics: list[SynthDiagnostic]
+    # How many more there are.
+    omitted: str | None
+
+
+class NotHardwareError(DesignError):
+    def __init__(self, purpose: str, first: SynthDiagnostic, summary: CheckSummary) -> None:
+        fields = {name: value for name, value in vars(summary).items() if value is not None}
+        super().__init__(f"{purpose}. {first.file}:{first.line}: {first.message}", **fields)
+        self.summary = summary
+
+
+@dataclass(frozen=True, kw_only=True)
+class SynthCheck:
+    # True if there is no error.
+    passed: bool
+    summary: CheckSummary = inline()
+    # Whether it is the stored answer to the same question on the same sources.
+    cached: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceCounts:
+    luts: int
+    flip_flops: int
+    rams: int
+    dsps: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstanceResources(ResourceCounts):
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceEstimate(ResourceCounts):
+    # The most LUTs on a path between ports, flip-flops, RAMs and DSPs; null if there is a loop.
+    logic_depth: int | None = nullable()
+    family: str
+    # Where the figures come from.
+    estimate: str
+    # The count of each cell type.
+    cells: dict[str, int]
+    instance_count: int
+    # The 60 largest, each with what it contains.
+    instances: list[InstanceResources]
+    summary: CheckSummary = inline()
+    # Whether it is the stored answer to the same question on the same sources.
+    cached: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PropertyEntry:
+    name: str
+    file: Path
+    line: int
+    # That line of the source.
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoverEntry(PropertyEntry):
+    # Within the depth.
+    reached: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProofResult:
+    # Only `proved` is a proof.
+    verdict: Literal["proved", "holds_to_depth", "failed"]
+    # The assertions that fail in the shortest failing run.
+    failures: list[PropertyEntry] | None = None
+    # In which they fail, from 0.
+    cycle: int | None = None
+    # Of that cycle in the counterexample.
+    time: Time | None = None
+    # A source for the wave_ tools.
+    counterexample: Path | None = None
+    # The signals that it lacks.
+    not_in_counterexample: str | None = None
+    note: str | None = None
+    cover_count: int | None = None
+    covers: list[CoverEntry] | None = None
+    depth: int
+    assertion_count: int
+    assumption_count: int
+    # The first 20.
+    assertions: list[PropertyEntry]
+    # The `file:line` of each assertion that synthesis skips.
+    not_checked_in_translate_off: list[str] | None = None
+    # Whether it is the stored answer to the same question on the same sources.
+    cached: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schematic:
+    # A PNG.
+    picture: Path
+    # The instance that is drawn.
+    level: str
+    # With `blocks`, the logic between registers and instances is not drawn.
+    detail: Literal["gates", "blocks"]
+    legend: str
+    # Those that `instance` can draw next.
+    instances: list[str]
+    # Whether it is the stored answer to the same question on the same sources.
+    cached: bool = False
+
+
+SynthReply = SynthCheck | ResourceEstimate | ProofResult | Schematic
