@@ -58,5 +58,3 @@ class CacheEntry(Generic[_R]):
     def _files(self, reply: _R) -> dict[str, Any]:
         named = {field: getattr(reply, field, None) for field in _FILE_FIELDS}
         return {field: self._folder / path.name for field, path in named.items() if path}
-
-
