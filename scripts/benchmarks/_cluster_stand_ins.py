@@ -9,7 +9,7 @@ from hdl_gateway.regression.cluster.order import ClusterRun, PlannedTest
 from hdl_gateway.regression.project.model import Model
 from hdl_gateway.regression.report.results import TestResult
 from hdl_gateway.regression.run.executor import Event, Started
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 
 
 def duration_of(name: str) -> float:
@@ -28,5 +28,5 @@ class SleepingOrder(ClusterRun):
 
 
 class SleepingExecutor(ClusterExecutor):
-    def order(self, model: Model, options: Options) -> ClusterRun:
+    def order(self, model: Model, options: ScriptOptions) -> ClusterRun:
         return SleepingOrder(**vars(super().order(model, options)))

@@ -205,7 +205,7 @@ async def test_workers_with_another_version_or_file_system_refuse(box, cluster, 
     box.simple()
     monkeypatch.setattr(Folders, "of_run", lambda folders, run: box.root / "not shared" / run)
     assert "Workers need the project at the same path" in await box.error("run_tests")
-    monkeypatch.setattr(executor, "Order", partial(executor.Order, version="0.0.1"))
+    monkeypatch.setattr(executor, "ClusterRun", partial(executor.ClusterRun, version="0.0.1"))
     assert "not 0.0.1. Install the same on both" in await box.error("run_tests")
 
 

@@ -16,6 +16,7 @@ _LEDGER = ".ours"
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self._prefix = f"{self.root}{os.sep}"
 
     def resolve(self, path: str | Path, base: Path | None = None) -> Path:
         """The real location of a user's path, refused if `..` or a link leads outside."""
@@ -32,6 +33,9 @@ class Workspace:
 
     def relative(self, path: str | PurePath) -> str:
         """A path as replies show it: from the workspace's root where it lies inside."""
+        # A reply may list hundreds, and pathlib takes many times as long for each.
+        if isinstance(path, PurePath) and (text := str(path)).startswith(self._prefix):
+            return text.removeprefix(self._prefix).replace(os.sep, "/")
         full = self.root / path
         return (full.relative_to(self.root) if full.is_relative_to(self.root) else full).as_posix()
 

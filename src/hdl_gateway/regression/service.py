@@ -24,7 +24,7 @@ from hdl_gateway.regression.run.compilation import Compilation
 from hdl_gateway.regression.run.executor import Executor, LocalExecutor
 from hdl_gateway.regression.run.locks import exclusive, time_limit
 from hdl_gateway.regression.run.model_cache import ModelCache
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.run.pinpoint import lacks_detail, pinpoint
 from hdl_gateway.regression.run.pool import Workers
 from hdl_gateway.regression.run.reporting import report_of
@@ -91,7 +91,7 @@ class Project:
         async with (
             exclusive(paths, progress),
             time_limit(paths),
-            self.workers.session(paths, build, Options("compile")) as session,
+            self.workers.session(paths, build, ScriptOptions("compile")) as session,
         ):
             self._models.remember(paths, session.model)
             compilation = await session.compiled()

@@ -19,7 +19,7 @@ from hdl_gateway.regression.run.executor import Event, Started
 CONNECT_TIMEOUT_S = 10
 
 
-class Connection:
+class ClusterConnection:
     def __init__(self, client: Any, address: str) -> None:
         self._client = client
         self._address = address
@@ -118,7 +118,7 @@ def _ends_the_run(outcome: Outcome) -> bool:
 
 
 @asynccontextmanager
-async def connected(address: str) -> AsyncIterator[Connection]:
+async def connected(address: str) -> AsyncIterator[ClusterConnection]:
     """Leaving drops every task, and the workers then stop their simulators."""
     guard.install()
     async with AsyncExitStack() as stack:
@@ -140,4 +140,4 @@ async def connected(address: str) -> AsyncIterator[Connection]:
                 f"No Dask scheduler answers at {excerpt(address)}, so no test was run. Check the "
                 f"address, or start `hdl-gateway cluster scheduler`. {cause}"
             ) from None
-        yield Connection(client, address)
+        yield ClusterConnection(client, address)

@@ -26,7 +26,7 @@ from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.variables import for_hooks
 from hdl_gateway.regression.run.build_folder import console_of
 from hdl_gateway.regression.run.executor import Choice, Chooser, Event
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.run.store import Store
 
 
@@ -39,7 +39,7 @@ class ClusterExecutor:
     model_for: Callable[[str], Awaitable[Model]]
     progress: OnProgress
 
-    async def execute(self, choose: Chooser, options: Options) -> AsyncGenerator[Event, None]:
+    async def execute(self, choose: Chooser, options: ScriptOptions) -> AsyncGenerator[Event, None]:
         require_dask()
         # Dask takes half a second to import, which must not hold up other calls.
         model, _ = await asyncio.gather(
@@ -82,7 +82,7 @@ class ClusterExecutor:
             finally:
                 shutil.rmtree(folders.of_run(order.run), ignore_errors=True)
 
-    def order(self, model: Model, options: Options) -> ClusterRun:
+    def order(self, model: Model, options: ScriptOptions) -> ClusterRun:
         outputs = [self.paths.state, self.build]
         # GHDL's libraries can be moved, but they name the files that they were compiled from.
         is_movable = model.simulator in ("ghdl", None) and not any(

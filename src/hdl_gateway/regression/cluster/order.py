@@ -20,7 +20,7 @@ from hdl_gateway.regression.run.build_folder import console_of
 from hdl_gateway.regression.run.errors import ScriptError
 from hdl_gateway.regression.run.executor import Choice, Event, LocalExecutor, Started
 from hdl_gateway.regression.run.locks import locked
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.run.pool import Workers
 
 
@@ -39,7 +39,7 @@ class ClusterRun:
     folders: Folders
     workspace: Path
     settings: VUnitSettings
-    options: Options
+    options: ScriptOptions
     sources: Mapping[str, str]
     # Those that the run script reads; None if it reads them all, which we will not send.
     variables: Mapping[str, str | None] | None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -25,8 +24,6 @@ from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.report.replies import PAGE_BYTES
 
 MAX_INLINE_EXPORT = 8000
-
-_relative = lru_cache(2**14)(Workspace.relative)
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,7 @@ def tests_of(model: Model, patterns: Sequence[str], offset: int) -> TestList:
 
 def files_of(files: Sequence[SourceFile], workspace: Workspace, offset: int) -> FileList:
     own = [file for file in files if not file.is_builtin]
-    as_shown = ((file.library, _relative(workspace, file.path)) for file in own[offset:])
+    as_shown = ((file.library, workspace.relative(file.path)) for file in own[offset:])
     count = len(fitting(as_shown, PAGE_BYTES))
     runs = groupby(own[offset : offset + count], lambda file: file.library)
     return FileList(

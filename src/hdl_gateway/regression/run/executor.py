@@ -19,7 +19,7 @@ from hdl_gateway.regression.report.locating import locate
 from hdl_gateway.regression.report.logs import read_end
 from hdl_gateway.regression.report.results import Failure, TestInputs, TestResult
 from hdl_gateway.regression.run.errors import ScriptError
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.run.plain import PlainSession
 from hdl_gateway.regression.run.pool import Workers
 from hdl_gateway.regression.run.session import WorkerSession
@@ -56,7 +56,7 @@ Event = Started | TestResult
 
 
 class Executor(Protocol):
-    def execute(self, choose: Chooser, options: Options) -> AsyncGenerator[Event, None]:
+    def execute(self, choose: Chooser, options: ScriptOptions) -> AsyncGenerator[Event, None]:
         """Gets the model for `options.script_seed`, passes it to `choose` once, compiles, and
         yields each chosen test as it starts and ends. Closing the generator stops all work.
 
@@ -74,7 +74,7 @@ class LocalExecutor:
     build: Path
     aftermath: Aftermath = field(default_factory=Aftermath)
 
-    async def execute(self, choose: Chooser, options: Options) -> AsyncGenerator[Event, None]:
+    async def execute(self, choose: Chooser, options: ScriptOptions) -> AsyncGenerator[Event, None]:
         async with self.workers.session(self.paths, self.build, options) as session:
             model = session.model
             needs_ghdl = options.waveform_format or options.mode == "prepare"
@@ -150,7 +150,7 @@ def _begun(name: str, fields: dict[str, Any], session: WorkerSession) -> TestRes
     )
 
 
-def _ended(begun: TestResult, fields: dict[str, Any], options: Options) -> TestResult:
+def _ended(begun: TestResult, fields: dict[str, Any], options: ScriptOptions) -> TestResult:
     result = begun.model_copy()
     result.status = fields["statuses"][result.name]
     result.seconds = fields["seconds"] / len(fields["statuses"])
@@ -172,7 +172,9 @@ def _inputs(found: dict[str, Any], model: Model, paths: ProjectPaths) -> TestInp
     return inputs
 
 
-def _explain(result: TestResult, fields: dict[str, Any], model: Model, options: Options) -> Failure:
+def _explain(
+    result: TestResult, fields: dict[str, Any], model: Model, options: ScriptOptions
+) -> Failure:
     assert result.log
     if fields.get("timed_out"):
         message = f"The test was stopped after test_timeout, {options.test_timeout_s:g} s."

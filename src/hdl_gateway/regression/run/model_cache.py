@@ -11,7 +11,7 @@ from hdl_gateway.core.storage import replace_file
 from hdl_gateway.regression.project.model import CACHE_FORMAT, Model
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.run.locks import build_lock, locked, time_limit, try_lock
-from hdl_gateway.regression.run.options import Options, new_seed
+from hdl_gateway.regression.run.options import ScriptOptions, new_seed
 from hdl_gateway.regression.run.pool import Workers
 
 
@@ -63,7 +63,7 @@ class ModelCache:
             lock = try_lock(build_lock(paths))
             try:
                 build = paths.build_folder() if lock else paths.state / "listing"
-                options = Options("describe", script_seed or new_seed(), overlay=overlay)
+                options = ScriptOptions("describe", script_seed or new_seed(), overlay=overlay)
                 async with (
                     time_limit(paths),
                     self._workers.session(paths, build, options) as session,

@@ -16,7 +16,7 @@ def new_seed() -> str:
 
 
 @dataclass(frozen=True)
-class Options:
+class ScriptOptions:
     mode: Mode = "run"
     # For Python's `random`.
     script_seed: str = field(default_factory=new_seed)

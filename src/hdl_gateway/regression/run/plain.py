@@ -32,7 +32,7 @@ from hdl_gateway.regression.run.compilation import (
     own_diagnostics,
 )
 from hdl_gateway.regression.run.errors import ScriptError, script_error
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.toolchain import process
 
 _COMPILED = re.compile(r"^Compiling into .* passed$", re.MULTILINE)
@@ -46,7 +46,7 @@ class PlainSession:
     model: Model
 
     def __init__(
-        self, paths: ProjectPaths, build: Path, options: Options, vunit: UnpatchableVUnit
+        self, paths: ProjectPaths, build: Path, options: ScriptOptions, vunit: UnpatchableVUnit
     ) -> None:
         self._paths = paths
         self._build = build

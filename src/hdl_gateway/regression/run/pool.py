@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hdl_gateway.core.errors import GatewayError
 from hdl_gateway.regression.project.paths import ProjectPaths
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.run.plain import PlainSession
 from hdl_gateway.regression.run.session import WorkerSession
 from hdl_gateway.toolchain import process
@@ -27,7 +27,7 @@ class Workers:
 
     @asynccontextmanager
     async def session(
-        self, paths: ProjectPaths, build: Path, options: Options
+        self, paths: ProjectPaths, build: Path, options: ScriptOptions
     ) -> AsyncIterator[WorkerSession | PlainSession]:
         """Runs the script as far as VUnit's `main`. Nobody else may be using `build`."""
         worker = await self._take_spare(paths) or await _start(paths)

@@ -26,7 +26,7 @@ from hdl_gateway.regression.run.crashes import has_crashed
 from hdl_gateway.regression.run.executor import Choice, Chooser, LocalExecutor
 from hdl_gateway.regression.run.locks import exclusive, time_limit
 from hdl_gateway.regression.run.model_cache import ModelCache
-from hdl_gateway.regression.run.options import Options, new_seed
+from hdl_gateway.regression.run.options import ScriptOptions, new_seed
 from hdl_gateway.regression.run.pool import Workers
 from hdl_gateway.regression.run.request import all_cores
 from hdl_gateway.regression.run.store import Store
@@ -49,7 +49,7 @@ class Reruns:
         async def choose(model: Model) -> Choice:
             return Choice([test.name for test in selection.select(model)])
 
-        options = Options("elaborate", threads=all_cores())
+        options = ScriptOptions("elaborate", threads=all_cores())
         model, results = await self._run_apart(choose, options, progress)
         if failed := [result for result in results if result.status != "passed"]:
             logs = (f"{r.name}:\n{read_end(r.log, LOG_WINDOW_BYTES)}" for r in failed[:20] if r.log)
@@ -76,7 +76,7 @@ class Reruns:
             if is_wanted and is_latest and await asyncio.to_thread(holds, recorded):
                 return recorded
         wanted = waveform_format or "ghw"
-        result = await self._rerun(name, latest, Options(waveform_format=wanted), progress)
+        result = await self._rerun(name, latest, ScriptOptions(waveform_format=wanted), progress)
         if has_crashed(result) and not (latest and has_crashed(latest)):
             raise CrashError(
                 f"Recording {name} made the simulator crash; the test's verdict stands. Another "
@@ -91,7 +91,7 @@ class Reruns:
 
     async def launch(self, test_name: str, progress: OnProgress) -> Launch:
         name, latest, _ = await self.find(test_name)
-        result = await self._rerun(name, latest, Options("prepare"), progress)
+        result = await self._rerun(name, latest, ScriptOptions("prepare"), progress)
         if not result.launch:
             raise UserScriptError(f"{name} did not get as far as the simulator.{_because(result)}")
         return result.launch
@@ -107,7 +107,7 @@ class Reruns:
         self,
         name: str,
         latest: TestResult | None,
-        options: Options,
+        options: ScriptOptions,
         progress: OnProgress,
     ) -> TestResult:
         listed = self._models.known(self._paths)
@@ -130,7 +130,7 @@ class Reruns:
         return result
 
     async def _run_apart(
-        self, choose: Chooser, options: Options, progress: OnProgress
+        self, choose: Chooser, options: ScriptOptions, progress: OnProgress
     ) -> tuple[Model, list[TestResult]]:
         """Runs tests in a folder of their own, and stores nothing of them."""
         paths, models = self._paths, []

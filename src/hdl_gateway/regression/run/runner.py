@@ -38,7 +38,7 @@ from hdl_gateway.regression.run.executor import (
     LocalExecutor,
     Started,
 )
-from hdl_gateway.regression.run.options import Options, new_seed
+from hdl_gateway.regression.run.options import ScriptOptions, new_seed
 from hdl_gateway.regression.run.pinpoint import pinpoint
 from hdl_gateway.regression.run.request import RunRequest, all_cores, seeds_for, valid_seed
 from hdl_gateway.regression.run.retention import worth_keeping
@@ -73,7 +73,7 @@ class Run:
         self._record = RunRecord(report=self._report)
         self._results: dict[str, TestResult] = {}
         self._running: dict[str, TestResult] = {}
-        self._options = Options(
+        self._options = ScriptOptions(
             threads=request.threads or all_cores(),
             test_timeout_s=request.test_timeout_s,
             waveform_format=request.waveform_format,
@@ -232,7 +232,7 @@ class Run:
             return due
         return tests
 
-    async def _execute(self, choose: Chooser, options: Options) -> None:
+    async def _execute(self, choose: Chooser, options: ScriptOptions) -> None:
         async with aclosing(self._executor.execute(choose, options)) as events:
             async for event in events:
                 if isinstance(event, Started):
@@ -246,7 +246,7 @@ class Run:
                     self._report.stopped = f"fail_fast stopped the run at {event.name}."
                     return
 
-    def _add(self, result: TestResult, options: Options) -> None:
+    def _add(self, result: TestResult, options: ScriptOptions) -> None:
         result.run_id = self._report.run_id
         if result.failure:
             require_room(self._build)

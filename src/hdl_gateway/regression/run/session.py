@@ -31,7 +31,7 @@ from hdl_gateway.regression.run.compilation import (
     own_diagnostics,
 )
 from hdl_gateway.regression.run.errors import NotRerunError, script_error
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.worker.channel import MARK
 
 _FLAGS = {"describe": ["--list"], "compile": ["--compile"], "elaborate": ["--elaborate"]}
@@ -41,7 +41,11 @@ class WorkerSession:
     model: Model
 
     def __init__(
-        self, paths: ProjectPaths, build: Path, options: Options, worker: asyncio.subprocess.Process
+        self,
+        paths: ProjectPaths,
+        build: Path,
+        options: ScriptOptions,
+        worker: asyncio.subprocess.Process,
     ) -> None:
         self._paths = paths
         self._build = build

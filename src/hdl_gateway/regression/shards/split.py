@@ -13,7 +13,7 @@ from hdl_gateway.regression.project.simulators import simulator_version
 from hdl_gateway.regression.report.locating import read_source
 from hdl_gateway.regression.run.build_folder import written_by_tests
 from hdl_gateway.regression.run.locks import locked
-from hdl_gateway.regression.run.options import Options
+from hdl_gateway.regression.run.options import ScriptOptions
 from hdl_gateway.regression.service import Project
 from hdl_gateway.regression.shards.setup import Setup, Surveyor
 from hdl_gateway.regression.worker.fingerprints import digest
@@ -84,7 +84,7 @@ class Split:
         listed.require_whole("A run in shards")
         # Twice, to tell draws from `random`, which the seed repeats, from others.
         for _ in range(2 if listed.script_seed else 0):
-            options = Options("describe", _COMMON_SEED)
+            options = ScriptOptions("describe", _COMMON_SEED)
             async with (
                 locked(paths.state / "listing.lock"),
                 asyncio.timeout(paths.settings.timeout),

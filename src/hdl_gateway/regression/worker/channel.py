@@ -11,7 +11,7 @@ from typing import Any
 MARK = b"\x1ehdl-gateway "
 
 
-class Channel:
+class GatewayChannel:
     def __init__(self) -> None:
         self._incoming = os.fdopen(os.dup(0), "rb")
         self._outgoing = os.fdopen(os.dup(1), "wb")

@@ -15,7 +15,7 @@ from vunit.test.report import TestReport
 from vunit.test.runner import TestRunner, TestScheduler
 from vunit.test.suites import TestRun
 
-from .channel import Channel
+from .channel import GatewayChannel
 from .patching import around
 from .recording import TestRecorder
 from .seeding import SeededRandom
@@ -29,7 +29,11 @@ _ECHOED_BYTES = 8000
 
 
 def follow_tests(
-    request: Any, choice: Any, channel: Channel, seeded_random: SeededRandom, tracker: InputTracker
+    request: Any,
+    choice: Any,
+    channel: GatewayChannel,
+    seeded_random: SeededRandom,
+    tracker: InputTracker,
 ) -> None:
     rank = {name: number for number, name in enumerate(choice["tests"])}
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .channel import Channel, redirect
+from .channel import GatewayChannel, redirect
 from .fingerprints import CONTENT, stamp
 from .importing import VUnitFinder, shadowed_modules
 from .interrupting import shield_calls_from_handlers
@@ -29,7 +29,7 @@ def main(script_inputs: ScriptInputs, supervision: Supervision, started_with: se
     at_exit: list[Callable[[], None]] = []
     worker = os.getpid()
     atexit.register(lambda: [act() for act in at_exit if os.getpid() == worker])
-    channel = Channel()
+    channel = GatewayChannel()
     installation = _installation()
     finder = VUnitFinder()
     if "--spare" in sys.argv:
@@ -97,7 +97,7 @@ def main(script_inputs: ScriptInputs, supervision: Supervision, started_with: se
         gc.freeze()
 
 
-def _require_known_vunit(channel: Channel) -> None:
+def _require_known_vunit(channel: GatewayChannel) -> None:
     from .vunit_names import mismatches
 
     vunit = sys.modules["vunit"]
@@ -114,7 +114,7 @@ def _require_known_vunit(channel: Channel) -> None:
         os._exit(0)
 
 
-def _refuse_restarts(request: Any, channel: Channel, script_inputs: ScriptInputs) -> None:
+def _refuse_restarts(request: Any, channel: GatewayChannel, script_inputs: ScriptInputs) -> None:
     """In another interpreter, the script would run all its tests unseen."""
     worker = os.getpid()
 

@@ -13,7 +13,7 @@ from subprocess import Popen
 from typing import Any
 
 
-class Simulation(threading.local):
+class ThreadSimulation(threading.local):
     def __init__(self) -> None:
         # Kept from test to test, as some simulators are.
         self.processes: list[Popen[Any]] = []
@@ -62,5 +62,5 @@ def _detacher() -> Callable[[], None] | None:
     return detach
 
 
-current = Simulation()
+current = ThreadSimulation()
 detach = _detacher()

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 ACCELERATED_VERSIONS = ("4.7.1", "5.0.0.dev15")
 
 
-class Name(NamedTuple):
+class VUnitName(NamedTuple):
     # Below the module: a function, a class, or an attribute that a class's `__init__` sets.
     path: str
     # Of a function: its parameters in each version that we know.
@@ -23,12 +23,12 @@ class Name(NamedTuple):
     is_for_speed: bool = False
 
 
-def _function(path: str, *signatures: str, **options: Any) -> Name:
-    return Name(path, signatures, **options)
+def _function(path: str, *signatures: str, **options: Any) -> VUnitName:
+    return VUnitName(path, signatures, **options)
 
 
-def _attributes(owner: str, names: str, **options: Any) -> list[Name]:
-    return [Name(f"{owner}.{name}", **options) for name in names.split()]
+def _attributes(owner: str, names: str, **options: Any) -> list[VUnitName]:
+    return [VUnitName(f"{owner}.{name}", **options) for name in names.split()]
 
 
 _PATTERNS = "VUnit.update_test_pattern"
@@ -78,16 +78,16 @@ NAMES = {
     "vunit.design_unit": [
         *_attributes("DesignUnit", "name source_file unit_type is_entity"),
         *_attributes("VHDLDesignUnit", "is_primary primary_design_unit"),
-        Name("Entity.generic_names"),
+        VUnitName("Entity.generic_names"),
     ],
     "vunit.dependency_graph": [
         _function("DependencyGraph.toposort", "self"),
         _function("DependencyGraph.get_direct_dependencies", "self node"),
         _function("DependencyGraph.get_dependent", "self nodes"),
         _function("DependencyGraph.add_dependency", "self start end"),
-        Name("CircularDependencyException.path"),
+        VUnitName("CircularDependencyException.path"),
     ],
-    "vunit.exceptions": [Name("CompileError")],
+    "vunit.exceptions": [VUnitName("CompileError")],
     "vunit.cached": [
         _function("_file_content_hash", "file_name encoding database newline", is_for_speed=True)
     ],
@@ -98,13 +98,16 @@ NAMES = {
         *_attributes("Configuration", "library_name design_unit_name entity_name"),
         *_attributes("Configuration", "architecture_name pre_config post_check"),
     ],
-    "vunit.test.bench_list": [Name("TB_RE")],
-    "vunit.test.list": [Name("TestList._test_suites"), Name("TestSuiteWrapper._test_case")],
+    "vunit.test.bench_list": [VUnitName("TB_RE")],
+    "vunit.test.list": [
+        VUnitName("TestList._test_suites"),
+        VUnitName("TestSuiteWrapper._test_case"),
+    ],
     "vunit.test.suites": [
         _function("TestRun._simulate", "self output_path", "self output_path run_script_path"),
         _function("TestRun._read_test_results", "self file_name"),
         _function("TestRun.get_seed", "self", only_with="TestRun._seed"),
-        Name("TestRun._seed", only_with="TestRun.get_seed"),
+        VUnitName("TestRun._seed", only_with="TestRun.get_seed"),
         *_attributes("IndependentSimTestCase", _SUITE),
         *_attributes("SameSimTestSuite", _SUITE),
     ],
@@ -130,7 +133,7 @@ NAMES = {
         *_attributes("Process", "_process consume_output NonZeroExitCode"),
     ],
     "vunit.sim_if.ghdl": [
-        Name("Process"),
+        VUnitName("Process"),
         _function(
             "GHDLInterface.simulate", "self output_path test_suite_name config elaborate_only"
         ),

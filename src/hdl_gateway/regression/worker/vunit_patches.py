@@ -16,7 +16,7 @@ from vunit.dependency_graph import CircularDependencyException
 from vunit.exceptions import CompileError
 
 from . import describing, epilogue, fast_ghdl, running
-from .channel import Channel
+from .channel import GatewayChannel
 from .libraries import LibraryState
 from .parse_cache import ParseCache
 from .patching import around
@@ -35,7 +35,7 @@ class VUnitPatches:
     def __init__(
         self,
         request: Any,
-        channel: Channel,
+        channel: GatewayChannel,
         script_inputs: ScriptInputs,
         seeded_random: SeededRandom,
         supervision: Supervision,
