@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from hdl_gateway.core.errors import (
     BadFileError,
@@ -19,8 +19,10 @@ from hdl_gateway.core.errors import (
 )
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.vhdl.mentions import Mentions, mentions
-from hdl_gateway.vhdl.outline import Outline, outline
 from hdl_gateway.vhdl.source import decode
+
+if TYPE_CHECKING:
+    from hdl_gateway.vhdl.outline import Outline
 
 MAX_SOURCE_BYTES = 32 * 2**20
 MAX_WORKSPACE_FILES = 4000
@@ -55,7 +57,9 @@ class SourceText:
         return mentions(self.text)
 
     @property
-    def outline(self) -> Outline:
+    def outline(self) -> "Outline":
+        from hdl_gateway.vhdl.outline import outline
+
         return outline(self.text)
 
 

@@ -136,9 +136,6 @@ class Launch:
     def unbuffered(self) -> Self:
         return self._adding("--unbuffered")
 
-    def elaborating_only(self, *run_options: str) -> Self:
-        return self._adding(*run_options).with_stop_time(0).with_assertion_level("none")
-
     def _option(self, prefix: str, default: str) -> str:
         given = [word for word in self.command if word.startswith(prefix)]
         return given[-1].removeprefix(prefix) if given else default

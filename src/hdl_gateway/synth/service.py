@@ -4,15 +4,15 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import aclosing
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hdl_gateway.core.errors import TimedOutError
 from hdl_gateway.core.jobs import OnProgress, Progress, ignore_progress
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.design.request import DesignRequest, DesignSources, load_design
-from hdl_gateway.design.service import Designs
 from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.synth.cache import CacheEntry
 from hdl_gateway.synth.check.checking import check_design
@@ -32,6 +32,9 @@ from hdl_gateway.synth.scratch import Scratch
 from hdl_gateway.synth.settings import SynthSettings
 from hdl_gateway.toolchain.yosys import find_yosys
 
+if TYPE_CHECKING:
+    from hdl_gateway.design.service import Designs
+
 _A = TypeVar("_A")
 _B = TypeVar("_B")
 _R = TypeVar("_R", bound=SynthReply)
@@ -41,7 +44,7 @@ class Synthesis:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._settings = SynthSettings.load()
-        self._designs = Designs()
+        self._designs = cache(_new_designs)
         # Each job may take its whole memory limit, so further ones wait.
         self._slots = asyncio.Semaphore(max(os.cpu_count() or 1, 2))
 
@@ -164,6 +167,13 @@ class Synthesis:
         sources = [part for each in design.sources for part in (each.name, each.library, each.text)]
         banner = find_ghdl("Synthesis").banner
         return CacheEntry(self._workspace, kind, [banner, unit, *question, *sources])
+
+
+def _new_designs() -> "Designs":
+    """Imported late, as most answers need none."""
+    from hdl_gateway.design.service import Designs
+
+    return Designs()
 
 
 async def _both(first: Coroutine[Any, Any, _A], second: Coroutine[Any, Any, _B]) -> tuple[_A, _B]:

@@ -1,12 +1,17 @@
 """GHDL misses a signal in a sensitivity list that names its elements, so we look again."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from hdl_gateway.design.model import Design, Part, Scope, Statement
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.synth.netlist.frontend import Frontend
 from hdl_gateway.vhdl.surroundings import listed_uses
+
+if TYPE_CHECKING:
+    from hdl_gateway.design.model import Design, Part, Scope, Statement
 
 _MISSING = re.compile(r'signal "(.*)" is missing')
 

@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from hdl_gateway.design.lookup import descendants
-from hdl_gateway.design.model import Signal
-from hdl_gateway.design.service import Elaborated
 from hdl_gateway.hdl.paths import Index, SignalPath, format_path
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Record, ValueType
 from hdl_gateway.synth.netlist.elaboration import LazyElaboration
 from hdl_gateway.synth.netlist.gates import Module, Name
+
+if TYPE_CHECKING:
+    from hdl_gateway.design.model import Scope, Signal
+    from hdl_gateway.design.service import Elaborated
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ class NetlistNames:
     passes: dict[SignalPath, list[Index]]
 
     @staticmethod
-    def of(model: Elaborated | None) -> "NetlistNames":
+    def of(model: "Elaborated | None") -> "NetlistNames":
         passes = defaultdict(list)
-        for scope in descendants(model.design.top) if model else ():
+        for scope in _scopes(model):
             if isinstance(index := scope.path[-1], Index):
                 passes[scope.path[1:-1]].append(index)
         return NetlistNames(dict(passes))
@@ -74,7 +76,7 @@ class SignalTypes:
     signals: dict[SignalPath, ValueType]
 
     @staticmethod
-    def of(model: Elaborated | None) -> "SignalTypes":
+    def of(model: "Elaborated | None") -> "SignalTypes":
         return SignalTypes({path: each.type for path, each in signals_by_path(model).items()})
 
     def parts(self, path: SignalPath, width: int) -> list[BitField]:
@@ -91,10 +93,16 @@ class SignalTypes:
         return dict(owner.fields).get(str(path[-1])) if isinstance(owner, Record) else None
 
 
-def signals_by_path(model: Elaborated | None) -> dict[SignalPath, Signal]:
+def signals_by_path(model: "Elaborated | None") -> "dict[SignalPath, Signal]":
     """From below the top level, as the netlist names them."""
-    scopes = [model.design.top, *descendants(model.design.top)] if model else []
-    return {each.path[1:]: each for scope in scopes for each in scope.signals.values()}
+    return {each.path[1:]: each for scope in _scopes(model) for each in scope.signals.values()}
+
+
+def _scopes(model: "Elaborated | None") -> "list[Scope]":
+    found = [model.design.top] if model else []
+    for scope in found:
+        found += scope.children
+    return found
 
 
 def _parts(path: SignalPath, kind: ValueType, offset: int) -> Iterator[BitField]:

@@ -1,20 +1,25 @@
 """The elaborated design, which knows the names, types and drivers that a netlist has lost."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hdl_gateway.core.errors import DesignError, GatewayError
-from hdl_gateway.design.elaborating import Elaboration
 from hdl_gateway.design.request import DesignSources
-from hdl_gateway.design.service import Designs, Elaborated
 from hdl_gateway.vhdl.pragmas import as_synthesised
+
+if TYPE_CHECKING:
+    from hdl_gateway.design.service import Designs, Elaborated
 
 
 class LazyElaboration:
     """Runs at most once, and only if it is started or asked for."""
 
-    def __init__(self, sources: DesignSources, designs: Designs, folder: Path) -> None:
+    def __init__(
+        self, sources: DesignSources, designs: "Callable[[], Designs]", folder: Path
+    ) -> None:
         self._sources, self._designs, self._folder = sources, designs, folder
         self._task: asyncio.Task[Elaborated] | None = None
         # Whether it was asked for and failed through no fault of the design's.
@@ -24,7 +29,7 @@ class LazyElaboration:
         self._task = self._task or asyncio.create_task(self._elaborate())
         return self._task
 
-    async def get(self) -> Elaborated | None:
+    async def get(self) -> "Elaborated | None":
         """None if it fails, which it may where synthesis does not."""
         try:
             return await self.start()
@@ -37,9 +42,11 @@ class LazyElaboration:
             self._task.cancel()
             await asyncio.gather(self._task, return_exceptions=True)
 
-    async def _elaborate(self) -> Elaborated:
+    async def _elaborate(self) -> "Elaborated":
+        from hdl_gateway.design.elaborating import Elaboration
+
         sources = await asyncio.to_thread(_as_synthesised, self._sources)
-        return await self._designs.get(Elaboration(sources, self._folder, is_simulated=True))
+        return await self._designs().get(Elaboration(sources, self._folder, is_simulated=True))
 
 
 def _as_synthesised(design: DesignSources) -> DesignSources:
