@@ -16,11 +16,9 @@ from hdl_gateway.design.request import DesignRequest, DesignSources, load_design
 from hdl_gateway.ghdl.installation import find_ghdl
 from hdl_gateway.synth.cache import CacheEntry
 from hdl_gateway.synth.check.checking import check_design
-from hdl_gateway.synth.estimate import resources, schematic
 from hdl_gateway.synth.netlist.declarations import NetlistNames
 from hdl_gateway.synth.netlist.elaboration import LazyElaboration
 from hdl_gateway.synth.netlist.frontend import Frontend
-from hdl_gateway.synth.prove import proof
 from hdl_gateway.synth.replies import (
     ProofResult,
     ResourceEstimate,
@@ -68,6 +66,8 @@ class Synthesis:
         progress: OnProgress = ignore_progress,
     ) -> ResourceEstimate:
         async def work(frontend: Frontend) -> ResourceEstimate:
+            from hdl_gateway.synth.estimate import resources
+
             checked, verilog = await _both(check_design(frontend), frontend.verilog())
             top, _ = checked.require_hardware("Nothing was counted")
             progress(Progress(1, 2, f"Yosys is mapping to {family}"))
@@ -96,6 +96,8 @@ class Synthesis:
         self, request: DesignRequest, depth: int = 20, progress: OnProgress = ignore_progress
     ) -> ProofResult:
         async def work(frontend: Frontend) -> ProofResult:
+            from hdl_gateway.synth.prove import proof
+
             frontend.elaboration.start()
             _, flat = (await check_design(frontend)).require_hardware("Nothing was proved")
             progress(Progress(1, 2, f"Yosys is proving to depth {depth}"))
@@ -107,6 +109,8 @@ class Synthesis:
     async def schematic(
         self, request: DesignRequest, instance: str = "", progress: OnProgress = ignore_progress
     ) -> Schematic:
+        from hdl_gateway.synth.estimate import schematic
+
         async def work(frontend: Frontend) -> Schematic:
             if any({"for", "generate"} <= each.mentions.words for each in frontend.design.sources):
                 frontend.elaboration.start()
