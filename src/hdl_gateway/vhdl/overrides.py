@@ -3,8 +3,8 @@
 Tokens choose the texts that are worth parsing, as most of a project has no part in it.
 """
 
-from itertools import groupby, pairwise
-from typing import NamedTuple
+from functools import cached_property
+from itertools import accumulate, groupby, pairwise
 
 from hdl_gateway.vhdl.edits import Edit, apply_edits, insertion
 from hdl_gateway.vhdl.lenience import (
@@ -13,35 +13,52 @@ from hdl_gateway.vhdl.lenience import (
     relax,
     unescape_identifier,
 )
+from hdl_gateway.vhdl.mentions import mentions
 from hdl_gateway.vhdl.outline import InterfaceElement
 from hdl_gateway.vhdl.source import on_one_line
 from hdl_gateway.vhdl.tokens import lexemes
 
 
-class GenericHolders(NamedTuple):
-    """The units that declare a generic of some name."""
+class GenericHolders:
+    """The units that declare a generic of some name. Each question reads only what it needs."""
 
-    entities: set[str]
-    components: set[str]
-    # False if a text that may have another could not be read.
-    is_complete: bool
+    def __init__(self, texts: list[str], generic: str) -> None:
+        self._generic = generic
+        self._texts = {text: lower for text in texts if generic in (lower := text.lower())}
+        self._entities: dict[str, bool] = {}
 
+    def may_outnumber(self, count: int) -> bool:
+        counts = (_times_declared(text, self._generic) for text in self._texts)
+        return any(total > count for total in accumulate(counts))
 
-def generic_holders(texts: list[str], generic: str) -> GenericHolders:
-    entities, components, is_complete = set[str](), set[str](), True
-    for text in texts:
-        if not (declared := _times_declared(text, generic)):
-            continue
-        found = outline_in_any_standard(relax(text))
-        holders = [
-            unit
-            for unit in found.interfaces
-            if any(_is_editable(each) and _name(each) == generic for each in unit.generics)
+    def has_entity(self, name: str) -> bool:
+        """Whether `with_generic_default` can give it another default there."""
+        if name not in self._entities:
+            texts = (each for each in self._holding(name) if name in mentions(each).tops)
+            self._entities[name] = any(("entity", name) in self._units(each) for each in texts)
+        return self._entities[name]
+
+    @cached_property
+    def has_entity_of_each_component(self) -> bool:
+        """False too if a text that may have such a component cannot be read."""
+        for text in self._holding("component"):
+            if declared := _times_declared(text, self._generic):
+                units = self._units(text)
+                if len(units) < declared and outline_in_any_standard(relax(text)).has_error:
+                    return False
+                if not all(self.has_entity(name) for kind, name in units if kind == "component"):
+                    return False
+        return True
+
+    def _holding(self, word: str) -> list[str]:
+        return [text for text, lower in self._texts.items() if word in lower]
+
+    def _units(self, text: str) -> list[tuple[str, str]]:
+        return [
+            (unit.kind, unit.name)
+            for unit in outline_in_any_standard(relax(text)).interfaces
+            if self._generic in map(_name, filter(_is_editable, unit.generics))
         ]
-        for unit in holders:
-            (entities if unit.kind == "entity" else components).add(unit.name)
-        is_complete &= len(holders) >= declared or not found.has_error
-    return GenericHolders(entities, components, is_complete)
 
 
 def with_generic_default(text: str, unit: str, generic: str, literal: str) -> str:

@@ -16,7 +16,7 @@ from hdl_gateway.emulator.engine.loaded import LoadedDesign
 from hdl_gateway.emulator.tcl.values import parse_value
 from hdl_gateway.hdl.types import Array, Enumeration, Integer, Physical, Real, ValueType, is_string
 from hdl_gateway.hdl.values.questa import Style
-from hdl_gateway.vhdl.overrides import GenericHolders, generic_holders
+from hdl_gateway.vhdl.overrides import GenericHolders
 
 _QUANTITY = re.compile(r"(-?[0-9][0-9_.]*(?:e[+-]?[0-9]+)?) *([a-z]*)", re.IGNORECASE | re.ASCII)
 _BITS = re.compile(r"[01UXZWLH-]+")
@@ -33,11 +33,10 @@ def missing_defaults(
     """The edits, beside those `made`, that the design needs. Raises where none can help."""
     top, wanted = design.hierarchy.top, []
     for name, text in target.generics.items():
-        declaring = generic_holders(sources, name)
-        units = declaring.entities
+        declaring = GenericHolders(sources, name)
         # Most generics are the top's alone, and a large design takes long to walk.
-        may_be_below = bool(units - {_entity(top)}) or not declaring.is_complete
-        is_deep = name not in target.top_only and may_be_below
+        at_top = len(list(_holders(top, name, is_deep=False)))
+        is_deep = name not in target.top_only and declaring.may_outnumber(at_top)
         holders = list(_holders(top, name, is_deep=is_deep))
         if name in target.top_only and _entity(top) in map(_entity, top.descendants()):
             raise GatewayError(
@@ -52,7 +51,11 @@ def missing_defaults(
             entity = _entity(scope)
             is_binding = name in target.overriding or scope is top
             is_made = any(each[:2] == (entity, name) for each in made)
-            if entity in units and not is_made and (literal := _literal(found.type, name, text)):
+            if (
+                not is_made
+                and declaring.has_entity(entity)
+                and (literal := _literal(found.type, name, text))
+            ):
                 wanted.append(GenericDefault(entity, name, literal))
             elif is_binding or not is_made or not _is_from_a_map(found, declaring):
                 raise GatewayError(
@@ -65,8 +68,8 @@ def missing_defaults(
 
 def _is_from_a_map(found: SelectedObject, declaring: GenericHolders) -> bool:
     """Whether nothing else can explain a value, as every default on the way to it was changed."""
-    are_all_changed = declaring.is_complete and declaring.components <= declaring.entities
-    return are_all_changed and found.node.declaration.steps == found.node.steps
+    is_unescaped = found.node.declaration.steps == found.node.steps
+    return is_unescaped and declaring.has_entity_of_each_component
 
 
 def _holders(
