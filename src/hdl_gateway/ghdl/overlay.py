@@ -46,10 +46,6 @@ class SourceCopies:
         file = self.origin(diagnostic.file) or diagnostic.file
         return replace(diagnostic, file=file, message=self.with_origins(diagnostic.message))
 
-    def named_in(self, text: str) -> set[str]:
-        """The bare names of the copies."""
-        return set(self._name.findall(text))
-
     def delete_all_but(self, names: set[str]) -> None:
         for copy in self._folder.glob(f"{self._stem}*"):
             if copy.name not in names:
