@@ -186,23 +186,13 @@ class Compiler:
         """`flags` are the user's own for these files."""
         return self._command("-a", library, *flags, *map(str, files))
 
-    def import_files(self, library: str, files: Iterable[Path | str]) -> list[str]:
-        """Notes which units they hold, so that `make` can find their order."""
-        return self._command("-i", library, *map(str, files))
-
-    def make(self, library: str, unit: Sequence[str]) -> list[str]:
-        return self._command("-m", library, *unit)
-
-    def run(self, library: str, unit: Sequence[str], cwd: Path) -> Launch:
-        """What `make` has made."""
-        return _launch(self._command("-r", library, *unit), cwd)
-
     def elaborate_and_run(
         self, library: str, unit: Sequence[str], cwd: Path, linked: Path | None = None
     ) -> Launch:
         """`linked` is where a back end other than mcode is to put its program."""
         output = ["-o", str(linked)] if linked else []
-        return _launch(self._command("--elab-run", library, *output, *unit), cwd)
+        command = self._command("--elab-run", library, *output, *unit)
+        return Launch(tuple(command), cwd, first_run_option=len(command))
 
     def synthesise(
         self,
@@ -231,10 +221,6 @@ class Compiler:
 def recording_option(waveform: Path) -> str:
     """The run option that writes this file, in the format that its suffix names."""
     return {".vcd": "--vcd=", ".fst": "--fst="}.get(waveform.suffix, "--wave=") + str(waveform)
-
-
-def _launch(command: list[str], cwd: Path) -> Launch:
-    return Launch(tuple(command), cwd, first_run_option=len(command))
 
 
 def _generic_options(generics: Generics) -> list[str]:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from hdl_gateway.ghdl.command import Launch
-from hdl_gateway.hdl.diagnostics import Diagnostic
 
 
 class SourceCopies:
@@ -41,10 +40,6 @@ class SourceCopies:
     def with_origins(self, text: str) -> str:
         """GHDL's text, with the user's file names in place of those of the copies."""
         return self._name.sub(lambda match: self._origins.get(match[1], match[0]), text)
-
-    def restate(self, diagnostic: Diagnostic) -> Diagnostic:
-        file = self.origin(diagnostic.file) or diagnostic.file
-        return replace(diagnostic, file=file, message=self.with_origins(diagnostic.message))
 
     def delete_all_but(self, names: set[str]) -> None:
         for copy in self._folder.glob(f"{self._stem}*"):
