@@ -133,3 +133,51 @@ async def test_a_design_in_the_workspace_takes_the_files_that_it_needs(call):
 async def test_a_run_script_that_is_named_and_missing_is_not_passed_over(call, monkeypatch):
     monkeypatch.setenv("VUNIT_MCP_RUN_SCRIPT", "absent.py")
     assert (await call("find", {"fifo.vhd": FIFO}, name="fifo"))["code"] == "setup"
+
+
+CONFIGURED = """\
+entity other is end;
+architecture a of other is component deep end component; begin w : deep; end;
+entity top is end;
+architecture x of top is
+  component other end component;
+  procedure fifo is begin end;
+begin
+  u : other;
+  v : other;
+  g : for i in 1 to 2 generate u : other; end generate;
+  called : fifo;
+end;
+configuration k of top is for x
+  for u : other for a for all : deep use entity work.fifo; end for; end for; end for;
+  for others : other use entity work.fifo; end for;
+end for; end;
+"""
+
+
+async def test_configuration_declarations_bind_and_a_call_is_no_instance(call):
+    texts = {"fifo.vhd": FIFO, "top.vhd": CONFIGURED}
+    [fifo] = (await call("find", texts, name="fifo", kind="entity"))["matches"]
+    assert [(each["label"], each["line"]) for each in fifo["instantiated_at"]] == [
+        ("w", 2),
+        ("v", 9),
+    ]
+    instances = (await call("find", kind="instance"))["matches"]
+    assert [each["name"] for each in instances] == ["w", "u", "v", "u"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "names"),
+    [
+        ("function gi is new gf generic map (bit); begin", "function", ["gi"]),
+        ("procedure pi is new gp generic map (bit); begin", "procedure", ["pi"]),
+        ("package li is new work.gp; package lp is end; begin", "package", ["li", "lp"]),
+        ("package lp is generic (n : natural); end; begin", "generic", ["n"]),
+        ("begin b : block is port (bp : bit); port map ('0'); begin end block;", "port", ["bp"]),
+        ("signal force, next1 : bit; constant cover : bit; begin", "signal", ["force", "next1"]),
+        ("signal $ lost : bit; signal kept : bit := $; begin", "signal", ["kept"]),
+    ],
+)  # fmt: skip
+async def test_rarer_declarations_are_found_and_none_is_made_up(call, text, kind, names):
+    reply = await call("find", {"e.vhd": f"architecture a of e is {text} end;"}, kind=kind)
+    assert [each["name"] for each in reply["matches"]] == names

@@ -4,14 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from hdl_gateway.core.errors import near_names
 from hdl_gateway.core.replies import fitting, next_offset
 from hdl_gateway.design.sources import SourceText
-from hdl_gateway.vhdl.outline import Construct, Instantiation, InstantiationKind, Outline, outline
+from hdl_gateway.vhdl.bindings import (
+    ComponentBinding,
+    EntityAspect,
+    configured_bindings,
+    specified_binding,
+)
+from hdl_gateway.vhdl.lenience import outline_in_any_standard
+from hdl_gateway.vhdl.outline import Construct, Instantiation, InstantiationKind, Outline
 
 MAX_PLACES = 50
 MAX_FILES_LISTED = 10
@@ -24,7 +31,7 @@ class InstantiationEntry:
     label: str
     # The entity whose architecture holds it.
     within: str | None
-    # What the statement names. A `component` is taken by its name, unless a `for` binds it.
+    # What the statement names. A `component` counts under each binding that it has.
     via: InstantiationKind
 
 
@@ -62,6 +69,13 @@ class _Declared(NamedTuple):
     line: int
     within: str | None
     is_unit: bool = False
+    statement: Instantiation | None = None
+
+
+class _Configured(NamedTuple):
+    source: SourceText
+    path: tuple[str, ...]
+    binding: ComponentBinding
 
 
 def find_names(
@@ -72,15 +86,16 @@ def find_names(
     # Parsing is the cost, so only the files that hold the name's fixed parts are parsed.
     pieces = name.replace("?", "*").split("*")
     holders = [each for each in sources if all(map(each.text.lower().__contains__, pieces))]
+    users = _Instantiations(sources)
     found = [
         (source, each)
         for source in holders
         if _fits(source.library, library or "*")
         for each in _declared(source.text)[0]
         if kind in (None, each.kind) and _fits(each.name, name)
+        if not (each.statement and users.is_call(source, each.statement))
     ]
     found.sort(key=lambda pair: (not pair[1].is_unit, pair[0].name, pair[1].line))
-    users = _Instantiations(sources)
     page = fitting(_match(*pair, users) for pair in found[offset : offset + limit])
     damaged = dict.fromkeys(Path(each.name) for each in holders if _declared(each.text)[1])
     words = (word for each in sources for word in each.mentions.words if word.isidentifier())
@@ -110,18 +125,20 @@ def _match(source: SourceText, found: _Declared, users: "_Instantiations") -> Na
 @lru_cache(maxsize=4096)
 def _declared(text: str) -> tuple[list[_Declared], bool]:
     """All names of a file, and whether it has a syntax error."""
-    read = outline(text)
+    read = outline_in_any_standard(text)
     named: list[tuple[str, str | None, Construct]] = [
         *((each.kind, each.name, each) for each in read.declarations),
         *(("literal", name, each) for each in read.declarations for name in each.literals),
         *(("process", each.label, each) for each in read.processes),
-        *(("instance", each.label, each) for each in read.instantiations),
+        *(("generic", each.name, each) for each in read.generics),
+        *(("port", each.name, each) for each in read.ports),
     ]
-    for entity in (each for each in read.interfaces if each.kind == "entity"):
-        named += (("generic", each.name, each) for each in entity.generics)
-        named += (("port", each.name, each) for each in entity.ports)
     units = [_Declared(u.kind, u.name, u.line, u.entity, is_unit=True) for u in read.units]
     inner = [_Declared(kind, name, at.line, _owner(read, at)) for kind, name, at in named if name]
+    inner += (
+        _Declared("instance", each.label, each.line, _owner(read, each), statement=each)
+        for each in read.instantiations
+    )
     return units + inner, read.has_error
 
 
@@ -140,26 +157,57 @@ class _Instantiations:
         for source in self._sources:
             if source.library == library and {entity, "configuration"} <= source.mentions.words:
                 names |= source.mentions.tops
+        for bindings in self._configured.values():
+            names |= {each.component for _, _, each in bindings if names & {*each.aspect.name}}
         found: list[InstantiationEntry] = []
         for source in self._sources:
             if not names.isdisjoint(source.mentions.words):
                 found += self._in_file(source).get((library, entity), ())
         return sorted(found, key=lambda each: (each.file, each.line))
 
+    def is_call(self, source: SourceText, statement: Instantiation) -> bool:
+        """`label: name;` calls a procedure unless there is such a component."""
+        if not statement.may_be_call or _has_component(source, name := statement.name[-1]):
+            return False
+        is_own = any(each[:2] == ("procedure", name) for each in _declared(source.text)[0])
+        return is_own or not any(_has_component(each, name) for each in self._sources)
+
+    @cached_property
+    def _configured(self) -> dict[tuple[str, str], list[_Configured]]:
+        """By the library and entity whose instances they bind."""
+        found = defaultdict(list)
+        for source in (each for each in self._sources if "configuration" in each.mentions.words):
+            for region, binding in configured_bindings(outline_in_any_standard(source.text)):
+                for entity in self._entities(source, EntityAspect("entity", region.entity)):
+                    found[entity].append(_Configured(source, region.path, binding))
+        return found
+
     def _in_file(self, source: SourceText) -> dict[tuple[str, str], list[InstantiationEntry]]:
         if source not in self._by_file:
             found = self._by_file[source] = defaultdict(list)
-            for each in source.outline.instantiations:
-                place = Path(source.name), each.line, each.label, _owner(source.outline, each)
-                for target in self._entities(source, each):
+            read = outline_in_any_standard(source.text)
+            for each in (each for each in read.instantiations if not self.is_call(source, each)):
+                place = Path(source.name), each.line, each.label, _owner(read, each)
+                for target in set(self._bound(source, read, each)):
                     found[target].append(InstantiationEntry(*place, each.kind))
         return self._by_file[source]
 
-    def _entities(self, source: SourceText, statement: Instantiation) -> Iterator[tuple[str, str]]:
+    def _bound(
+        self, source: SourceText, read: Outline, statement: Instantiation
+    ) -> Iterator[tuple[str, str]]:
+        """What it stands for with no configuration, and under each one."""
+        is_component = statement.kind == "component"
+        specified = specified_binding(read, statement) if is_component else None
+        yield from self._entities(source, specified or EntityAspect(statement.kind, statement.name))
+        if is_component and (unit := read.unit_of(statement)) and unit.entity:
+            for origin, path, binding in self._configured.get((source.library, unit.entity), ()):
+                is_there = path == (unit.name, *read.enclosing_labels(statement))
+                if is_there and binding.covers(statement):
+                    yield from self._entities(origin, binding.aspect)
+
+    def _entities(self, source: SourceText, aspect: EntityAspect) -> Iterator[tuple[str, str]]:
         """Each library and entity that it may stand for."""
-        kind, name = statement.kind, statement.name
-        if kind == "component" and (binding := source.outline.binding_of(statement)):
-            kind, name = binding
+        kind, name = aspect
         if not name:
             return
         if kind != "component" and len(name) > 1:
@@ -198,5 +246,6 @@ class _Instantiations:
 
 def _has_component(source: SourceText, name: str) -> bool:
     return {name, "component"} <= source.mentions.words and any(
-        (each.kind, each.name) == ("component", name) for each in source.outline.interfaces
+        (each.kind, each.name) == ("component", name)
+        for each in outline_in_any_standard(source.text).interfaces
     )

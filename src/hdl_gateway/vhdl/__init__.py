@@ -5,6 +5,7 @@ Positions come from here. What a name means comes from the elaborated design.
 
 __all__ = [
     "assertions",
+    "bindings",
     "edits",
     "lenience",
     "mentions",

@@ -5,6 +5,7 @@ They work on lexemes alone: the text is not yet valid, and they run at every com
 
 import re
 from collections.abc import Callable, Collection
+from functools import lru_cache
 
 from hdl_gateway.vhdl.outline import Outline, outline
 from hdl_gateway.vhdl.source import NOT_CODE, blank
@@ -58,6 +59,7 @@ def unescape_identifier(name: str) -> str:
     return name[1:-1] if name[:1] == "\\" and name[1:-1] in RESERVED_SINCE_93 else name
 
 
+@lru_cache(maxsize=128)
 def outline_in_any_standard(text: str) -> Outline:
     """The grammar is VHDL-2008's, so a text that it rejects is also tried as VHDL-93."""
     if not (found := outline(text)).has_error:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 UnitKind = Literal["entity", "architecture", "package", "package_body", "configuration", "context"]
 DeclarationKind = Literal[
     "signal", "constant", "variable", "file", "type", "subtype", "alias", "attribute",
-    "component", "function", "procedure",
+    "component", "function", "procedure", "package",
 ]  # fmt: skip
 ClauseKind = Literal["library", "use", "context"]
 InstantiationKind = Literal["entity", "component", "configuration"]
@@ -48,6 +48,9 @@ _DECLARATIONS: dict[str, DeclarationKind] = {
     "component_declaration": "component",
     "function_specification": "function",
     "procedure_specification": "procedure",
+    "subprogram_instantiation_declaration": "function",
+    "package_declaration": "package",
+    "package_instantiation_declaration": "package",
 }
 _INSTANTIATED: tuple[InstantiationKind, ...] = ("entity", "configuration", "component")
 _CALLS = ("procedure_call_statement", "concurrent_procedure_call_statement")
@@ -119,6 +122,8 @@ class Instantiation(Construct):
     kind: InstantiationKind
     name: tuple[str, ...]
     architecture: str | None
+    # It is just `label: name;`.
+    may_be_call: bool
 
 
 @dataclass(frozen=True)
@@ -170,7 +175,7 @@ class Outline:
         for node in descendants(self.syntax.root, _UNITS, skipping=_LEAVES | _UNITS.keys()):
             kind = _UNITS[node.type]
             is_secondary = kind in ("architecture", "configuration")
-            entity = self._dotted(child(node, "name")) if is_secondary else ()
+            entity = self.dotted(child(node, "name")) if is_secondary else ()
             name, of = self._first_name(node), entity[-1] if entity else None
             found.append(DesignUnit(**self._position(node), kind=kind, name=name, entity=of))
         return tuple(found)
@@ -209,18 +214,31 @@ class Outline:
     def declarations(self) -> tuple[DeclaredName, ...]:
         found = []
         for node in self._nodes(_DECLARATIONS):
+            if node.parent and node.parent.type == "design_unit":
+                continue
             enumeration = parts(child(node, "enumeration_type_definition"))
             literals = tuple(map(self.syntax.identifier, enumeration))
             found += [
                 DeclaredName(
                     **self._position(node, name),
-                    kind=_DECLARATIONS[node.type],
+                    kind="procedure" if child(node, "procedure") else _DECLARATIONS[node.type],
                     name=self.syntax.identifier(name),
                     literals=literals,
                 )
                 for name in _declared_names(node)
+                if not _follows_error(name, node)
             ]
         return tuple(found)
+
+    @cached_property
+    def generics(self) -> tuple[InterfaceElement, ...]:
+        """Of entities, packages and blocks."""
+        return self._interface_elements("generic_clause")
+
+    @cached_property
+    def ports(self) -> tuple[InterfaceElement, ...]:
+        """Of entities and blocks."""
+        return self._interface_elements("port_clause")
 
     @cached_property
     def instantiations(self) -> tuple[Instantiation, ...]:
@@ -242,8 +260,9 @@ class Outline:
                     **self._position(node),
                     label=label,
                     kind=kind,
-                    name=(*library, *self._dotted(name)),
+                    name=(*library, *self.dotted(name)),
                     architecture=self.syntax.identifier(bound) if bound else None,
+                    may_be_call=node.type in _CALLS,
                 )
             )
         return tuple(found)
@@ -272,7 +291,7 @@ class Outline:
             found.append(
                 ProcedureCall(
                     **self._position(node, name),
-                    name=self._dotted(name),
+                    name=self.dotted(name),
                     arguments=Span(group.start_byte + 1, group.end_byte - 1) if group else None,
                     formals=formals,
                 )
@@ -297,25 +316,12 @@ class Outline:
         labels = map(self._label, ancestors(node)) if node else ()
         return [label for label in labels if label][::-1]
 
-    def binding_of(
-        self, instance: Instantiation
-    ) -> tuple[InstantiationKind, tuple[str, ...]] | None:
-        """What a `for … use` in the same region binds a component to. `open` has no name."""
-        statement = self.syntax.root.descendant_for_byte_range(*instance.span)
-        region = statement and statement.parent and statement.parent.parent
-        declared = [each for head in parts(region) for each in parts(head)]
-        for node in (each for each in declared if each.type == "configuration_specification"):
-            bound = child(node, "component_specification")
-            labels = {*map(self.syntax.identifier, parts(child(bound, "instantiation_list")))}
-            aspect = child(child(node, "binding_indication"), "entity_aspect")
-            is_named = self._dotted(child(bound, "name"))[-1:] == instance.name[-1:]
-            if aspect and is_named and labels & {instance.label, "all", "others"}:
-                name = self._dotted(child(aspect, "name"))
-                return "configuration" if child(aspect, "configuration") else "entity", name
-        return None
-
     def _nodes(self, kinds: Collection[str]) -> Iterator["Node"]:
         return descendants(self.syntax.root, kinds, skipping=_SEQUENTIAL)
+
+    def _interface_elements(self, clause: str) -> tuple[InterfaceElement, ...]:
+        heads = self._nodes(("entity_head", "package_header", "block_head"))
+        return tuple(each for head in heads for each in self._elements(child(head, clause)))
 
     def _elements(self, clause: "Node | None") -> Iterator[InterfaceElement]:
         for node in parts(child(clause, "interface_list")):
@@ -351,7 +357,7 @@ class Outline:
         label = child(statement, "label_declaration")
         return self._first_name(label) if label else None
 
-    def _dotted(self, name: "Node | None") -> tuple[str, ...]:
+    def dotted(self, name: "Node | None") -> tuple[str, ...]:
         steps = parts(name)
         selected = [self._first_name(each) for each in steps if each.type == "selection"]
         return (*map(self.syntax.identifier, steps[:1]), *selected)
@@ -364,3 +370,8 @@ def outline(text: str) -> Outline:
 
 def _declared_names(node: "Node") -> list["Node"]:
     return parts(child(node, "identifier_list")) or parts(node)[:1]
+
+
+def _follows_error(name: "Node", declaration: "Node") -> bool:
+    """The parser skipped to it, so it may belong to something else."""
+    return any(n.is_error and n.start_byte < name.start_byte for n in declaration.children)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from hdl_gateway.design.extract.names import PORTS, Name, Names, part_of
+from hdl_gateway.design.extract.names import PORTS, Names, ObjectName, part_of
 from hdl_gateway.design.extract.protocol import Order
 from hdl_gateway.design.extract.statements import Association, BodyReader
 from hdl_gateway.design.model import (
@@ -181,7 +181,7 @@ class _Walk:
         scope, instance = visit.scope, visit.instance
         roots = cache(lambda root: self._signals.get(objects.signal_number(instance, root)))
 
-        def part(name: Name) -> Part | None:
+        def part(name: ObjectName) -> Part | None:
             signal = roots(name.root) if name.is_signal else None
             return part_of(signal, name.steps, instance) if signal else None
 

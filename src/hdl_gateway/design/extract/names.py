@@ -47,30 +47,30 @@ _UNEVALUATED = {
 _MAX_STEPS = 16
 
 
-class Name(NamedTuple):
+class ObjectName(NamedTuple):
     root: Node
     is_signal: bool
     steps: tuple[Step, ...] = ()
 
-    def then(self, *steps: Step) -> "Name":
+    def then(self, *steps: Step) -> "ObjectName":
         if not self.is_signal:
             steps = tuple(step for step in steps if step.kind == "field")
         elif self.steps[-1:] == (_UNKNOWN,):
             return self
         elif len(self.steps) >= _MAX_STEPS:
             steps = (_UNKNOWN,)
-        return Name(self.root, self.is_signal, self.steps + steps)
+        return ObjectName(self.root, self.is_signal, self.steps + steps)
 
 
 # What the signal parameters of the subprograms being walked stand for.
-Bindings = Mapping[Node, Name]
+Bindings = Mapping[Node, ObjectName]
 
 
 class Names:
     def __init__(self, *, calls_functions: bool) -> None:
         self._calls_functions = calls_functions
 
-    def resolve(self, node: Node, bindings: Bindings, indices: list[Node]) -> Name | None:
+    def resolve(self, node: Node, bindings: Bindings, indices: list[Node]) -> ObjectName | None:
         """None unless it names a signal or a variable. Adds its index expressions to `indices`."""
         node = tree.declaration_of(node)
         what = kind(node)
@@ -91,14 +91,14 @@ class Names:
         if node in bindings:
             return bindings[node]
         if what == "external_signal_name":
-            return self.viewed(Name(node, True), node)
+            return self.viewed(ObjectName(node, True), node)
         if what in _SIGNALS or (what in PORTS and is_elaborated(node)):
-            return Name(node, True)
+            return ObjectName(node, True)
         if what in _VARIABLES or (what in _CONSTANTS and not is_elaborated(node)):
-            return Name(node, False)
+            return ObjectName(node, False)
         return None
 
-    def viewed(self, name: Name, view: Node) -> Name:
+    def viewed(self, name: ObjectName, view: Node) -> ObjectName:
         """As an alias or a parameter shows it, whose subtype may have bounds of its own."""
         subtype = get(view, "type")
         if not name.is_signal or not tree.optional(view, "subtype_indication"):

@@ -9,7 +9,14 @@ from hdl_gateway.design.extract.calls import (
     subprogram_of,
     touches_signals,
 )
-from hdl_gateway.design.extract.names import PORTS, Bindings, Name, Names, is_elaborated, operands
+from hdl_gateway.design.extract.names import (
+    PORTS,
+    Bindings,
+    Names,
+    ObjectName,
+    is_elaborated,
+    operands,
+)
 from hdl_gateway.design.model import Body, Kind, Location, Process, Reference, Statement
 from hdl_gateway.ghdl.libghdl import layout, tree
 from hdl_gateway.ghdl.libghdl.tree import Node, chain, get, kind, optional
@@ -43,7 +50,7 @@ _ALTERNATIVES = (
 class Association:
     port: str
     # The steps to the part of the port that is associated.
-    formal: Name | None
+    formal: ObjectName | None
     # A reference; None for an expression.
     actual: int | None
     # By a function. A type conversion keeps each scalar in its place.
@@ -74,12 +81,14 @@ class BodyReader:
     def __init__(self, names: Names, opaque_libraries: frozenset[str]) -> None:
         self.body = Body()
         # What each of the body's references stands for.
-        self.names: dict[Name, int] = {}
+        self.names: dict[ObjectName, int] = {}
         self._resolver = names
         self._opaque_libraries = opaque_libraries
-        self._followed: dict[tuple[Process, Node, tuple[tuple[Node, Name], ...]], list[int]] = {}
+        self._followed: dict[
+            tuple[Process, Node, tuple[tuple[Node, ObjectName], ...]], list[int]
+        ] = {}
 
-    def reference(self, name: Name) -> int:
+    def reference(self, name: ObjectName) -> int:
         if name not in self.names:
             self.names[name] = len(self.names)
             fields = () if name.is_signal else tuple(step.field for step in name.steps)
@@ -107,7 +116,7 @@ class BodyReader:
     def guard(self, signal: Node) -> None:
         context = self._process(get(signal, "block_statement"), is_implicit=True)
         reads = self._reads([get(signal, "guard_expression")], context)
-        self._add("assignment", signal, context, reads, [self.reference(Name(signal, True))])
+        self._add("assignment", signal, context, reads, [self.reference(ObjectName(signal, True))])
 
     def associations(self, node: Node, ports: Node) -> list[Association]:
         """Of the port map of `node`, to the ports that `ports` declares."""
@@ -142,7 +151,9 @@ class BodyReader:
             if kind(each) in ("variable_declaration", "constant_declaration"):
                 reads = self._reads([get(each, "default_value")], context, is_value=True)
                 if reads.names:
-                    self._add("variable", each, context, reads, [self.reference(Name(each, False))])
+                    self._add(
+                        "variable", each, context, reads, [self.reference(ObjectName(each, False))]
+                    )
         for each in chain(node, "sequential_statement_chain"):
             self._statement(each, context)
 
@@ -203,7 +214,7 @@ class BodyReader:
             "force" if tree.has(node, "force_mode") else what, target, context, reads, targets
         )
 
-    def _targets(self, node: Node, context: _Context, indices: list[Node]) -> Iterator[Name]:
+    def _targets(self, node: Node, context: _Context, indices: list[Node]) -> Iterator[ObjectName]:
         if kind(node) == "aggregate":
             for choice in chain(node, "association_choices_chain"):
                 if inner := get(choice, "associated_expr"):
@@ -325,18 +336,24 @@ class BodyReader:
             name = self._resolver.resolve(actual, context.bindings, [])
             if kind(formal) not in PORTS:
                 if (reads := self._reads([actual], context, is_value=True)).names:
-                    self._pass(actual, reads, Name(parameter, False), context)
+                    self._pass(actual, reads, ObjectName(parameter, False), context)
             elif name and tree.small(each, "whole_association_flag"):
                 bindings[formal] = bindings[parameter] = self._resolver.viewed(name, formal)
             elif name:
                 # One field at a time: only the call tells of this signal.
-                self._pass(actual, self._reads([actual], context), Name(parameter, False), context)
+                self._pass(
+                    actual, self._reads([actual], context), ObjectName(parameter, False), context
+                )
         given = {tree.name(formal) for _, formal in arguments_of(call)}
         for parameter in (own[name] for name in own if name not in given):
             default = optional(parameter, "default_value")
             if (reads := self._reads([default], context, is_value=True)).names:
                 self._add(
-                    "variable", default, context, reads, [self.reference(Name(parameter, False))]
+                    "variable",
+                    default,
+                    context,
+                    reads,
+                    [self.reference(ObjectName(parameter, False))],
                 )
         key = (context.process, subprogram, tuple(bindings.items()))
         is_new = key not in self._followed
@@ -345,7 +362,7 @@ class BodyReader:
         if is_new:
             self._sequence(body, _Context(context.process, bindings, callers=callers))
 
-    def _pass(self, actual: Node, reads: _Reads, parameter: Name, context: _Context) -> None:
+    def _pass(self, actual: Node, reads: _Reads, parameter: ObjectName, context: _Context) -> None:
         only_names = _Reads(reads.names, reads.copies)
         self._add("parameter", actual, context, only_names, [self.reference(parameter)])
 
