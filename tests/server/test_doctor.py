@@ -23,6 +23,7 @@ def test_a_sound_set_up_passes(tmp_path):
     with emulator_in(project):
         status, lines = doctor(project)
     assert status == 0
+    assert lines["design model"].startswith("ok")
     for name in ("GHDL", "live simulation", "Yosys", "VUnit project", "token", "target local"):
         assert lines[name].startswith("ok")
     assert (project / "state/hdl-gateway/token").read_text() not in "".join(lines.values())

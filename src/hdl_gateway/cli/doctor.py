@@ -12,7 +12,9 @@ from hdl_gateway import __version__
 from hdl_gateway.core.errors import GatewayError, SetupError
 from hdl_gateway.core.settings import GatewaySettings
 from hdl_gateway.core.workspace import Workspace
+from hdl_gateway.design import self_test as design_self_test
 from hdl_gateway.ghdl.installation import find_ghdl
+from hdl_gateway.ghdl.runtime import self_test as runtime_self_test
 from hdl_gateway.live.settings import VccSettings
 from hdl_gateway.live.targets import Targets
 from hdl_gateway.server.app import Gateway
@@ -61,6 +63,7 @@ async def _checks(gateway: Gateway) -> AsyncIterator[Check]:
     yield Check("workspace", partial(_workspace, workspace))
     yield Check("GHDL", _ghdl)
     yield Check("live simulation", _live_simulation)
+    yield Check("design model", _design_model)
     yield Check("Yosys", _yosys)
     yield Check("Graphviz", _graphviz, "synth_schematic")
     yield Check("Docker", _docker, "running from the image")
@@ -97,6 +100,7 @@ async def _ghdl() -> str:
 
 async def _live_simulation() -> str:
     """Tcl, cocotb, libpython and GHDL must all fit together, which only a trial shows."""
+    await asyncio.to_thread(runtime_self_test.run, find_ghdl("Live simulation"))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "trial.vhd").write_text(_TRIAL)
         targets = Targets(Workspace(Path(folder)), VccSettings(targets="emulator"))
@@ -107,6 +111,11 @@ async def _live_simulation() -> str:
         finally:
             await targets.aclose()
     return "a trial design compiles, runs and can be forced"
+
+
+async def _design_model() -> str:
+    await design_self_test.run(find_ghdl("The design model"))
+    return "libghdl reads a trial design rightly"
 
 
 async def _yosys() -> str:
