@@ -12,6 +12,8 @@ from hdl_gateway import __version__
 from hdl_gateway.core import program_log
 from hdl_gateway.core.errors import GatewayError
 
+__all__ = ["main"]
+
 COULD_NOT_RUN = 2
 
 COMMANDS = {

@@ -9,6 +9,7 @@ __all__ = [
     "asking",
     "link",
     "probe",
+    "questa",
     "replies",
     "running",
     "scan",

@@ -1,3 +1,3 @@
 """Reading Questa's spellings of names, types, values, states and messages."""
 
-__all__: list[str] = []
+__all__ = ["replies"]
