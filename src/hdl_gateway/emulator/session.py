@@ -34,6 +34,8 @@ class Breakpoint:
     label: str
     condition: str
     body: str
+    # Otherwise its condition stands for a label.
+    is_named: bool
 
 
 class Session:

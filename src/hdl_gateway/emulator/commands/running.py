@@ -99,9 +99,11 @@ def when(session: Session, words: list[str]) -> Result:
         raise GatewayError(f"There are {MAX_BREAKPOINTS} breakpoints; remove some with nowhen.")
     condition, body = options.positional
     label = options.get("label", options.get("id", condition))
-    replaced = _labelled(session, label)
+    is_named = "label" in options or "id" in options
+    named = [each for each in _labelled(session, label) if session.breakpoints[each].is_named]
+    replaced = named if is_named else []
     session.add_breakpoint(
-        max(session.breakpoints, default=0) + 1, Breakpoint(label, condition, body)
+        max(session.breakpoints, default=0) + 1, Breakpoint(label, condition, body, is_named)
     )
     for number in replaced:
         session.remove_breakpoint(number)
