@@ -195,6 +195,26 @@ def test_qruns_steps_and_builds_are_not_mixed_up(folder, script, status, said):
     assert (found, said in output) == (status, True), output
 
 
+@pytest.mark.parametrize(
+    "leave", ["source q.tcl", "catch {quit -f}", "quietly quit", "while 1 {catch quit}"]
+)
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        (f"qrun {TB} -do {{run -all; LEAVE}}\nquit -code $1", 5),
+        (f"if 1 {{qrun {TB} -do {{LEAVE}} -do {{exit 4}}; quit -code $1}}", 5),
+        (f"qrun {TB} -do {{when done {{exit 0}}; when done {{error bad}}; run -all; LEAVE}}", 1),
+        ("vsim tb\nwhen done {LEAVE}\nrun -all\nquit -code $1", 1),
+        (f"onbreak {{LEAVE}}\n{STOPPED}quit -code $1", 1),
+    ],
+)
+def test_a_wrapped_quit_ends_no_more_than_a_bare_one(folder, script, status, leave):
+    (folder / "q.tcl").write_text("quit -f")
+    (folder / "run.do").write_text(script.replace("LEAVE", leave))
+    result = batch(folder, "do run.do 5")
+    assert result.returncode == status, result.stdout
+
+
 def test_a_variable_that_a_break_kept_from_being_set_stays_unset(folder):
     script = "vsim tb\nwhen {done = 1} stop\nset failed 7\nrun -all\nset failed 0"
     assert run(folder, script, "-do", "quit -code $failed")[0] == 7

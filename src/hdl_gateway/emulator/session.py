@@ -69,7 +69,9 @@ class Session:
         self.transcript = Transcript(lambda name: self.controls.is_set(name), spool)
         self.controls: Controls = Controls(self.tcl, self.transcript.warning, is_strict=is_strict)
         self.outputs = Outputs(self.transcript)
-        self.scripts = Scripts(self.tcl, self.transcript, self.is_interrupted)
+        self.scripts = Scripts(
+            self.tcl, self.transcript, self.is_interrupted, lambda: self.exit_code is not None
+        )
         self.libraries = Libraries(workspace, lambda: self.controls.library_folders)
         self.build = Build(self.libraries, folder)
         recording = LiveRecording(folder / "recording.ghw", self._recording_limit)

@@ -94,10 +94,13 @@ def _run_scripts(session: Session, options: CommandOptions) -> None:
     try:
         for script in options.all("do") or ([] if is_interactive else ["run -all"]):
             do_text(session, script)
-    except UnwindError:
+    except (UnwindError, GatewayError):
+        # `source` makes an error of the unwinding of `quit`, and a `catch` leaves nothing of it.
         if not session.is_batch or session.exit_code != 0:
             raise
+    if session.is_batch and session.exit_code == 0:
         # qrun is a program of its own, so its `quit` does not end the script that called it.
         session.exit_code, session.is_code_given = None, False
         session.tcl.rearm()
+        session.scripts.show_frame()
         session.unload()

@@ -45,11 +45,16 @@ def read_script(path: Path) -> str:
 
 class Scripts:
     def __init__(
-        self, tcl: Interpreter, transcript: Transcript, is_interrupted: Callable[[], bool]
+        self,
+        tcl: Interpreter,
+        transcript: Transcript,
+        is_interrupted: Callable[[], bool],
+        has_quit: Callable[[], bool],
     ) -> None:
         self._tcl = tcl
         self._transcript = transcript
         self._is_interrupted = is_interrupted
+        self._has_quit = has_quit
         self._frames = [_Frame(None, [])]
         self._handling: list[str] = []
         self._wish: Wish | None = None
@@ -87,6 +92,9 @@ class Scripts:
 
     def evaluate(self, script: str) -> str:
         code, result = self._tcl.evaluate(script)
+        # A `catch` takes the unwinding of `quit`, and `source` makes an error of it.
+        if self._has_quit():
+            raise UnwindError
         if code not in (OK, RETURN):
             raise GatewayError(result or "break or continue outside a loop")
         return result
@@ -98,7 +106,7 @@ class Scripts:
         self.note_text(text)
         self._frames.append(_Frame(path, list(arguments), dict(self.handlers)))
         try:
-            self._show_frame()
+            self.show_frame()
             self._run_commands(text)
         except UnwindError:
             if self._is_interrupted() or not self._is_skip_over(len(self._frames) - 1):
@@ -107,7 +115,7 @@ class Scripts:
             self._frames.pop()
             if self._is_skip_over(len(self._frames)):
                 self.stop_skipping()
-            self._show_frame()
+            self.show_frame()
 
     def _run_commands(self, text: str) -> None:
         for line, command in self._commands(text):
@@ -209,9 +217,9 @@ class Scripts:
 
     def shift(self) -> None:
         del self._frames[-1].arguments[:1]
-        self._show_frame()
+        self.show_frame()
 
-    def _show_frame(self) -> None:
+    def show_frame(self) -> None:
         if self._skip or self._is_interrupted():
             return
         frame = self._frames[-1]
