@@ -183,11 +183,6 @@ def test_the_exit_status(folder, script, status, said):
         (f"qrun -optimize {TB} -outdir b\nqrun -simulate -outdir a", 1, "keeps one build"),
         (f"qrun -optimize {TB} -snapshot s\nqrun -simulate -snapshot s {JUDGED}", 0, ""),
         (f"foreach n {{0 2}} {{qrun {TB} -gfaults=$n {JUDGED}}}", 2, ""),
-        (
-            "foreach n {a b} {close [open $n.ini w]; vmap -modelsimini $n.ini spare $n}",
-            1,
-            "one mapping",
-        ),
     ],
 )
 def test_qruns_steps_and_builds_are_not_mixed_up(folder, script, status, said):
@@ -213,6 +208,31 @@ def test_a_wrapped_quit_ends_no_more_than_a_bare_one(folder, script, status, lea
     (folder / "run.do").write_text(script.replace("LEAVE", leave))
     result = batch(folder, "do run.do 5")
     assert result.returncode == status, result.stdout
+
+
+@pytest.mark.parametrize(
+    ("mapping", "use", "is_refused"),
+    [
+        ("vmap -modelsimini a.ini work a", "vcom tb.vhd", True),
+        ("vlib lib; vmap -modelsimini a.ini lib a", "vcom tb.vhd", True),
+        ("vmap -modelsimini a.ini lib a", "vdel -lib lib -all", True),
+        ("vmap -modelsimini a.ini work a; vmap work b", "vsim -modelsimini a.ini tb", True),
+        ("foreach n {a b} {vmap -modelsimini $n.ini lib $n}", "vcom -ini a.ini tb.vhd", True),
+        ("vmap work a; vmap -del -modelsimini a.ini work", "vcom tb.vhd", True),
+        ("vmap lib a", "vcom -modelsimini b.ini tb.vhd", True),
+        ("vmap -modelsimini a.ini work a; vlib b", "vcom -modelsimini a.ini tb.vhd", False),
+        ("vmap -modelsimini a.ini work a", "qrun -clean -modelsimini a.ini tb.vhd", False),
+        ("vlib work; vmap work work; vmap spare a", "vcom -modelsimini a.ini tb.vhd", False),
+        ("vmap work a; close [open modelsim.ini w]", "vcom tb.vhd", False),
+    ],
+)
+def test_a_mapping_of_another_ini_file_is_not_taken(tmp_path, mapping, use, is_refused):
+    (tmp_path / "tb.vhd").write_text("entity tb is end; architecture a of tb is begin end;")
+    (tmp_path / "a.ini").write_text("[Library]")
+    (tmp_path / "b.ini").write_text("[Library]\nlib = b")
+    assert batch(tmp_path, mapping).returncode == 0
+    result = batch(tmp_path, use)
+    assert (result.returncode, "one mapping" in result.stdout) == (is_refused, is_refused)
 
 
 def test_a_variable_that_a_break_kept_from_being_set_stays_unset(folder):

@@ -24,23 +24,12 @@ def vlib(session: Session, words: list[str]) -> None:
     session.libraries.at(folders[0]).create()
 
 
-def _refuse_two_mappings(session: Session, name: str, folder: str) -> None:
-    ini, library = now = session.controls.ini_path, session.libraries.at(folder)
-    before = session.libraries.mapped_in.get(name, now)
-    if before[0] != ini and before[1] is not library and before[0] and ini:
-        raise GatewayError(
-            f"vmap keeps one mapping of {name}, not one for each modelsim.ini. Write them into the "
-            "[Library] sections."
-        )
-    session.libraries.mapped_in[name] = now
-
-
 @command("vmap")
 def vmap(session: Session, words: list[str]) -> Result:
     options = _options(session, words, "del c modelsim_quiet")
     if "del" in options:
         for name in options.positional:
-            session.libraries.map(name, None)
+            session.libraries.map(name, None, session.controls.ini_path)
     elif len(options.positional) == 2:
         name, folder = options.positional
         try:
@@ -49,8 +38,7 @@ def vmap(session: Session, words: list[str]) -> Result:
             # A vendor's precompiled library, which many designs never use.
             session.transcript.warning(f"{folder} is outside the workspace; not mapped.")
         else:
-            _refuse_two_mappings(session, name.lower(), folder)
-            session.libraries.map(name, folder)
+            session.libraries.map(name, folder, session.controls.ini_path)
     elif "c" not in options:
         pairs = session.libraries.mapping.items()
         return "\n".join(f'"{name}" maps to directory {folder}.' for name, folder in pairs)
@@ -63,11 +51,15 @@ def vdel(session: Session, words: list[str]) -> None:
     if "all" not in options or len(options.positional) > 1:
         raise usage("vdel [-lib LIBRARY] -all")
     read_settings(session, options)
-    session.libraries.get(options.get("lib", [*options.positional, "work"][0])).delete()
+    name = options.get("lib", [*options.positional, "work"][0])
+    session.libraries.check_mappings(session.controls.ini_path, name)
+    session.libraries.get(name).delete()
     session.build.invalidate()
 
 
 @command("vdir")
 def vdir(session: Session, words: list[str]) -> Result:
-    library = session.libraries.get(_options(session, words, "", "lib").get("lib", "work"))
+    name = _options(session, words, "", "lib").get("lib", "work")
+    session.libraries.check_mappings(session.controls.ini_path, name)
+    library = session.libraries.get(name)
     return "\n".join(f"ENTITY {unit}" for unit in session.build.units(library))

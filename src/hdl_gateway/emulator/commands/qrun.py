@@ -27,7 +27,7 @@ def qrun(session: Session, words: list[str]) -> None:
     steps = [step for step in _STEPS if step in options] or _STEPS
     work = options.get("work", "work")
     if "clean" in options:
-        vdel(session, ["-lib", work, "-all"])
+        vdel(session, ["-lib", work, "-all", *_same_ini(session)])
         if not ("top" in options or groups or options.positional):
             return
     library = session.libraries.get(work)
@@ -67,9 +67,13 @@ def _without_libraries(words: list[str]) -> tuple[list[str], list[list[str]]]:
     return ["-L" if word == "-reflib" else word for word in words], groups
 
 
+def _same_ini(session: Session) -> list[str]:
+    return ["-modelsimini", str(path)] if (path := session.controls.ini_path) else []
+
+
 def _compile(session: Session, options: CommandOptions, groups: list[list[str]], work: str) -> None:
     shared = [f"-{each}" for each in (*STANDARDS, "nopsl") if each in options]
-    shared += ["-modelsimini", str(path)] if (path := session.controls.ini_path) else []
+    shared += _same_ini(session)
     for library, *group in groups:
         compile_files(session, tool_options(session, [*shared, *group], "vcom"), library)
     if options.positional:

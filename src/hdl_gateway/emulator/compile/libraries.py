@@ -6,6 +6,7 @@ The subfolder's name holds the format's version.
 
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections.abc import Callable
@@ -132,8 +133,6 @@ class Libraries:
         self._workspace = workspace
         self._from_ini = from_ini
         self._by_folder: dict[Path, Library] = {}
-        # By name, the modelsim.ini that `vmap` was last given, and the folder.
-        self.mapped_in: dict[str, tuple[Path | None, Library]] = {}
         self._mappings: dict[Path, dict[str, str]] = {}
 
     @property
@@ -151,17 +150,49 @@ class Libraries:
 
     @property
     def _mapping_file(self) -> Path:
-        key = _stored_name(self._workspace.relative(Path.cwd()))
-        return self._workspace.state_dir("libraries") / f"{STORE}-{key}.json"
+        return self._state_file("json")
 
-    def map(self, name: str, folder: str | None) -> None:
+    def _state_file(self, suffix: str) -> Path:
+        key = _stored_name(self._workspace.relative(Path.cwd()))
+        return self._workspace.state_dir("libraries") / f"{STORE}-{key}.{suffix}"
+
+    def _ini_name(self, ini: Path | None) -> str:
+        # Where there is none, Questa's vmap makes this one.
+        return os.path.relpath(ini or "modelsim.ini", self._workspace.root)
+
+    def _mappings_by_ini(self) -> dict[str, dict[str, str]]:
+        """By name, then by the modelsim.ini that Questa's vmap would have written it to."""
+        return _read(self._state_file("inis")) or {}
+
+    def map(self, name: str, folder: str | None, ini: Path | None) -> None:
         if not _IDENTIFIER.fullmatch(name.lower()):
             raise GatewayError(f"{excerpt(name)!r} is not a VHDL library name.")
+        by_ini = self._mappings_by_ini()
+        folders = by_ini.setdefault(name := name.lower(), {})
         if folder is None:
-            self._given.pop(name.lower(), None)
+            self._given.pop(name, None)
+            folders.pop(self._ini_name(ini), None)
         else:
-            self._given[name.lower()] = self._workspace.relative(self.get(folder).folder)
+            self._given[name] = self._workspace.relative(self.get(folder).folder)
+            folders[self._ini_name(ini)] = self._given[name]
+        _write(self._state_file("inis"), by_ini)
         _write(self._mapping_file, self._given)
+
+    def check_mappings(self, ini: Path | None, work: str) -> None:
+        """Refuses a name that, with this modelsim.ini, is another library to Questa."""
+        from_ini = self._from_ini()
+        subfolders = {each.name.lower(): each for each in self._subfolders()}
+        for name, folders in self._mappings_by_ini().items():
+            own = folders.get(self._ini_name(ini))
+            meant = self._workspace.root / own if own else from_ini.get(name, subfolders.get(name))
+            if not meant and name == work.lower():
+                meant = Path(work)
+            if folders and meant and meant.resolve() != self.get(name).folder:
+                raise GatewayError(
+                    f"vmap keeps one mapping of {name}, not one for each modelsim.ini, and it is "
+                    f"not that of {self._ini_name(ini)}. Map it again with this file, or write "
+                    "the mappings into the [Library] sections."
+                )
 
     def at(self, folder: str | Path) -> Library:
         if not folder:

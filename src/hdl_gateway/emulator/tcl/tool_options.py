@@ -42,6 +42,8 @@ def tool_options(session: Session, words: list[str], *sections: str) -> CommandO
     if "error" in options.all("warning"):
         OPTIONS.screen("-error", "-warning error", session.transcript.warning)
     read_settings(session, options, *sections)
+    work = options.get("lib", options.get("work", "work"))
+    session.libraries.check_mappings(session.controls.ini_path, work)
     return options
 
 
