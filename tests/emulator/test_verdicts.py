@@ -179,6 +179,16 @@ def test_the_exit_status(folder, script, status, said):
         (f"qrun -optimize {TB} -Gfaults=3\nqrun -simulate {JUDGED}", 3, ""),
         (f"qrun -optimize {TB} -Gfaults=3\nqrun -optimize -simulate -top tb {JUDGED}", 0, ""),
         (f"qrun -compile -optimize -simulate {TB} -Gfaults=3 {JUDGED}", 3, ""),
+        (f"qrun -optimize {TB} -Gfaults=3\nqrun -compile {TB}\nqrun -simulate {JUDGED}", 3, ""),
+        (
+            f"qrun -optimize {TB} -Gfaults=3 -snapshot s\nqrun -compile -2008 tb.vhd\n"
+            f"qrun -simulate -top tb -snapshot s {JUDGED}",
+            3,
+            "",
+        ),
+        (f"qrun -optimize {TB} -work m\nqrun -simulate", 1, "had -work m"),
+        (f"qrun -optimize {TB} -work m\nqrun -compile {TB}\nqrun -simulate", 1, "had -work m"),
+        (f"qrun -optimize {TB} -work m -Gfaults=3\nqrun -simulate -work m {JUDGED}", 3, ""),
         ("qrun -optimize -2008 tb.vhd -top nothing", 1, "no entity"),
         (f"qrun -optimize {TB} -outdir b\nqrun -simulate -outdir a", 1, "keeps one build"),
         (f"qrun -optimize {TB} -snapshot s\nqrun -simulate -snapshot s {JUDGED}", 0, ""),

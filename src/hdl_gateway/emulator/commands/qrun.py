@@ -28,18 +28,25 @@ def qrun(session: Session, words: list[str]) -> None:
     work = options.get("work", "work")
     if "clean" in options:
         vdel(session, ["-lib", work, "-all", *_same_ini(session)])
+        session.libraries.qrun_work = "work"
         if not ("top" in options or groups or options.positional):
             return
     library = session.libraries.get(work)
     made_as = f"{options.get('outdir', 'qrun.out')} {options.get('snapshot', 'qrun_opt')}"
     earlier = library.optimised(_EARLIER)
-    if has_compiled := bool(groups or options.positional) and steps != ["simulate"]:
+    has_compiled = bool(groups or options.positional) and steps != ["simulate"]
+    is_other_folder = earlier and earlier.made_as.split()[:1] not in ([], made_as.split()[:1])
+    if has_compiled:
         _compile(session, options, groups, work)
-        earlier = None
-    elif earlier and earlier.made_as and earlier.made_as.split()[0] != made_as.split()[0]:
+    elif earlier and is_other_folder:
         raise _other_build(earlier)
-    if steps == ["compile"] or (steps != ["simulate"] and "top" not in options and has_compiled):
-        earlier = LoadRequest(work, "", "", {}, options.all("L"), searched_first=options.all("Lf"))
+    elif steps == ["simulate"] or (steps != ["compile"] and "top" not in options):
+        _check_library(session, options)
+    if steps == ["compile"]:
+        earlier = _after_compiling(options, work, None if is_other_folder else earlier)
+        made_as = earlier.made_as if earlier.unit else made_as
+    elif has_compiled:
+        earlier = None if "top" in options else _after_compiling(options, work, None)
     tops = options.all("top") or _tops(session, work, earlier)
     if steps == ["simulate"]:
         if earlier and earlier.unit and earlier.made_as != made_as:
@@ -48,6 +55,7 @@ def qrun(session: Session, words: list[str]) -> None:
         # Optimising starts afresh, but for the libraries.
         libraries = earlier and replace(earlier, unit="")
         session.build.home_of(earlier := target_of(session, options, tops, libraries))
+        session.libraries.qrun_work = work
     if earlier and steps != ["simulate"]:
         library.create()
         library.set_optimised(_EARLIER, replace(earlier, made_as=made_as))
@@ -80,10 +88,35 @@ def _compile(session: Session, options: CommandOptions, groups: list[list[str]],
         compile_files(session, options, work)
 
 
+def _after_compiling(
+    options: CommandOptions, work: str, earlier: LoadRequest | None
+) -> LoadRequest:
+    """Compiling adds libraries to a build, and leaves its top level and generics."""
+    kept = earlier or LoadRequest(work, "", "", {}, [])
+    own = _top_of(kept)
+    if options.get("top", own).lower().removeprefix(f"{kept.library.lower()}.") != own:
+        kept = LoadRequest(work, "", "", {}, kept.searched, searched_first=kept.searched_first)
+    return replace(
+        kept,
+        searched=list(dict.fromkeys([*options.all("L"), *kept.searched])),
+        searched_first=list(dict.fromkeys([*options.all("Lf"), *kept.searched_first])),
+    )
+
+
+def _check_library(session: Session, options: CommandOptions) -> None:
+    last = session.libraries.qrun_work
+    if "work" not in options and last.lower() != "work":
+        raise GatewayError(f"The last build of qrun had -work {last}. Give -work at each step.")
+
+
+def _top_of(request: LoadRequest) -> str:
+    return request.unit + f"({request.architecture})" * bool(request.architecture)
+
+
 def _tops(session: Session, work: str, earlier: LoadRequest | None) -> list[str]:
     if not (earlier and earlier.unit):
         return session.build.units(session.libraries.get(work))
-    return [earlier.unit + f"({earlier.architecture})" * bool(earlier.architecture)]
+    return [_top_of(earlier)]
 
 
 def _other_build(earlier: LoadRequest) -> GatewayError:

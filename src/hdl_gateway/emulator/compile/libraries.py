@@ -194,6 +194,15 @@ class Libraries:
                     "the mappings into the [Library] sections."
                 )
 
+    @property
+    def qrun_work(self) -> str:
+        """The library in which qrun last optimised, in this folder."""
+        return _read(self._state_file("qrun")) or "work"
+
+    @qrun_work.setter
+    def qrun_work(self, name: str) -> None:
+        _write(self._state_file("qrun"), name)
+
     def at(self, folder: str | Path) -> Library:
         if not folder:
             raise GatewayError("A library's name cannot be empty.")
