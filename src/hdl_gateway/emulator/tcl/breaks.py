@@ -43,4 +43,5 @@ def _check_what_is_left(session: Session, quitter: str, advice: str) -> None:
     if not session.is_batch or session.exit_code != 0 or session.transcript.has_failed:
         raise UnwindError
     session.exit_code = None
+    session.tcl.rearm()
     session.scripts.skip(Skip(f"{quitter} quit at {session.scripts.place}", advice, spared=0))
