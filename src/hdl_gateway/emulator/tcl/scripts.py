@@ -132,7 +132,7 @@ class Scripts:
                 self._fail_skip(command.strip())
             elif code != OK:
                 self._on_error(f"{result} ({self.place})")
-            elif not self._skip:
+            elif not (self._skip or self._has_quit()):
                 if result:
                     self._transcript.write(result)
                 self._tcl.serve_timers()
