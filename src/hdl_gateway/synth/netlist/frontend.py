@@ -2,8 +2,8 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 
 from hdl_gateway.core.errors import CrashError, DesignError, LimitError, excerpt
@@ -17,6 +17,7 @@ from hdl_gateway.ghdl.output import (
     raised_exception,
     static_report_severity,
 )
+from hdl_gateway.ghdl.overlay import SourceCopies
 from hdl_gateway.hdl.diagnostics import Diagnostic
 from hdl_gateway.synth.netlist import numeric_fixes
 from hdl_gateway.synth.netlist.elaboration import LazyElaboration
@@ -71,12 +72,11 @@ class Frontend:
                 SourceText("numeric_std.vhd", numeric_fixes.LIBRARY, design.standard, package),
             )
         self._synthesised: dict[str, Completed] = {}
-        self._copies = {
-            str(scratch.folder / f"{index}{Path(each.name).suffix.lower()}"): each
-            for index, each in enumerate(sources)
-        }
-        for path, source in self._copies.items():
-            Path(path).write_bytes(source.text.encode("latin-1"))
+        self._copies = SourceCopies(scratch.folder)
+        self._files: dict[str, list[str]] = defaultdict(list)
+        for each in sources:
+            copy = self._copies.add(each.name, each.text, Path(each.name).suffix.lower())
+            self._files[each.library].append(str(copy))
 
     async def fingerprint(self) -> str:
         """All that GHDL makes of the design, whatever files it read for that."""
@@ -105,7 +105,9 @@ class Frontend:
                 "about the design. To find the construct, check its entities one by one."
             )
         rest = " ".join(line for line in done.output.splitlines() if not parse_diagnostics(line))
-        text = excerpt(self._own_names(rest.replace(f"{self._compiler.program}:", "")), 1000)
+        text = excerpt(
+            self._copies.with_origins(rest.replace(f"{self._compiler.program}:", "")), 1000
+        )
         raise DesignError(f"GHDL rejected {self.design.top}: {text}")
 
     async def verilog(self) -> str | None:
@@ -121,7 +123,7 @@ class Frontend:
             return self._synthesised[form], path
         design = self.design
         command = self._compiler.synthesise(
-            self._by_library(),
+            sorted(self._files.items()),
             design.library,
             [design.top, *filter(None, [design.architecture])],
             design.generics,
@@ -135,19 +137,8 @@ class Frontend:
         self._synthesised[form] = done
         return done, path
 
-    def _by_library(self) -> list[tuple[str, list[str]]]:
-        def library(path: str) -> str:
-            return self._copies[path].library
-
-        ordered = sorted(self._copies, key=library)
-        return [(name, list(paths)) for name, paths in groupby(ordered, library)]
-
     def _file_name(self, path: str) -> str:
-        return self._copies[path].name if path in self._copies else path
-
-    def _own_names(self, text: str) -> str:
-        copy = rf"{re.escape(str(self.scratch.folder))}[/\\]\d+\.\w+"
-        return re.sub(copy, lambda match: self._file_name(match[0]), text)
+        return self._copies.origin(path) or path
 
     def _is_lost_choice(self, diagnostic: Diagnostic) -> bool:
         if "meta-value is ignored" not in diagnostic.message:
@@ -161,7 +152,7 @@ class Frontend:
             diagnostic,
             file=self._file_name(diagnostic.file),
             severity=reported.replace("failure", "error") if reported else diagnostic.severity,
-            message=self._own_names(diagnostic.message),
+            message=self._copies.with_origins(diagnostic.message),
         )
 
 
