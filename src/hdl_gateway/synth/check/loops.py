@@ -1,4 +1,4 @@
-"""SynthDiagnostic combinational loops, bit by bit and across the hierarchy."""
+"""Finding combinational loops, bit by bit and across the hierarchy."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
