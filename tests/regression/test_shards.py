@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from random import Random
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdl_gateway.cli import main
+from hdl_gateway.regression.shards.masking import disagree, masked_digest
 from hdl_gateway.regression.shards.split import Shard
 from tests.regression.clusters import verdicts_in
 from tests.regression.projects import PYTHONS, Sandbox, bench, globbing, script
@@ -204,6 +206,72 @@ def test_shards_of_one_run_merge_from_unlike_machines(tmp_path, cli, monkeypatch
         assert cli(box.root, "test", "--shard", f"{index}/2")[0] == 0
     status, said = cli(tmp_path, "merge")
     assert status == 0, said
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "dir:{long},width:{x}",
+        "{number},{x}",
+        "/tmp/{long}/w{x}.txt",
+        "bits={bits} width={x}",
+        "width={x} list={some} end={x}",
+        "# {number}\n{x}\n2\n",
+    ],
+)
+def test_only_the_part_that_varies_is_masked(form):
+    random = Random(1)
+
+    def call(x):
+        return form.format(
+            x=x,
+            long=random.randbytes(6).hex(),
+            number=random.randrange(10**8, 10**9),
+            bits=random.choices("01", k=40),
+            some=random.choices(range(9), k=random.randint(1, 999)),
+        )
+
+    assert not disagree(masked_digest([call(1), call(1)]) for _ in range(30))
+    assert disagree(masked_digest([call(x), call(x)]) for x in (1, 2))
+
+
+@pytest.mark.parametrize(
+    ("more", "what"),
+    [
+        (
+            'lib.set_generic("extra", f"dir:{tempfile.mkdtemp(dir=vendor)},width:{x}")',
+            "the generic extra of lib.tb_a",
+        ),
+        (
+            'lib.set_generic("vectors", vendor + "/d.txt")',
+            "the file at path 1 in the generic vectors of lib.tb_a",
+        ),
+        ('subprocess.check_call("cat notes.txt", shell=True)', "notes.txt"),
+        ('os.system("echo $X > data/vectors.txt")', "data/vectors.txt"),
+        (
+            'Path("data/vectors.txt").write_text(f"# {time.ctime()}\\n# data\\n{x}")',
+            "data/vectors.txt",
+        ),
+    ],
+)
+def test_what_the_script_hands_on_is_compared(tmp_path, cli, monkeypatch, more, what):
+    start = 'import subprocess, tempfile, time\nx, vendor = os.environ["X"], os.environ["VENDOR"]\n'
+
+    def run(index, x):
+        box = set_up_project(tmp_path / f"checkout{index}", start + more)
+        box.write({"notes.txt": x if what == "notes.txt" else ""})
+        (vendor := tmp_path / f"machine{index}").mkdir(exist_ok=True)
+        (vendor / "d.txt").write_text(x)
+        monkeypatch.setenv("VENDOR", str(vendor))
+        monkeypatch.setenv("X", x)
+        assert cli(box.root, "test", "--shard", f"{index}/2")[0] == 0
+        return cli(tmp_path, "merge")
+
+    run(1, "1")
+    status, said = run(2, "1")
+    assert status == 0, said
+    status, said = run(2, "2")
+    assert (status, f"They differ in {what}." in said) == (2, True), said
 
 
 HOOKED = """

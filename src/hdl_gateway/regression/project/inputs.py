@@ -63,6 +63,10 @@ class Inputs:
     doubt: str
     # With which it searched folders.
     patterns: list[str] = field(default_factory=list)
+    # The files that the project's own code wrote.
+    generated: list[str] = field(default_factory=list)
+    # Whether it used a program or other code whose files we do not see.
+    has_unseen_files: bool = False
     context: str = ""
     search_path: str = ""
 

@@ -13,7 +13,7 @@ from hdl_gateway.core.storage import digest
 from hdl_gateway.regression.project.inputs import Inputs
 
 # Of the model on disk, and of the worker's own cache.
-CACHE_FORMAT = 4
+CACHE_FORMAT = 5
 
 
 @dataclass(frozen=True)

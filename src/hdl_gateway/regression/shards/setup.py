@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ from hdl_gateway.regression.project.model import Model
 from hdl_gateway.regression.project.paths import ProjectPaths
 from hdl_gateway.regression.project.variables import for_hooks, is_of_the_run
 from hdl_gateway.regression.shards import tree
+from hdl_gateway.regression.shards.masking import VARIES, disagree, masked_digest
 from hdl_gateway.regression.shards.tree import Tree, differing_names
 from hdl_gateway.regression.worker.fingerprints import (
     CONTENT,
@@ -32,16 +34,20 @@ MAX_OTHER_FILES = 10_000
 MAX_OTHER_BYTES = 2**27
 MAX_READ_FILE_BYTES = 2**28
 MAX_NAMES = 100_000
+# Below each path that a generic or an option names outside the checkout.
+MAX_OUTSIDE_FILES = 1_000
+# A generated file above this size is compared whole or not at all.
+MAX_MASKED_BYTES = 2**20
 
-_VARIES = ""
 _FOREIGN_FOLDER = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?/[^\s'\",]*/")
+_FOREIGN_PATH = re.compile(rf"{_FOREIGN_FOLDER.pattern}[^\s'\",;:]*")
 # Each machine makes its own.
 _MADE_FOLDERS = (".git", ".hdl-gateway", "__pycache__", "site-packages", "vunit_out")
 _MADE_FILES = (".cf", ".o", ".a", ".so", ".dll", ".exe", ".pyc")
 
 
 class Setup(BaseModel):
-    # A digest of each, by a name for people. Empty if two calls of the run script disagree.
+    # A digest of each, by a name for people. See `masking` for those that vary.
     settings: dict[str, str] = {}
     # A digest of the project's files, by their path from the workspace.
     files: dict[str, str] = {}
@@ -58,11 +64,10 @@ def differences(setups: Collection[Setup]) -> list[str]:
     """A file counts only if some shard read it."""
     found = []
     for name in sorted({name for each in setups for name in each.settings}):
-        digests = {each.settings.get(name) for each in setups}
-        if len(digests) > 1 and _VARIES not in digests:
+        if disagree(each.settings.get(name) for each in setups):
             found.append(name)
     for path in sorted({path for each in setups for path in each.read}):
-        if len({each.files[path] for each in setups if path in each.files}) > 1:
+        if disagree(each.files[path] for each in setups if path in each.files):
             found.append(path)
     found += differing_names([each.tree for each in setups])
     for name in sorted({name for each in setups for name in each.consulted}):
@@ -77,13 +82,15 @@ class Surveyor:
         self.build = build
         self._outputs = {str(path.resolve()) for path in outputs}
         self._began = time.time()
+        # What each file held after each call of the run script that left it.
+        self._generated: dict[str, list[bytes]] = defaultdict(list)
         home = paths.home.root
         self._root = next((each for each in (home, *home.parents) if _is_checkout(each)), home)
 
     def settings(
         self, model: Model, calls: Collection[Model], benches: Collection[str], simulator: str
     ) -> dict[str, str]:
-        """Of `model`, leaving out what differs among other `calls` of the run script."""
+        """Of `model`, leaving out the parts that differ among `calls` of the run script."""
         seen = [self._settings_of(each, benches) for each in calls]
         found = {
             "the simulator": digest(simulator),
@@ -91,9 +98,32 @@ class Surveyor:
             "VUNIT_MCP_EXTRA_ARGS": digest(self._portable(repr(_telling(self._paths.arguments)))),
         }
         for name, pairs in self._settings_of(model, benches).items():
-            values = {repr(sorted(value for _, value in each.get(name, ()))) for each in seen}
-            found[name] = digest(repr(sorted(pairs))) if len(values) == 1 else _VARIES
+            values = [[value for _, value in sorted(each.get(name, ()))] for each in seen]
+            if all(sorted(each) == sorted(values[0]) for each in values):
+                found[name] = digest(repr(sorted(pairs)))
+            else:
+                found[name] = masked_digest(["\n".join(each) for each in values])
         return found
+
+    def note_generated(self, model: Model) -> None:
+        """Right after the call that gave `model`, before a test or the next call changes them."""
+        outside = self._outside(model)
+        paths = [*map(Path, model.inputs.generated)]
+        if model.inputs.has_unseen_files:
+            paths += [*self._walk(), *_below(self._paths.state / "listing"), *outside]
+        sources = {file.path.resolve() for file in model.files}
+        room = MAX_OTHER_BYTES
+        for path in dict.fromkeys(each.resolve() for each in paths):
+            if self._is_no_data(path, sources):
+                continue
+            with suppress(OSError):
+                is_new = path.is_file() and self._is_new(path)
+                if is_new and path.stat().st_size <= MAX_READ_FILE_BYTES:
+                    data = self._data(path)
+                    if len(data) > min(room, MAX_MASKED_BYTES):
+                        data = b"\0" + digest(data).encode()
+                    room -= len(data)
+                    self._generated[self._label(path, outside)].append(data)
 
     def files(self, inputs: list[Inputs], model: Model) -> tuple[dict[str, str], list[str]]:
         """Those that were not read too: another shard may have read them, before an edit."""
@@ -105,7 +135,7 @@ class Surveyor:
             with suppress(OSError):
                 if path.stat().st_size <= MAX_READ_FILE_BYTES:
                     found[path] = self._content(path)
-        was_read = sorted(map(self._name, found))
+        was_read = set(map(self._name, found))
         count, room = 0, MAX_OTHER_BYTES
         for path in self._walk():
             if (count := count + 1) > MAX_OTHER_FILES:
@@ -114,7 +144,25 @@ class Surveyor:
                 is_new = path not in found and path not in sources and self._is_comparable(path)
                 if is_new and (size := path.stat().st_size) <= room // 4:
                     found[path], room = self._content(path), room - size
-        return {self._name(path): each for path, each in found.items() if each}, was_read
+        digests = {self._name(path): each for path, each in found.items() if each}
+        if any(each.has_unseen_files for each in inputs):
+            was_read.update(digests)
+
+        outside = self._outside(model)
+        for path, name in outside.items():
+            with suppress(OSError):
+                is_data = not (self._is_no_data(path, sources) or self._is_new(path))
+                if is_data and (size := path.stat().st_size) <= room:
+                    digests[name], room = self._content(path), room - size
+        digests |= {name: _stable_digest(calls) for name, calls in self._generated.items()}
+        # Not by the script: it also keeps files for editors, with each machine's paths in them.
+        by_tests = {
+            self._label(Path(one.path).resolve(), outside)
+            for each in inputs
+            for one in each.paths
+            if each is not model.inputs and one.kind in (CONTENT, PROGRAM)
+        }
+        return digests, sorted(was_read | (by_tests & digests.keys()))
 
     def tree(self, inputs: list[Inputs], written: Collection[str]) -> Tree:
         sought: set[Path] = set()
@@ -194,6 +242,14 @@ class Surveyor:
     def _settings_of(
         self, model: Model, benches: Collection[str]
     ) -> dict[str, list[tuple[str, str]]]:
+        return {
+            name: [(key, self._portable(text)) for key, text in pairs]
+            for name, pairs in self._raw_settings(model, benches).items()
+        }
+
+    def _raw_settings(
+        self, model: Model, benches: Collection[str]
+    ) -> dict[str, list[tuple[str, str]]]:
         found = defaultdict(list)
         for test in (each for each in model.tests if each.testbench in benches):
             for generic, value in test.generics.items():
@@ -202,10 +258,34 @@ class Surveyor:
         for file in (each for each in model.files if not each.is_builtin):
             options = f"{file.standard} {file.options_text}"
             found[f"the compile options of {file.library}"].append((file.path.name, options))
-        return {
-            name: [(key, self._portable(text)) for key, text in pairs]
-            for name, pairs in found.items()
-        }
+        return found
+
+    def _outside(self, model: Model) -> dict[Path, str]:
+        """The files at and below the paths that `_portable` cuts short, named by who names them.
+        Their content is compared in the place of their folder."""
+        tops: dict[Path, str] = {}
+        settings = self._raw_settings(model, {test.testbench for test in model.tests})
+        for name, pairs in sorted(settings.items()):
+            texts = (self.relocated(re.sub(r"\\+", "/", text)) for _, text in sorted(pairs))
+            named = dict.fromkeys(m[0] for text in texts for m in _FOREIGN_PATH.finditer(text))
+            for number, path in enumerate(map(Path, named), 1):
+                if path.name:
+                    tops.setdefault(path, f"path {number} in {name}")
+        found: dict[Path, str] = {}
+        for top, name in tops.items():
+            for path in [top] if os.path.isfile(top) else _below(top):  # noqa: PTH113
+                inner = "the file" if path == top else path.relative_to(top).as_posix()
+                found.setdefault(path.resolve(), f"{inner} at {name}")
+        return found
+
+    def _label(self, path: Path, outside: dict[Path, str]) -> str:
+        """A file's name in any checkout and any call."""
+        for folder in (self.build, self._paths.state / "listing"):
+            if path.is_relative_to(folder):
+                return f"{path.relative_to(folder).as_posix()} in the output path"
+        if path.is_relative_to(self._root):
+            return self._name(path)
+        return outside.get(path, f"{path.name} outside the checkout")
 
     def _portable(self, text: str) -> str:
         """Of a path outside the project only the last name is left. A signal's path looks the
@@ -217,12 +297,15 @@ class Surveyor:
         return Path(os.path.relpath(path, self._paths.home.root)).as_posix()
 
     def _content(self, path: Path) -> str:
+        return _stable_digest([self._data(path)])
+
+    def _data(self, path: Path) -> bytes:
         data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-        if data.startswith(b"\x7fELF"):
-            return ""
-        if b"\0" not in data:
-            data = data.replace(b"\r\n", b"\n").replace(os.fsencode(self._paths.home.root), b".")
-        return digest(data)
+        if b"\0" in data:
+            return data
+        for folder in (self.build, self._paths.state / "listing"):
+            data = data.replace(os.fsencode(folder), b"output")
+        return data.replace(b"\r\n", b"\n").replace(os.fsencode(self._paths.home.root), b".")
 
     def _is_comparable(self, path: Path) -> bool:
         if not (path.is_relative_to(self._root) and path.is_file()):
@@ -230,6 +313,9 @@ class Surveyor:
         folders = [each for each in path.parents if each.is_relative_to(self._root)][:-1]
         is_made = path.suffix in _MADE_FILES or any(map(self._is_made, [path, *folders]))
         return not (is_made or self._is_new(path) or self._paths.is_excluded(str(path)))
+
+    def _is_no_data(self, path: Path, sources: Collection[Path]) -> bool:
+        return path in sources or path.suffix in _MADE_FILES or self._paths.is_excluded(str(path))
 
     def _is_made(self, path: Path) -> bool:
         is_ours = path == self.build or path.name.startswith("hdl-gateway-")
@@ -243,6 +329,27 @@ class Surveyor:
                 inner = (Path(parent, name) for name in sorted(folders))
                 folders[:] = [e.name for e in inner if e != home and not self._is_made(e)]
                 yield from (Path(parent, name) for name in sorted(names))
+
+
+def _stable_digest(calls: list[bytes]) -> str:
+    """Of what a file held after each call of the run script."""
+    if calls[0].startswith(b"\x7fELF"):
+        return VARIES
+    if len(set(calls)) == 1:
+        return digest(calls[0])
+    if any(b"\0" in data for data in calls):
+        return VARIES
+    return masked_digest([data.decode("latin-1") for data in calls])
+
+
+def _below(top: Path) -> Iterator[Path]:
+    def walk() -> Iterator[Path]:
+        for parent, folders, names in islice(os.walk(top), MAX_OUTSIDE_FILES):
+            folders.sort()
+            yield from (Path(parent, name) for name in sorted(names))
+
+    # Reading a pipe or a device may never end.
+    return filter(os.path.isfile, islice(walk(), MAX_OUTSIDE_FILES))
 
 
 def _is_checkout(folder: Path) -> bool:

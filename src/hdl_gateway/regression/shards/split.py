@@ -80,10 +80,16 @@ class Split:
         """`outputs` are the job's own result files."""
         paths = project.site()
         surveyor = Surveyor(paths, paths.build_folder(output_dir), outputs)
-        listed, common = await project.model(), []
+        listed = await project.model()
+        common: list[Model] = []
         listed.require_whole("A run in shards")
+        inputs = listed.inputs
+        may_generate = inputs.generated or inputs.has_unseen_files
         # Twice, to tell draws from `random`, which the seed repeats, from others.
-        for _ in range(2 if listed.script_seed else 0):
+        for _ in range(2 if listed.script_seed or may_generate else 0):
+            if common and may_generate and inputs.doubt:
+                # So that a time of day in a generated file differs between the calls.
+                await asyncio.sleep(1)
             options = ScriptOptions("describe", _COMMON_SEED)
             async with (
                 locked(paths.state / "listing.lock"),
@@ -92,6 +98,8 @@ class Split:
             ):
                 await session.finish()
                 common.append(session.model)
+                if may_generate:
+                    await asyncio.to_thread(surveyor.note_generated, session.model)
         return cls(shard, seed, surveyor, listed, listed, common)
 
     async def setup(self, project: Project) -> Setup:

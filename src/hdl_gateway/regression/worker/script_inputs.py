@@ -61,6 +61,10 @@ class ScriptInputs:
         self._listed_whole: set[str] = set()
         self.patterns: set[str] = set()
         self.written: set[str] = set()
+        # Those of `written` that the project's own code gave a content.
+        self.generated: set[str] = set()
+        # Whether a program or compiled code may have read and written others.
+        self.has_unseen_files = False
         self.variables: set[str] = set()
         # Why the script's answer cannot be checked later.
         self.doubt = ""
@@ -167,6 +171,14 @@ class ScriptInputs:
             self.hook_doubt = self.hook_doubt or f"a hook {act}"
             self._note_epilogue()
 
+    def _lose_sight(self, act: str) -> None:
+        self.has_unseen_files |= self._is_on
+        self._distrust(act)
+
+    def _note_generated(self, path: Any) -> None:
+        if project_caller():
+            self.generated.add(_absolute(path))
+
     def _note_epilogue(self) -> None:
         if (tell := self.on_epilogue) and project_caller():
             self.on_epilogue = None
@@ -206,6 +218,8 @@ class ScriptInputs:
             self.patterns.add(pattern.rstrip("/").rpartition("/")[2])
         elif event in _WRITES:
             self.written.update(map(_absolute, arguments[: 2 if event == "os.rename" else 1]))
+            if event == "os.rename" and not os.fsdecode(arguments[1]).endswith(".pyc"):
+                self._note_generated(arguments[1])
         else:
             self.note(kind := MODULES if _is_importing() else LISTING, arguments[0] or ".")
             if kind == LISTING and not _is_globbing() and project_caller():
@@ -220,6 +234,7 @@ class ScriptInputs:
             self.note(CONTENT, path)
         if flags & (os.O_WRONLY | os.O_RDWR):
             self.written.add(_absolute(path))
+            self._note_generated(path)
 
     def _probe(self, probe: Callable[..., Any], path: Any, **options: Any) -> Any:
         if isinstance(path, int):
@@ -251,7 +266,7 @@ class ScriptInputs:
 
     def _install(self) -> None:
         sys.addaudithook(self._audit)
-        unknown_inputs.watch(self._distrust, self._note_program)
+        unknown_inputs.watch(self._lose_sight, self._distrust, self._note_program)
 
         def noting(kind: str) -> Callable[..., Any]:
             def ask(original: Callable[..., Any], path: Any, *rest: Any, **options: Any) -> Any:

@@ -39,8 +39,17 @@ _VERSION_QUERIES = ("version", "--version", "-version", "--help")
 _VERSIONED = ("git", "ghdl", "nvc", "vsim", "vcom", "gcc", "yosys")
 
 
-def watch(on_doubt: Callable[[str], None], on_program: Callable[[str], None]) -> None:
-    """`on_doubt` hears what cannot be checked later, and `on_program` whose version was asked."""
+def watch(
+    on_doubt: Callable[[str], None],
+    on_chance: Callable[[str], None],
+    on_program: Callable[[str], None],
+) -> None:
+    """`on_doubt` hears what may read anything unseen, `on_chance` of the clock and of draws, and
+    `on_program` whose version was asked."""
+
+    def report_clock() -> None:
+        if (caller := project_caller(_HOUSEKEEPING)) and caller not in _SELF_CONTAINED:
+            on_chance("reads the clock")
 
     def report(what: str, excused: tuple[str, ...] = ()) -> None:
         if (caller := project_caller(excused)) and caller not in _SELF_CONTAINED:
@@ -71,7 +80,7 @@ def watch(on_doubt: Callable[[str], None], on_program: Callable[[str], None]) ->
         @around_builtin(time, name)
         def read(original: Callable[..., Any], *args: Any) -> Any:
             if len(args) < own_arguments or args == (None,):
-                report("reads the clock", _HOUSEKEEPING)
+                report_clock()
             return original(*args)
 
     sys.addaudithook(audit)
@@ -81,14 +90,14 @@ def watch(on_doubt: Callable[[str], None], on_program: Callable[[str], None]) ->
     for name, own_arguments in _CALENDARS.items():
         watch_clock(name, own_arguments)
     for owner, name in ((datetime.datetime, "now"), (datetime.datetime, "utcnow")):
-        _before_class_method(owner, name, lambda: report("reads the clock", _HOUSEKEEPING))
-    _before_class_method(datetime.date, "today", lambda: report("reads the clock", _HOUSEKEEPING))
+        _before_class_method(owner, name, report_clock)
+    _before_class_method(datetime.date, "today", report_clock)
 
     def draw() -> None:
         # numpy seeds its shared generator as it loads, which says nothing of whether it is used.
         loading = getattr(sys.modules.get("numpy.random"), "__spec__", None)
         if not getattr(loading, "_initializing", False) and project_caller(_HOUSEKEEPING):
-            on_doubt("draws numbers that no seed repeats")
+            on_chance("draws numbers that no seed repeats")
 
     @around_builtin(os, "urandom")
     def urandom(original: Callable[..., Any], size: int) -> Any:

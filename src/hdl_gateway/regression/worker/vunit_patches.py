@@ -178,6 +178,8 @@ class VUnitPatches:
                 "variables": sorted(self._script_inputs.variables),
                 "patterns": sorted(self._script_inputs.patterns),
                 "doubt": self._script_inputs.doubt,
+                "generated": sorted(self._script_inputs.generated),
+                "has_unseen_files": self._script_inputs.has_unseen_files,
             },
         )
         return graph, model
