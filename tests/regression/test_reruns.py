@@ -197,3 +197,11 @@ lib.test_bench("tb_a").add_config("c", generics={"width": 3}, pre_config=prepare
     assert "width is 3" in done.stdout
     assert "test_suite_done" in (stimuli.parent / "vunit_results").read_text()
     assert "No tests have been run" in await box.error("get_report")
+
+
+async def test_affected_runs_what_passed_with_another_seed_than_the_given(box, each_vunit):
+    box.simple()
+    box.write({"run.py": globbing("lib.test_bench('tb_a').set_pre_config(lambda: random.random() < 1)")})
+    await box.run(seed="3")
+    assert counts(await box.run(only="affected", seed="1")) == ("passed", 1, 0, 0)
+    assert counts(await box.run(only="affected", seed="1")) == ("unaffected", 0, 0, 0)

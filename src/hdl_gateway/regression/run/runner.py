@@ -86,6 +86,8 @@ class Run:
         # What the tests wrote outside their own folders. None if that is not known.
         self._written: set[str] | None = set()
         self._model: Model | None = None
+        # That of the latest round.
+        self._script_seed: str | None = None
 
     async def perform(self, listed_seed: str | None) -> RunRecord:
         """`listed_seed` is the script's seed behind the test names that were last listed."""
@@ -135,6 +137,7 @@ class Run:
         if self._seed:
             same = [result.script_seed for result in newest_first if result.seed == self._seed]
             await self._round(next(filter(None, same), self._seed))
+            await self._run_reached()
         elif request.only == "failed":
             patterns, failed = request.patterns or ["*"], [result.name for result in unpassed]
             asked = {name for pattern in patterns for name in selection.matching(failed, pattern)}
@@ -146,13 +149,7 @@ class Run:
         elif request.only == "affected":
             script_seed = next((each.script_seed for each in unpassed + newest_first), None)
             await self._round(script_seed)
-            # A test that was left out may read what one that ran has written.
-            while self._written and not self._report.stopped and await self._has_reached_others():
-                assert self._model
-                count = len(self._results)
-                await self._round(self._model.script_seed)
-                if len(self._results) == count:
-                    break
+            await self._run_reached()
         else:
             try:
                 await self._round(None)
@@ -164,6 +161,14 @@ class Run:
                 await self._round(script_seed)
         if not (self._record.selected or self._report.unaffected or request.narrow):
             raise SelectionError("None of these tests failed when it last ran, so none was run.")
+
+    async def _run_reached(self) -> None:
+        """A test that was left out may read what one that ran has written."""
+        while self._written and not self._report.stopped and await self._has_reached_others():
+            count = len(self._results)
+            await self._round(self._script_seed)
+            if len(self._results) == count:
+                break
 
     async def _has_reached_others(self) -> bool:
         assert self._model
@@ -194,8 +199,9 @@ class Run:
             return Choice(names, seeds_for(tests, self._request, self._history), must_compile)
 
         count = len(self._record.selected)
+        self._script_seed = script_seed or new_seed()
         try:
-            options = replace(self._options, script_seed=script_seed or new_seed())
+            options = replace(self._options, script_seed=self._script_seed)
             await self._execute(choose, options)
         finally:
             if self._written is not None and len(self._record.selected) > count:
@@ -219,6 +225,7 @@ class Run:
             if not (self._results or epilogue_holds(self._store, model, freshness)):
                 return tests
             tests = [test for test in tests if test.name not in self._results]
+            passed = {name for name in passed if self._had_asked_seed(history[name])}
             outdated = (
                 t for t in tests if t.name not in passed or not freshness.holds(history[t.name])
             )
@@ -231,6 +238,12 @@ class Run:
             self._report.unaffected = [test.name for test in tests if test.name not in names]
             return due
         return tests
+
+    def _had_asked_seed(self, result: TestResult) -> bool:
+        """A result without seeds would be the same with any."""
+        return not self._seed or (
+            result.seed in (None, self._seed) and result.script_seed in (None, self._script_seed)
+        )
 
     async def _execute(self, choose: Chooser, options: ScriptOptions) -> None:
         async with aclosing(self._executor.execute(choose, options)) as events:
