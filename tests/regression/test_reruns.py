@@ -1,5 +1,6 @@
 """Choosing what to run again, seeds, and recordings."""
 
+import random
 import subprocess
 
 import pytest
@@ -205,3 +206,23 @@ async def test_affected_runs_what_passed_with_another_seed_than_the_given(box, e
     await box.run(seed="3")
     assert counts(await box.run(only="affected", seed="1")) == ("passed", 1, 0, 0)
     assert counts(await box.run(only="affected", seed="1")) == ("unaffected", 0, 0, 0)
+
+
+async def test_hooks_go_on_with_the_stream_that_the_script_seeds(box, each_vunit):
+    setup = """
+def draw():
+    __import__("time").sleep(pauses.pop())
+    with open("drawn", "a") as drawn:
+        print(random.random(), file=drawn)
+    return True
+pauses = [0, 0, 0, 0.2]
+random.seed(1)
+lib.test_bench("tb_a").test("a").set_post_check(lambda: print(random.random()) or True)
+lib.test_bench("tb_a").set_pre_config(draw)"""
+    box.simple(a="null;", b="null;", c="null;")
+    box.write({"run.py": globbing(setup)})
+    stream = random.Random(1)
+    first, _, *rest = (str(stream.random()) for _ in range(4))
+    assert counts(await box.run(num_threads=3)) == ("passed", 3, 0, 0)
+    assert (box.root / "drawn").read_text().split() == [first, *rest]
+    assert "share the stream" in (await box.gateway.services.project.result("*.c")).inputs.doubt

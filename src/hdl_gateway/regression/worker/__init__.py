@@ -33,7 +33,8 @@ through VUnit's own runner. `fast_ghdl` and `parse_cache` only save time, on tri
 The script's inputs. While it sets up its project, audit hooks and wrappers of `os` note each file,
 listing and variable that it looks at (`script_inputs`). The gateway keeps the model until one of
 them changes. What cannot be checked later, such as the clock, is a doubt (`unknown_inputs`), and
-nothing with a doubt is kept or left out. Python's `random` is seeded instead (`seeding`).
+nothing with a doubt is kept or left out. Python's `random` is seeded instead (`seeding`),
+unless the script seeds it: then its hooks share that stream, and take turns (`hook_order`).
 
 A test's inputs. Once tests start, a seccomp filter stops each system call that names a path, in
 the worker and all that it starts (`tracing`). The supervisor notes the path as an input of that

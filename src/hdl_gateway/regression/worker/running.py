@@ -16,6 +16,7 @@ from vunit.test.runner import TestRunner, TestScheduler
 from vunit.test.suites import TestRun
 
 from .channel import GatewayChannel
+from .hook_order import HookOrder
 from .patching import around
 from .recording import TestRecorder
 from .seeding import SeededRandom
@@ -36,11 +37,14 @@ def follow_tests(
     tracker: InputTracker,
 ) -> None:
     rank = {name: number for number, name in enumerate(choice["tests"])}
+    hook_order = HookOrder()
 
     @around(TestRunner, "run")
     def run(original: Original, runner: Any, suites: Any) -> None:
         runner._output_path = request["test_output"] or runner._output_path
-        suites._test_suites.sort(key=lambda suite: min(rank[name] for name in suite.test_names))
+        # Of a stream that hooks share, order decides which numbers each gets.
+        if not (seeded_random.is_seeded_by_script and hook_order.keep(suites._test_suites)):
+            suites._test_suites.sort(key=lambda suite: min(rank[name] for name in suite.test_names))
         original(runner, suites)
 
     @around(TestRunner, "_run_thread")
@@ -68,22 +72,38 @@ def follow_tests(
         finally:
             alarm.cancel()
 
+    # Outermost, as waiting is no part of a test's time.
+    @around(TestRunner, "_run_test_suite")
+    def run_in_turn(original: Original, runner: Any, suite: Any, *rest: Any) -> None:
+        with hook_order.turn_of(suite):
+            original(runner, suite, *rest)
+
     @around(TestRunner, "_add_results")
     def add_results(
         original: Original, runner: Any, suite: Any, results: Any, start: float, *rest: Any
     ) -> None:
+        seconds, inputs = time.time() - start, tracker.conclude()
+        if seeded_random.is_shared_by_hooks and inputs.get("uses_hooks"):
+            inputs["doubt"] = inputs["doubt"] or "hooks share the stream that the run script seeds"
         channel.send(
             "finished",
             statuses={name: results[name].name for name in suite.test_names},
-            seconds=time.time() - start,
+            seconds=seconds,
             is_random=seeded_random.is_used,
-            inputs=tracker.conclude(),
+            inputs=inputs,
             **current.facts,
         )
         original(runner, suite, results, start, *rest)
 
     for hook in ("pre_config", "post_check"):
         _follow_hook(hook, tracker)
+
+    @around(Configuration, "call_pre_config")
+    def end_turn(original: Original, config: Any, *args: Any) -> Any:
+        accepted = original(config, *args)
+        if config.post_check is None:
+            hook_order.pass_on()
+        return accepted
 
     @around(TestRun, "_simulate")
     def simulate(original: Original, *args: Any, **kwargs: Any) -> Any:

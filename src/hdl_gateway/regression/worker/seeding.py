@@ -9,12 +9,20 @@ from typing import Any
 
 class SeededRandom(random.Random):
     """Stands behind the functions of `random`. Each test has a stream of its own, so that its
-    numbers do not depend on which tests run before or beside it."""
+    numbers do not depend on which tests run before or beside it.
+
+    But a script that seeds `random` has chosen its numbers, and its hooks go on with its stream.
+    """
 
     def __init__(self, seed: str) -> None:
         self._script = random.Random(seed)
         self._thread = threading.local()
         self._base = ""
+        self._has_script_ended = False
+        # Code that puts back a state of ours has only borrowed the stream.
+        self._our_states: list[tuple[Any, ...]] = []
+        self.is_seeded_by_script = False
+        self.is_shared_by_hooks = False
         self.gauss_next = None
         self.is_used = False
         for name in random.__all__:
@@ -22,25 +30,35 @@ class SeededRandom(random.Random):
                 setattr(random, name, getattr(self, name))
 
     def end_script(self) -> None:
-        # From the stream, not the seed, so that a script which seeds itself stays repeatable.
-        self._base = str(self._script.getrandbits(64))
+        self._has_script_ended = True
+        if not self.is_seeded_by_script:
+            self._base = str(self._script.getrandbits(64))
 
     def begin_test(self, name: str) -> None:
-        self._thread.stream = random.Random(self._base + name)
+        if not self.is_seeded_by_script:
+            self._thread.stream = random.Random(self._base + name)
 
     @property
     def _stream(self) -> random.Random:
         self.is_used = True
+        self.is_shared_by_hooks = self.is_seeded_by_script and self._has_script_ended
         return getattr(self._thread, "stream", self._script)
 
     def seed(self, *args: Any, **kwargs: Any) -> None:
         self._stream.seed(*args, **kwargs)
+        if not self._has_script_ended:
+            self.is_seeded_by_script = True
 
     def getstate(self) -> tuple[Any, ...]:
-        return self._stream.getstate()
+        state = self._stream.getstate()
+        if not (self._has_script_ended or self.is_seeded_by_script):
+            self._our_states.append(state)
+        return state
 
     def setstate(self, state: tuple[Any, ...]) -> None:
         self._stream.setstate(state)
+        if not self._has_script_ended:
+            self.is_seeded_by_script = state not in self._our_states
 
     def getrandbits(self, k: int, /) -> int:
         return self._stream.getrandbits(k)
