@@ -226,3 +226,25 @@ lib.test_bench("tb_a").set_pre_config(draw)"""
     assert counts(await box.run(num_threads=3)) == ("passed", 3, 0, 0)
     assert (box.root / "drawn").read_text().split() == [first, *rest]
     assert "share the stream" in (await box.gateway.services.project.result("*.c")).inputs.doubt
+
+
+async def test_edits_leave_the_default_architecture_of_a_clean_build(box):
+    files = {"run.py": globbing(), "hdl/e.vhd": "entity e is end;"}
+    for name in "mn":
+        files[f"hdl/{name}_p.vhd"] = package(f"{name}_p", 1)
+        files[f"hdl/{name}.vhd"] = (
+            f"use work.{name}_p.all;\narchitecture {name} of e is\n"
+            f'begin assert false report "{name}"; end;'
+        )
+    instance = "component e end component;", "u : component e;"
+    box.write({**files, "hdl/tb_a.vhd": bench("tb_a", {"t": "wait for 1 ns;"}, *instance)})
+
+    async def default():
+        return (await box.run())["failures"][0]["message"]
+
+    clean = await default()
+    other = {"m": "n", "n": "m"}[clean]
+    box.edit(f"hdl/{other}.vhd", "begin", "begin ")
+    assert await default() == clean
+    box.edit(f"hdl/{other}_p.vhd", "1", "2")
+    assert await default() == clean

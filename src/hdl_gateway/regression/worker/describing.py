@@ -13,6 +13,7 @@ import vunit
 from vunit.test.bench_list import TB_RE
 
 from .fingerprints import CONTENT, LISTING, PROGRAM, bare_words, calls_out, digest, name_of, observe
+from .libraries import rival_architectures
 from .script_inputs import ScriptInputs
 
 _BUILTINS = tuple(str(Path(vunit.__file__).resolve().parent / each) for each in ("vhdl", "verilog"))
@@ -32,6 +33,10 @@ def describe(
     if _mend_order(ui._project, graph, sources, units, script_inputs, cache):
         sources = graph.toposort()
     index = {source: number for number, source in enumerate(sources)}
+    # An edit elsewhere can change the order, and with it an entity's default architecture.
+    default_for: dict[Any, str] = defaultdict(str)
+    for entity, rivals in sorted(rival_architectures(sources).items()):
+        default_for[rivals[-1]] += f" {entity}"
     files = []
     for source in sources:
         content = script_inputs.content_of(source.name)
@@ -49,7 +54,7 @@ def describe(
                 "library": source.library.name,
                 "standard": str(source.get_vhdl_standard()) if source.is_vhdl else None,
                 "is_builtin": is_builtin,
-                "digest": digest(content + source.content_hash),
+                "digest": digest(content + source.content_hash + default_for[source]),
                 "units": sorted({unit.name for unit in source.design_units if unit.is_primary}),
                 "needs": sorted(index[other] for other in needs),
                 "calls_out": is_foreign and not is_builtin,

@@ -116,7 +116,8 @@ class VUnitPatches:
                 for test in model["tests"]
                 if test["name"] in chosen
             )
-        libraries = LibraryState(Path(self._request["output"], "ledger.json"), ui._project, model)
+        ledger = Path(self._request["output"], "ledger.json")
+        libraries = LibraryState(ledger, ui._project, graph, model)
         changed = libraries.forget_outdated()
         if self._is_accelerated:
             fast_ghdl.compile_in_batches(graph, changed, [file["needs"] for file in model["files"]])
