@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from hdl_gateway.core.errors import WrongStateError
 from tests.regression.projects import PYTHONS, bench, counts, globbing, package, script
 
 pytestmark = pytest.mark.anyio
@@ -248,3 +249,22 @@ async def test_edits_leave_the_default_architecture_of_a_clean_build(box):
     assert await default() == clean
     box.edit(f"hdl/{other}_p.vhd", "1", "2")
     assert await default() == clean
+
+
+async def test_a_recording_of_other_stimuli_is_not_taken_for_the_reported_run(box):
+    setup = """
+def prepare(output_path):
+    Path(output_path, "drawn").write_text(str(random.Random().random()))
+    return True
+lib.test_bench("tb_a").set_pre_config(prepare)"""
+    test = 'file_open(f, output_path(runner_cfg) & "drawn"); readline(f, l); assert false report l.all;'
+    text = bench("tb_a", {"t": test}, "file f : text; signal s : bit;", context="use std.textio.all;")
+    text = text.replace("main : process", "main : process variable l : line;")
+    box.write({"run.py": globbing(setup), "hdl/tb_a.vhd": text})
+    (reported,) = (await box.run())["failures"]
+
+    reply = await box.call("get_test_waveform", test_name="*.t")
+    assert "failed in another way" in reply["note"]
+    assert reply["failure"]["message"] != reported["message"]
+    with pytest.raises(WrongStateError, match="ended otherwise"):
+        await box.gateway.services.project.recording("*.t")

@@ -186,9 +186,10 @@ class Project:
 
     async def recording(self, test_name: str) -> Path:
         """In GHW, the one format that keeps all types."""
-        waveform = (await self.record(test_name, "ghw")).waveform
-        assert waveform
-        return waveform
+        recorded = await self.record(test_name, "ghw")
+        await self._reruns().require_repeated(recorded)
+        assert recorded.waveform
+        return recorded.waveform
 
     async def launch(self, test_name: str, progress: OnProgress = ignore_progress) -> Launch:
         """Compiles, calls the test's pre_config, and returns the command that VUnit would run."""

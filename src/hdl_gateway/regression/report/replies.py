@@ -194,14 +194,16 @@ def log_of(result: TestResult, lines: int) -> TestLog:
 
 def waveform_of(recorded: TestResult, latest: TestResult | None) -> TestWaveform:
     assert recorded.waveform
-    is_same = latest and (latest.digest, latest.status) == (recorded.digest, recorded.status)
+    is_same = latest and latest.digest == recorded.digest and latest.ends_as(recorded)
     # The run has had its failure pinpointed.
     explained = latest if latest and is_same else recorded
     failure = failure_of(explained) if explained.failure else None
     note = None
     if latest and not is_same:
         cause = "the same sources" if latest.digest == recorded.digest else "earlier sources"
-        note = f"This is not the run in the report, which {latest.status} with {cause}."
+        is_alike = (latest.digest, latest.status) == (recorded.digest, recorded.status)
+        how = " in another way" if is_alike else ""
+        note = f"This is not the run in the report, which {latest.status}{how} with {cause}."
     return TestWaveform(
         path=recorded.waveform,
         source=f"test:{recorded.name}",

@@ -91,6 +91,19 @@ class TestResult(BaseModel):
     waveform: Path | None = None
     recording_error: str | None = None
 
+    def ends_as(self, other: "TestResult") -> bool:
+        """A time that GHDL does not print is known only of a failure that was pinpointed."""
+        if not (self.failure and other.failure):
+            return self.status == other.status
+        times = {self.failure.time, other.failure.time} - {None}
+        return len(times) < 2 and self._complaint() == other._complaint()
+
+    def _complaint(self) -> tuple[FailureKind, str]:
+        assert self.failure
+        message = self.failure.message
+        # Each run has an output folder of its own.
+        return self.failure.kind, message.replace(str(self.log.parent), "") if self.log else message
+
 
 class Report(BaseModel):
     format: int = REPORT_FORMAT

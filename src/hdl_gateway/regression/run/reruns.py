@@ -10,6 +10,7 @@ from hdl_gateway.core.errors import (
     DesignError,
     SetupError,
     UserScriptError,
+    WrongStateError,
 )
 from hdl_gateway.core.jobs import OnProgress, Progress
 from hdl_gateway.core.workspace import claim, prune
@@ -88,6 +89,24 @@ class Reruns:
         store.keep_recording(result, wanted)
         store.prune_recordings(1)
         return result
+
+    async def require_repeated(self, recorded: TestResult) -> None:
+        """Raises if it has ended otherwise than the latest result, with no edit to explain that."""
+        latest = (await asyncio.to_thread(self._store.results)).get(recorded.name)
+        if not latest or latest.status == "skipped" or latest.digest != recorded.digest:
+            return
+        if latest.ends_as(recorded) or (latest.failure and latest.failure.kind == "timeout"):
+            return
+        model = await self._models.get_contained(self._paths, latest.script_seed)
+        if await asyncio.to_thread(Freshness(model, self._paths).sees_no_change, latest.inputs):
+            assert recorded.waveform
+            raise WrongStateError(
+                f"{recorded.name} ended otherwise when it was run again for recording, so these "
+                "would not be the signals of the reported run. Its stimuli may come from numpy, "
+                "the clock or other tests. vunit_explain_failure replays the reported run. To "
+                "read the other one, give `path` as the source.",
+                path=recorded.waveform,
+            )
 
     async def launch(self, test_name: str, progress: OnProgress) -> Launch:
         name, latest, _ = await self.find(test_name)
