@@ -86,3 +86,17 @@ async def test_a_plain_run_refuses_the_rest_by_name(box, changed_vunit):
     ]:
         reply = await box.reply(tool, **arguments)
         assert (reply["code"], reply["error"][: len(named)]) == ("unsupported", named)
+
+
+@pytest.mark.parametrize("condition", ["True", "ended.code"])
+async def test_a_plain_run_refuses_a_second_main(box, changed_vunit, condition):
+    changed_vunit("test/runner.py", "_add_results", "_take_results")
+    box.simple(bad="assert false;")
+    main = f"""
+try:
+    project.main()
+except SystemExit as ended:
+    if {condition}:
+        project.main()"""
+    box.write({"run.py": globbing(main=main)})
+    assert "main() more than once" in await box.error("run_tests")

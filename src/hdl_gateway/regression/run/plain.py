@@ -33,6 +33,7 @@ from hdl_gateway.regression.run.compilation import (
 )
 from hdl_gateway.regression.run.errors import ScriptError, script_error
 from hdl_gateway.regression.run.options import ScriptOptions
+from hdl_gateway.regression.worker import plain_start
 from hdl_gateway.toolchain import process
 
 _COMPILED = re.compile(r"^Compiling into .* passed$", re.MULTILINE)
@@ -69,7 +70,7 @@ class PlainSession:
         if what := next((what for what, is_asked in ruled_out.items() if is_asked), None):
             raise self._vunit.refusal(what)
         path = self._fresh_file("export.json")
-        await self._call("--export-json", path)
+        await self._call("--export-json", path, answer=path)
         await self.finish()
         try:
             export = TypeAdapter(Export).validate_json(path.read_bytes())
@@ -103,6 +104,7 @@ class PlainSession:
             *("--num-threads", str(options.threads)),
             *(["--verbose"] if options.verbose else []),
             *(["--fail-fast"] if options.fail_fast else []),
+            answer=path,
         )
         if not path.is_file():
             await self.finish()
@@ -147,9 +149,11 @@ class PlainSession:
             result.failure = locate(failure, self.model.by_name[name], self.model)
         return result
 
-    async def _call(self, *arguments: str | Path) -> None:
-        paths = self._paths
-        command = [paths.python, paths.script, *paths.arguments, *arguments]
+    async def _call(self, *arguments: str | Path, answer: Path | None = None) -> None:
+        """Each call of VUnit's `main` writes `answer` anew, over what an earlier one has found."""
+        paths, tally = self._paths, self._fresh_file("answers")
+        counting: list[str | Path] = [plain_start.__file__, answer, tally] if answer else []
+        command = [paths.python, *counting, paths.script, *paths.arguments, *arguments]
         with self._console.open("wb") as console:
             script = await process.start(
                 [*command, "--output-path", self._output],
@@ -162,6 +166,10 @@ class PlainSession:
             self._status = await script.wait()
         finally:
             await process.stop(script)
+        if answer and answer.is_file() and not (tally.is_file() and tally.stat().st_size == 1):
+            raise self._vunit.refusal(
+                "A run script that calls VUnit's main() more than once, or in another process,"
+            )
 
     def _fresh_file(self, name: str) -> Path:
         self._build.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,8 @@ Instead, "outdated" asks for a new worker, "unpatchable" for a plain run, and "r
 
 Patching. When the script imports VUnit, `vunit_names` checks that all the internals that we lean
 on are as we know them. If one is not, nothing is patched, and the gateway starts a plain
-`python run.py` (`run/plain.py`). Else `vunit_patches` wraps `main`: `describing` makes the model,
+`python run.py` (`run/plain.py`), through `plain_start`, which only counts how often it reports.
+Else `vunit_patches` wraps `main`: `describing` makes the model,
 `libraries` drops compiled units that VUnit would wrongly keep, and `running` follows each test
 through VUnit's own runner. `fast_ghdl` and `parse_cache` only save time, on tried versions.
 
