@@ -203,7 +203,9 @@ lib.test_bench("tb_a").add_config("c", generics={"width": 3}, pre_config=prepare
 
 async def test_affected_runs_what_passed_with_another_seed_than_the_given(box, each_vunit):
     box.simple()
-    box.write({"run.py": globbing("lib.test_bench('tb_a').set_pre_config(lambda: random.random() < 1)")})
+    box.write(
+        {"run.py": globbing("lib.test_bench('tb_a').set_pre_config(lambda: random.random() < 1)")}
+    )
     await box.run(seed="3")
     assert counts(await box.run(only="affected", seed="1")) == ("passed", 1, 0, 0)
     assert counts(await box.run(only="affected", seed="1")) == ("unaffected", 0, 0, 0)
@@ -257,8 +259,11 @@ def prepare(output_path):
     Path(output_path, "drawn").write_text(str(random.Random().random()))
     return True
 lib.test_bench("tb_a").set_pre_config(prepare)"""
-    test = 'file_open(f, output_path(runner_cfg) & "drawn"); readline(f, l); assert false report l.all;'
-    text = bench("tb_a", {"t": test}, "file f : text; signal s : bit;", context="use std.textio.all;")
+    test = """file_open(f, output_path(runner_cfg) & "drawn");
+        readline(f, l); assert false report l.all;"""
+    text = bench(
+        "tb_a", {"t": test}, "file f : text; signal s : bit;", context="use std.textio.all;"
+    )
     text = text.replace("main : process", "main : process variable l : line;")
     box.write({"run.py": globbing(setup), "hdl/tb_a.vhd": text})
     (reported,) = (await box.run())["failures"]
