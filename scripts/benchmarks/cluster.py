@@ -115,7 +115,7 @@ async def _stand_ins(root: Path, arguments: argparse.Namespace) -> Row:
         aclosing(Project(Workspace(root))) as project,
         _cluster([[]] * arguments.workers, threads=SLOTS // arguments.workers) as address,
     ):
-        paths, store = project.site(), project.store()
+        paths, store = project.paths(), project.store()
         names = list((await project.model()).by_name)
         # As an earlier run would have left them, each up to a fifth off.
         error = random.Random(2).uniform

@@ -39,7 +39,7 @@ class Evidence:
 
 async def is_edited(project: Project, result: TestResult) -> bool:
     """Data files do not count: many run scripts write them anew each time."""
-    model = await project.model_aside(result.script_seed)
+    model = await project.contained_model(result.script_seed)
     test = model.by_name.get(result.name)
     return not test or model.digest_of(test) != result.digest
 
@@ -66,8 +66,8 @@ async def _replayed(project: Project, result: TestResult, progress: OnProgress) 
     assert failure.time is not None
     folder = project.workspace.state_dir("failures")
     name = digest(result.name, result.digest, result.started, failure.time)[:12]
-    model = await project.model_aside(result.script_seed)
-    is_fresh = await asyncio.to_thread(Freshness(model, project.site()).holds, result)
+    model = await project.contained_model(result.script_seed)
+    is_fresh = await asyncio.to_thread(Freshness(model, project.paths()).holds, result)
     if is_fresh and (kept := next(folder.glob(f"{name}.*"), None)):
         return kept
     # One made from other inputs than the failure's is not used again.
@@ -121,7 +121,7 @@ async def _of_rerun(project: Project, result: TestResult, progress: OnProgress) 
     if again.failure and not has_changed and _is_same(result.failure, again.failure):
         return Evidence(result, again.waveform, is_repeated=True)
     cause = "The sources have changed, and" if has_changed else "With the same sources and seed,"
-    freshness = Freshness(await project.model_aside(result.script_seed), project.site())
+    freshness = Freshness(await project.contained_model(result.script_seed), project.paths())
     if not (has_changed or await asyncio.to_thread(freshness.sees_no_change, result.inputs)):
         cause = "What the test reads has changed, and"
     if not again.failure:

@@ -140,7 +140,7 @@ async def _divergence(
     passed = min(passes, key=lambda each: (each.seed != result.seed, _format(each) != ".ghw"))
     assert passed.waveform
     assert result.failure
-    model = await project.model_aside(result.script_seed)
+    model = await project.contained_model(result.script_seed)
     top = model.by_name[result.name].testbench.split(".")[-1]
     end = None if result.failure.time is None else result.failure.time + 1
     try:
@@ -168,7 +168,7 @@ async def _analysis(
 ) -> Analyse:
     failure, workspace = result.failure, project.workspace
     assert failure
-    model = await project.model_aside(result.script_seed)
+    model = await project.contained_model(result.script_seed)
     test = model.by_name[result.name]
     statement = None
     if failure.file and failure.line and failure.located == "statement":

@@ -76,7 +76,7 @@ async def debug_test(
 ) -> DebugSession:
     time = None if stop_at is None else parse_time(stop_at)
     results = await asyncio.to_thread(project.store().results)
-    model = await project.model_aside(
+    model = await project.contained_model(
         results[test_name].script_seed if test_name in results else None
     )
     name = one_of(model.by_name, test_name)

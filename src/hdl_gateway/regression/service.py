@@ -46,29 +46,29 @@ class Project:
     def settings(self) -> VUnitSettings:
         return self._given_settings or VUnitSettings.load()
 
-    def site(self) -> ProjectPaths:
+    def paths(self) -> ProjectPaths:
         """Found anew each time, as a script or a virtual environment may have come or gone."""
         return ProjectPaths.locate(self.workspace, self.settings)
 
     def store(self, paths: ProjectPaths | None = None) -> Store:
-        folder = (paths or self.site()).state
+        folder = (paths or self.paths()).state
         if not self._store or self._store.folder != folder:
             self._store = Store(folder)
         return self._store
 
     async def model(self, script_seed: str | None = None) -> Model:
         """Runs the script only if something that it saw has changed. Never waits for a run."""
-        return await self._models.get(self.site(), script_seed)
+        return await self._models.get(self.paths(), script_seed)
 
-    async def model_aside(self, script_seed: str | None = None) -> Model:
+    async def contained_model(self, script_seed: str | None = None) -> Model:
         """For work that only looks back at a run: the script's writes are kept from the user."""
-        return await self._models.get_contained(self.site(), script_seed)
+        return await self._models.get_contained(self.paths(), script_seed)
 
     async def elaboration(
         self, test_name: str, generics: dict[str, str] | None = None
     ) -> Elaboration:
         """With the seed and the output folder of the test's last run, if it has had one."""
-        paths = self.site()
+        paths = self.paths()
         name, result, model = await self._reruns().find(test_name)
         output = result.log.parent if result and result.log else paths.state / "no-output"
         seed = result.seed if result else None
@@ -83,7 +83,7 @@ class Project:
 
     async def compile(self, progress: OnProgress = ignore_progress) -> Compilation:
         """Raises `CompileError`, whose fields hold the diagnostics."""
-        paths = self.site()
+        paths = self.paths()
         build = paths.build_folder()
         model = await self._models.valid(paths, strictly=True)
         if model and is_compiled(model, build):
@@ -109,7 +109,7 @@ class Project:
         executor: Executor | None = None,
     ) -> Report:
         """Failed tests are an ordinary report. Raises if no test could run."""
-        paths = self.site()
+        paths = self.paths()
         store, build = self.store(paths), paths.build_folder(request.output_dir)
         async with exclusive(paths, progress):
             if not executor and (address := paths.settings.cluster):
@@ -134,7 +134,7 @@ class Project:
 
     async def report(self) -> Report:
         """The last run's, also while it goes on. Raises the error of one that could not run."""
-        paths = self.site()
+        paths = self.paths()
         store = self.store(paths)
         if not (record := await asyncio.to_thread(store.last_run)):
             raise WrongStateError("No tests have been run yet. Call vunit_run_tests.")
@@ -150,7 +150,7 @@ class Project:
 
     async def result(self, test_name: str) -> TestResult:
         """A test's latest result, whichever run gave it. A pattern must match just one."""
-        paths = self.site()
+        paths = self.paths()
         results = await asyncio.to_thread(self.store(paths).results)
         if not results:
             raise WrongStateError("No tests have been run yet. Call vunit_run_tests.")
@@ -164,9 +164,9 @@ class Project:
 
     async def pinpoint(self, result: TestResult) -> None:
         """Completes a failure that its run had no time for, if its sources are unchanged."""
-        paths = self.site()
+        paths = self.paths()
         if lacks_detail(result):
-            model = await self.model_aside(result.script_seed)
+            model = await self.contained_model(result.script_seed)
             test, settings = model.by_name.get(result.name), self.settings
             if test and model.digest_of(test) == result.digest:
                 async with exclusive(paths, ignore_progress):
@@ -199,5 +199,5 @@ class Project:
         await self.workers.aclose()
 
     def _reruns(self) -> Reruns:
-        paths = self.site()
+        paths = self.paths()
         return Reruns(paths, self.store(paths), self._models, self.workers)

@@ -78,7 +78,7 @@ class Split:
         outputs: Collection[Path],
     ) -> Self:
         """`outputs` are the job's own result files."""
-        paths = project.site()
+        paths = project.paths()
         surveyor = Surveyor(paths, paths.build_folder(output_dir), outputs)
         listed = await project.model()
         common: list[Model] = []

@@ -123,14 +123,14 @@ async def _elaboration(
     # A testbench needs VUnit's own sources too.
     request = DesignRequest(top, (), model.files, generics or {}, standard)
     sources = await asyncio.to_thread(load_design, request, workspace)
-    return in_project(model, sources, project.site().folder)
+    return in_project(model, sources, project.paths().folder)
 
 
 def _has_run_script(call: Call) -> bool:
     from hdl_gateway.regression.project.paths import NoRunScriptError
 
     try:
-        call.services.project.site()
+        call.services.project.paths()
     except NoRunScriptError:
         return False
     return True

@@ -39,7 +39,7 @@ async def vunit_status(call: Call) -> "ProjectStatus":
     from hdl_gateway.regression.report import listings
 
     project = call.services.project
-    settings = listings.settings_of(project.site())
+    settings = listings.settings_of(project.paths())
     try:
         model = await project.model()
     except GatewayError as error:
@@ -99,7 +99,7 @@ async def vunit_export_json(call: Call) -> "WrittenExport":
 
     project = call.services.project
     model = await project.model()
-    return listings.write_export(model, project.site().state / "export.json", project.workspace)
+    return listings.write_export(model, project.paths().state / "export.json", project.workspace)
 
 
 @toolset.tool(Effect.EXECUTES, job=True)
