@@ -1,6 +1,7 @@
 """What becomes of edits, faults and a design's own files."""
 
 import os
+import subprocess
 
 import psutil
 import pytest
@@ -137,3 +138,22 @@ async def test_an_untried_build_must_pass_the_self_test_once(ask, monkeypatch, t
     assert (await ask())["ok"]
     monkeypatch.setattr(self_test, "_TEXT", "")
     assert (await ask(bench("signal s : bit;")))["ok"]
+
+
+@pytest.mark.parametrize("backend", ["mcode", "llvm"])
+async def test_math_real_gives_the_numbers_of_the_back_end_in_use(
+    ask, tmp_path, monkeypatch, backend
+):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/ghdl").write_text(f'#!/bin/sh\nexec ghdl-{backend} "$@"\n')
+    (tmp_path / "bin/ghdl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    size = "integer(ceil(log(real(n), 2.0))) * 10 + integer(floor(log2(real(n))))"
+    text = "library ieee; use ieee.math_real.all;" + bench(
+        f"signal s : bit_vector(1 to {size});",
+        "assert false report to_string(s'length) severity note;",
+        "n : natural := 128",
+    )
+    width = (await ask(text, path="s"))["width"]
+    script = "ghdl -a --std=08 tb.vhd && ghdl --elab-run --std=08 tb"
+    assert subprocess.check_output(script, shell=True, cwd=tmp_path).split()[-1] == b"%d" % width

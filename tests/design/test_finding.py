@@ -181,3 +181,25 @@ async def test_configuration_declarations_bind_and_a_call_is_no_instance(call):
 async def test_rarer_declarations_are_found_and_none_is_made_up(call, text, kind, names):
     reply = await call("find", {"e.vhd": f"architecture a of e is {text} end;"}, kind=kind)
     assert [each["name"] for each in reply["matches"]] == names
+
+
+async def test_files_without_a_library_stand_for_every_library_that_they_name(call):
+    top = "library a, b; entity top is end; architecture x of top is begin"
+    top += " u : entity a.fifo; v : entity b.top2; w : entity b.fifo; end; entity top2 is end;"
+    texts = {"fifo.vhd": FIFO, "top.vhd": top, "b/fifo.vhd": FIFO}
+
+    async def labels(**arguments):
+        found = await call("find", texts, name="fifo", kind="entity", **arguments)
+        return {m["file"]: [e["label"] for e in m["instantiated_at"]] for m in found["matches"]}
+
+    assert (await labels())["fifo.vhd"] == ["u", "w"]
+    assert await labels(files=[".", "b=b"]) == {"fifo.vhd": ["u"], "b/fifo.vhd": ["w"]}
+
+
+async def test_a_file_may_be_in_two_libraries(call):
+    top = "library b; entity top is end; architecture x of top is begin"
+    top += " u : entity work.fifo; v : entity b.fifo; end;"
+    files = ["a=fifo.vhd", "b=fifo.vhd", "a=top.vhd"]
+    texts = {"fifo.vhd": FIFO, "top.vhd": top}
+    reply = await call("describe", texts, top="top", files=files, path="v")
+    assert (reply["library"], reply["file"]) == ("b", "fifo.vhd")

@@ -112,7 +112,8 @@ def test_call_prints_json_and_gives_a_status(example):
     assert reply["tests"]
     assert all("zero" in name for name in reply["tests"])
     assert call("vcc_eval", "tcl=expr {1 == 1}")[1]["result"] == "1"
-    assert call("vcc_eval", "oops") == (1, {"ok": False, "error": "Write 'oops' as NAME=VALUE."})
+    refusal = {"ok": False, "error": "Write 'oops' as NAME=VALUE.", "code": "bad_request"}
+    assert call("vcc_eval", "oops") == (1, refusal)
 
 
 def test_the_demo_finds_the_remainder(tmp_path, monkeypatch):

@@ -39,6 +39,8 @@ class Elaboration:
     has_psl_comments: bool = False
     # Whether a generic with no value takes its type's leftmost, as in GHDL's simulator.
     is_simulated: bool = False
+    # Synthesis works out values alike on every back end.
+    is_synthesised: bool = False
 
 
 class RejectedError(DesignError):
@@ -72,6 +74,7 @@ async def elaborate(what: Elaboration, ghdl: Ghdl, timeout_s: float) -> Extracte
         sources.architecture or "",
         sources.generics,
         what.is_simulated,
+        runs_math_real=ghdl.links_a_program and not what.is_synthesised,
     )
     try:
         async with asyncio.timeout(timeout_s):

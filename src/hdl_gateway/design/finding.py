@@ -150,6 +150,8 @@ def _owner(read: Outline, construct: Construct) -> str | None:
 class _Instantiations:
     def __init__(self, sources: Sequence[SourceText]) -> None:
         self._sources = sources
+        self._libraries = {"ieee", "std", *(each.library for each in sources)}
+        self._guessed = next((each.library for each in sources if each.is_library_guessed), None)
         self._by_file: dict[SourceText, dict[tuple[str, str], list[InstantiationEntry]]] = {}
 
     def of(self, library: str, entity: str) -> list[InstantiationEntry]:
@@ -211,7 +213,7 @@ class _Instantiations:
         if not name:
             return
         if kind != "component" and len(name) > 1:
-            libraries = [source.library if name[0] == "work" else name[0]]
+            libraries = [source.library if name[0] == "work" else self._library(name[0])]
         else:
             libraries = self._homes(source, name)
         for library in libraries:
@@ -226,7 +228,8 @@ class _Instantiations:
         """As for a default binding: a unit that is visible, else one beside the component."""
         homes = {each.library for each in self._declaring(name[-1])}
         used = [n for each in source.outline.clauses if each.kind == "use" for n in each.names]
-        used = [(source.library if n[0] == "work" else n[0], *n[1:]) for n in used if n]
+        own = source.library
+        used = [(own if n[0] == "work" else self._library(n[0]), *n[1:]) for n in used if n]
         visible = {n[0] for n in used if n[1:] in (("all",), name[-1:])}
         packages = {n[:2] for n in (*used, name) if len(n) > 2}
         beside = {
@@ -239,6 +242,10 @@ class _Instantiations:
             beside = {source.library}
         nearest = (homes & each for each in (visible, beside, {source.library}))
         return sorted(next(filter(None, nearest), homes))
+
+    def _library(self, name: str) -> str:
+        """Sources that were given no library may be those of any that has none."""
+        return name if name in self._libraries else self._guessed or name
 
     def _declaring(self, top: str) -> list[SourceText]:
         return [each for each in self._sources if top in each.mentions.tops]

@@ -51,6 +51,7 @@ class SourceText:
     standard: str
     # Latin-1, as VHDL is: one character for each byte of the file.
     text: str
+    is_library_guessed: bool = False
 
     @property
     def mentions(self) -> Mentions:
@@ -102,8 +103,11 @@ def workspace_sources(workspace: Workspace) -> list[SourceText]:
 
 def with_library(sources: Sequence[SourceText], library: str | None = None) -> list[SourceText]:
     """Puts those that have none into this library, or else into the one that they take for it."""
-    library = library or _own_library(tuple(sources))
-    return [each if each.library else replace(each, library=library) for each in sources]
+    home = library or _own_library(tuple(sources))
+    return [
+        each if each.library else replace(each, library=home, is_library_guessed=not library)
+        for each in sources
+    ]
 
 
 def read_source(path: Path, name: str, library: str, standard: str) -> SourceText:

@@ -30,6 +30,8 @@ def carry_out(order: Order, folder: Path) -> Extracted | Unsized:
     unsized = _unsized(elaboration.entity_of(configuration))
     if (unsized.generics or unsized.ports) and not order.is_simulated:
         return unsized
+    if order.runs_math_real:
+        elaboration.run_math_real_from_source()
     top = elaboration.elaborate(configuration)
     (folder / ELABORATED_FILE).touch()
     design = extract(top, order)

@@ -52,10 +52,14 @@ def parse(texts: Sequence[Text], libraries: Sequence[str]) -> None:
     for name in libraries:
         _work_in(name)
     dates = count(layout.FIRST_DATE)
+    names = set()
     for text in texts:
         _work_in(text.library)
         size = len(text.content)
-        file = function("files_map__reserve_source_file")(0, name_id(text.name), size + 2)
+        # A file may be in several libraries, and GHDL takes a name once for each folder.
+        folder = name_id(f"{text.library}/") if text.name in names else 0
+        names.add(text.name)
+        file = function("files_map__reserve_source_file")(folder, name_id(text.name), size + 2)
         buffer = function("files_map__get_file_buffer", ctypes.c_void_p)(file)
         ctypes.memmove(buffer, text.content, size)
         function("files_map__set_file_length")(file, size)
@@ -79,6 +83,20 @@ def configure(work: str, top: str, architecture: str, generics: Sequence[tuple[s
     function("vhdl__configuration__apply_generic_override")(entity_of(unit))
     _require()
     return int(unit)
+
+
+def run_math_real_from_source() -> None:
+    """As the back ends that link a program do. GHDL's own versions of it give other numbers."""
+    if declaration := variable("vhdl__ieee__math_real__math_real_pkg").value:
+        members = list(tree.chain(declaration, "declaration_chain"))
+        # GHDL has no version of its own of this one.
+        uniform = next(each for each in members if tree.name(each) == "uniform")
+        plain = function("vhdl__nodes__get_implicit_definition")(uniform)
+        for each in members:
+            if tree.kind(each) == "function_declaration":
+                function("vhdl__nodes__set_implicit_definition")(each, plain)
+        # GHDL refuses to look into a package of that name.
+        function("vhdl__nodes__set_identifier")(declaration, name_id("MATH_REAL"))
 
 
 def entity_of(configuration: Node) -> Node:

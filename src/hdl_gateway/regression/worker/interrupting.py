@@ -21,8 +21,8 @@ _UNREPEATED = (
 
 
 def shield_calls_from_handlers() -> None:
-    # The second is what imports call.
-    pending = [*((os, name) for name in _UNREPEATED), (sys.modules["posix"], "stat")]
+    # Imports call `posix` directly.
+    pending = [(module, name) for module in (os, sys.modules["posix"]) for name in _UNREPEATED]
 
     @around(signal, "signal")
     def handle(original: Callable[..., Any], number: int, handler: Any) -> Any:
