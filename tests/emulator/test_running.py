@@ -234,3 +234,11 @@ def test_with_no_recording_only_the_present_can_be_read(tmp_path):
         assert emulator.load(CLOCKED)("run 20; examine n") == "2"
         with pytest.raises(RefusedError, match="no past values"):
             emulator("examine -time 10 n")
+
+
+def test_a_comparison_of_now_fires_as_soon_as_it_is_true(emulator):
+    emulator.load(CLOCKED)("run 20; set hits {}")
+    for name, test in enumerate(["> 31", ">= 10", "/= 20", "< 22", ">= 33", "< 5"]):
+        emulator(f"when {{$now {test}}} {{lappend hits {name}@$now}}")
+    hits = emulator("run 50; nowhen *; join [lsort $hits] ,")
+    assert hits == "0@31000001 fs,1@20,2@20000001 fs,3@20,4@33"

@@ -27,6 +27,16 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
 }
 
 
+def _times_of_becoming_true(compare: Callable[[int, int], bool], time: int) -> set[int]:
+    """Of a comparison of `$now` with `time`. The present counts, if it is true already."""
+    now = vpi.now()
+    return {
+        each
+        for each in (now, time, time + 1)
+        if each >= now and compare(each, time) and (each == now or not compare(each - 1, time))
+    }
+
+
 class Watch:
     """Calls `on_hit` when the condition is true after an event on one of its signals or times."""
 
@@ -70,7 +80,7 @@ class Watch:
         assert isinstance(node.right, ExactValue)
         if node.left == NOW:
             compare, time = _COMPARISONS[node.relation], int(node.right.scalars[0])
-            self.times.add(time)
+            self.times |= _times_of_becoming_true(compare, time)
             return lambda: compare(vpi.now(), time)
         part, scalars = self._watched(node.left), list(node.right.scalars)
         is_equality = node.relation == "="
