@@ -242,3 +242,11 @@ def test_a_comparison_of_now_fires_as_soon_as_it_is_true(emulator):
         emulator(f"when {{$now {test}}} {{lappend hits {name}@$now}}")
     hits = emulator("run 50; nowhen *; join [lsort $hits] ,")
     assert hits == "0@31000001 fs,1@20,2@20000001 fs,3@20,4@33"
+
+
+def test_a_force_acts_at_once_after_the_events_ran_out(emulator):
+    emulator.load(body("b <= a after 2 ns;", "signal a, b : integer := 0;"))
+    emulator("force a 1; run -all; force a 2; run -all; force -deposit a 3; step; run -all")
+    emulator("force a 4; run -all; noforce a; run 10")
+    assert emulator("examine -from 0 b").startswith("{0 ns} 0 {2 ns} 1 {4 ns} 2 {6 ns} 3 {8 ns} 4")
+    assert emulator("set now") == "18"

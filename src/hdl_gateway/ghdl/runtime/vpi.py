@@ -78,6 +78,15 @@ def rewind(time: int) -> None:
     raise LookupError("GHDL's clock")
 
 
+def rewind_to_go_on(time: int) -> None:
+    """As `rewind`, from a present so far off that only GHDL's times can have its value.
+
+    Each delta cycle sets the clock anew from a second variable, which must go back too.
+    """
+    for address in list(memory.globals_holding(now())):
+        c_uint64.from_address(address).value = time
+
+
 def finish() -> None:
     """Ends the simulation. GHDL looks for this only after its timers."""
     _ghdl.vpi_control(_FINISH, 0)

@@ -175,7 +175,7 @@ class RunControl:
         if now == HORIZON:
             # The page still holds the time of the last cycle before this one.
             now = self._page.time.femtoseconds
-            vpi.rewind(now)
+            vpi.rewind_to_go_on(now)
             self._is_starved = True
             self._pause_after_time_step("starved")
         elif now == self._until:
