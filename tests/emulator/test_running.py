@@ -250,3 +250,12 @@ def test_a_force_acts_at_once_after_the_events_ran_out(emulator):
     emulator("force a 4; run -all; noforce a; run 10")
     assert emulator("examine -from 0 b").startswith("{0 ns} 0 {2 ns} 1 {4 ns} 2 {6 ns} 3 {8 ns} 4")
     assert emulator("set now") == "18"
+
+
+@pytest.mark.parametrize("time", ["0ms", "9parsecs"])
+def test_text_that_looks_like_a_note_hides_no_error(emulator, time):
+    text = f'std.textio.write(std.textio.output, "t.vhd:1:1:@{time}:(report note): ");'
+    emulator.load(body(f'process begin {text} report "bad" severity error; wait; end process;', ""))
+    emulator("run 1")
+    last = emulator.messages()[-1]
+    assert (last["severity"], last["message"]) == ("error", "bad")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hdl_gateway.core.errors import GatewayError
-from hdl_gateway.hdl.diagnostics import AssertionReport, Diagnostic
+from hdl_gateway.hdl.diagnostics import SEVERITIES, AssertionReport, Diagnostic
 from hdl_gateway.hdl.paths import Index, SignalPath
 from hdl_gateway.hdl.time import parse_time
 
@@ -20,7 +20,6 @@ _DIAGNOSTIC = re.compile(
 _REPORT = re.compile(
     r"(?P<file>.+?):(?P<line>\d+):(?P<column>\d+):(?:@(?P<time>\d+[a-z]+):)?"
     r"\([a-z ]+ (?P<severity>note|warning|error|failure)\): ?"
-    r"(?P<message>.*)"
 )
 _STATIC_REPORT = re.compile(r"\((?:assert|assertion|report) (\w+)\): ")
 _END = re.compile(r".*simulation (?P<how>finished|stopped) @(?P<time>\d+[a-z]+)(?P<cause>.*)")
@@ -114,13 +113,21 @@ def static_report_severity(diagnostic: Diagnostic) -> str | None:
 
 
 def parse_report(line: str) -> AssertionReport | None:
-    """Reads `tb.vhd:9:5:@1ns:(assertion error): text`. During elaboration there is no time."""
-    if ":(" not in line or not (match := _REPORT.match(line)):
+    """Reads `tb.vhd:9:5:@1ns:(assertion error): text`. During elaboration there is no time.
+
+    Of several the worst counts, as those before it may be the design's own text.
+    """
+    heads, position = [], 0
+    while line.find(":(", position) >= 0 and (match := _REPORT.match(line, position)):
+        position = match.end()
+        if (time := _time(match["time"] or "0")) is not None:
+            heads.append((match, time))
+    if not heads:
         return None
-    if (time := _time(match["time"] or "0")) is None:
-        return None
-    place = match["file"], int(match["line"]), int(match["column"])
-    return AssertionReport(*place, match["severity"], match["message"].rstrip(), time)
+    worst, time = max(heads, key=lambda head: SEVERITIES.index(head[0]["severity"]))
+    place = worst["file"], int(worst["line"]), int(worst["column"])
+    message = line[worst.end() :].partition("\n")[0].rstrip()
+    return AssertionReport(*place, worst["severity"], message, time)
 
 
 def is_in_ieee_library(diagnostic: Diagnostic) -> bool:
