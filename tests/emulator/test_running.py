@@ -259,3 +259,16 @@ def test_text_that_looks_like_a_note_hides_no_error(emulator, time):
     emulator("run 1")
     last = emulator.messages()[-1]
     assert (last["severity"], last["message"]) == ("error", "bad")
+
+
+def test_edges_are_those_of_vhdl(emulator):
+    wave = ", ".join(f"'{level}' after {n} ns" for n, level in enumerate("H1L0X10H", 1))
+    emulator.load(body(f"s <= {wave};", "signal s : std_logic := '0'; signal n : integer;"))
+    emulator("set hits {}; when {s'rising} {lappend hits r$now}")
+    emulator("when {s'falling} {lappend hits f$now}; run 10; nowhen *")
+    assert emulator("set hits") == "r1 f3 f7 r8"
+    assert emulator("searchlog -rising 1 s") == "{{8 ns} 1}"
+    assert emulator("searchlog -falling 0 s") == "{{3 ns} 1}"
+    assert emulator("searchlog -expr {s'rising && s == H} 0") == "{{1 ns} 1}"
+    with pytest.raises(RefusedError, match="not a bit"):
+        emulator("when {n'rising} {stop}")

@@ -40,6 +40,8 @@ class WatchRequest:
     tree: Node
     # The signals, by their names in the tree.
     parts: dict[str, ScalarRange]
+    # Of each signal that is a bit: a letter for each position, with L and H as 0 and 1.
+    levels: dict[str, str]
 
 
 class SharedPage(ctypes.Structure):

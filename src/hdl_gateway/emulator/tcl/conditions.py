@@ -10,6 +10,7 @@ from hdl_gateway.emulator.engine.hierarchy import Hierarchy, SelectedObject
 from hdl_gateway.emulator.engine.loaded import bounded_part
 from hdl_gateway.emulator.engine.wire import NOW, WatchRequest
 from hdl_gateway.emulator.tcl.values import parse_value
+from hdl_gateway.hdl.types import is_boolean
 from hdl_gateway.hdl.values.questa import Style
 from hdl_gateway.waves.conditions.tree import (
     And,
@@ -47,7 +48,6 @@ NAME: /(sim:)?([\w.]|\/(?!=)|\\[^\\]*\\)([\w.]|\/(?!=)|\\[^\\]*\\|\([^()]*\)|\[[
 %ignore /\s+/
 """
 _RELATIONS = {"==": "=", "!=": "/="}
-_LEVELS = {"rising": "1", "falling": "0"}
 
 
 @cache
@@ -65,11 +65,27 @@ class BoundCondition:
 
     def as_watch(self) -> WatchRequest:
         parts = {name: bounded_part(found) for name, found in self.signals.items()}
-        return WatchRequest(self.condition.tree, parts)
+        levels = {name: _levels(found) for name, found in self.signals.items()}
+        return WatchRequest(self.condition.tree, parts, levels)
 
 
 def changed(found: SelectedObject) -> Node:
     return FunctionCall("changed", Name(found.name))
+
+
+def edge_of(found: SelectedObject, direction: str) -> Node:
+    """`direction` is "rising" or "falling"."""
+    if not _levels(found):
+        raise GatewayError(f"{found.name} is not a bit or boolean, so it has no {direction} edge.")
+    return FunctionCall(f"{direction}_edge", Name(found.name))
+
+
+def _levels(found: SelectedObject) -> str:
+    kind = found.type
+    if is_boolean(kind):
+        return "01"
+    letters = getattr(kind, "logic_values", None) or ""
+    return letters.replace("L", "0").replace("H", "1") if letters and kind.scalar_count == 1 else ""
 
 
 def compared(found: SelectedObject, relation: str, literal: str, style: Style) -> Node:
@@ -107,10 +123,8 @@ def parse_condition(
             return compared(found, relation, words[2], style)
         name, edge = (words[1], words[0]) if tree.data == "edge" else (words[0], words[-1])
         found = signal(name)
-        level = _LEVELS.get(edge.lower().lstrip("'").partition("_")[0]) if words[1:] else None
-        if level is None:
-            return changed(found)
-        return And((changed(found), compared(found, "=", level, style)))
+        direction = edge.lower().lstrip("'").partition("_")[0] if words[1:] else "event"
+        return changed(found) if direction == "event" else edge_of(found, direction)
 
     try:
         if len(text) > MAX_LENGTH:

@@ -25,6 +25,7 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_EDGES = {"rising_edge": "01", "falling_edge": "10"}
 
 
 def _times_of_becoming_true(compare: Callable[[int, int], bool], time: int) -> set[int]:
@@ -47,6 +48,9 @@ class Watch:
         self._handles: dict[int, vpi.SignalHandle] = {}
         self.times: set[int] = set()
         self._parts = request.parts
+        self._levels = request.levels
+        # Of each bit whose edge is asked for: its level before the last evaluation, and at it.
+        self._steps: dict[str, str] = {}
         self._is_true = self._compile(request.tree)
         self._on_hit = on_hit
         self._on_event = vpi.Callback(self.wake)
@@ -64,14 +68,24 @@ class Watch:
 
     def _evaluate(self) -> None:
         self._trigger.flag.value = False
+        for name, step in self._steps.items():
+            self._steps[name] = step[-1] + self._level(name)
         if self._is_true():
             self._on_hit()
+
+    def _level(self, name: str) -> str:
+        return self._levels[name][int(self._design.read(self._parts[name])[0])]
 
     def _compile(self, node: Node) -> Callable[[], bool]:
         if isinstance(node, And | Or):
             terms = list(map(self._compile, node.operands))
             combine = all if isinstance(node, And) else any
             return lambda: combine(term() for term in terms)
+        if isinstance(node, FunctionCall) and node.function in _EDGES:
+            name, edge = node.signal.text, _EDGES[node.function]
+            self._watched(node.signal)
+            self._steps[name] = self._level(name)
+            return lambda: self._steps[name] == edge
         if isinstance(node, FunctionCall):
             assert node.function == "changed"
             signals = self._design.signals(self._watched(node.signal))
