@@ -272,3 +272,12 @@ def test_edges_are_those_of_vhdl(emulator):
     assert emulator("searchlog -expr {s'rising && s == H} 0") == "{{1 ns} 1}"
     with pytest.raises(RefusedError, match="not a bit"):
         emulator("when {n'rising} {stop}")
+
+
+@pytest.mark.parametrize("option", ["-gT=7", "-gT=7foo", "-gR=7ns"])
+def test_a_value_that_does_not_suit_a_generic_is_named(emulator, option):
+    design = """entity tb is generic (t : time := 1 ns; r : real := 1.0); end;
+        architecture sim of tb is begin end;"""
+    with pytest.raises(RefusedError, match=f"cannot set {option[2].lower()} to '{option[4:]}'"):
+        emulator.load(design, options=option)
+    assert emulator("vsim -gT=7ns tb; examine t") == "7 ns"

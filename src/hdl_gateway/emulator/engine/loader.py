@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from hdl_gateway.core.errors import CrashError, DesignError, GatewayError, UnsupportedError, excerpt
+from hdl_gateway.core.errors import (
+    CrashError,
+    DesignError,
+    GatewayError,
+    NotFoundError,
+    UnsupportedError,
+    excerpt,
+)
 from hdl_gateway.emulator.compile import binding
 from hdl_gateway.emulator.compile.adjustments import Adjustments, GenericDefault
 from hdl_gateway.emulator.compile.build import Build
@@ -74,7 +81,7 @@ class Loader:
         ]
         adjustments, is_rebuilt = Adjustments(defaults=tuple(empty)), False
         while True:
-            launch = self._build.launch(target, adjustments).with_generics(generics.items())
+            launch = self._launch(target, adjustments).with_generics(generics.items())
             if outlives_failures:
                 launch = launch.with_assertion_level("none")
             design, output = self._start_recorded(launch)
@@ -118,6 +125,26 @@ class Loader:
                 is_rebuilt = True
             else:
                 return None, output
+
+    def _launch(self, target: LoadRequest, adjustments: Adjustments) -> Launch:
+        try:
+            return self._build.launch(target, adjustments)
+        except NotFoundError:
+            if not adjustments.defaults:
+                raise
+            errors = self._build.leftover_errors
+        # If the unit is there without the new defaults, one of them did not compile.
+        self._build.launch(target, replace(adjustments, defaults=()))
+        given = ", ".join(
+            dict.fromkeys(
+                f"{each.generic} to {excerpt(target.generics[each.generic])!r}"
+                for each in adjustments.defaults
+            )
+        )
+        raise DesignError(
+            f"The emulator cannot set {given}: a value does not suit its generic's type. "
+            f"A time needs a unit, as in 7ns, and a real has none.\n{errors}"
+        )
 
     def _model(self, target: LoadRequest, generics: dict[str, str]) -> ModelOfLoad:
         build, analyser = self._build, self._build.analyser
