@@ -149,6 +149,7 @@ async def test_math_real_gives_the_numbers_of_the_back_end_in_use(
     (tmp_path / "bin/ghdl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     size = "integer(ceil(log(real(n), 2.0))) * 10 + integer(floor(log2(real(n))))"
+    size += " + 100 * boolean'pos(1.1 ** (n - 119) = 2.357947691000002)"
     text = "library ieee; use ieee.math_real.all;" + bench(
         f"signal s : bit_vector(1 to {size});",
         "assert false report to_string(s'length) severity note;",
@@ -157,3 +158,8 @@ async def test_math_real_gives_the_numbers_of_the_back_end_in_use(
     width = (await ask(text, path="s"))["width"]
     script = "ghdl -a --std=08 tb.vhd && ghdl --elab-run --std=08 tb"
     assert subprocess.check_output(script, shell=True, cwd=tmp_path).split()[-1] == b"%d" % width
+
+
+async def test_a_generic_that_ghdl_cannot_set_comes_with_a_way_out(ask):
+    reply = await ask(bench(generics="gain : real := 1.0"), generics={"gain": 2.5})
+    assert "cannot set a real" in reply["error"]

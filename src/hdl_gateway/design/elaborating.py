@@ -11,6 +11,7 @@ from hdl_gateway.core.errors import CrashError, DesignError, excerpt
 from hdl_gateway.design.extract import protocol
 from hdl_gateway.design.extract.protocol import Extracted, Order, Unsized
 from hdl_gateway.design.request import DesignSources
+from hdl_gateway.ghdl import rejections
 from hdl_gateway.ghdl.installation import Ghdl
 from hdl_gateway.ghdl.libghdl.installed import find_libghdl
 from hdl_gateway.ghdl.output import parse_diagnostics
@@ -21,6 +22,10 @@ MAX_DIAGNOSTICS = 30
 EXTRACT = (sys.executable, "-P", "-m", "hdl_gateway.design.extract")
 # Their subprograms are not looked into.
 _STANDARD_LIBRARIES = frozenset(("std", "ieee"))
+_NO_REALS = (
+    ". GHDL cannot set a real, a time or a composite from outside: take a top level or a test that "
+    "instantiates it."
+)
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,9 @@ class RejectedError(DesignError):
         cause = (
             f"{errors[0].file}:{errors[0].line}: {errors[0].message}" if errors else " ".join(lines)
         )
+        advice = _NO_REALS if rejections.is_generic_unsettable(output) else ""
         super().__init__(
-            f"GHDL does not take {top}. {excerpt(cause.strip(), 1000)}",
+            f"GHDL does not take {top}. {excerpt(cause.strip(), 1000)}{advice}",
             diagnostics=self.diagnostics[:MAX_DIAGNOSTICS],
             total_diagnostics=len(found),
         )
@@ -74,7 +80,7 @@ async def elaborate(what: Elaboration, ghdl: Ghdl, timeout_s: float) -> Extracte
         sources.architecture or "",
         sources.generics,
         what.is_simulated,
-        runs_math_real=ghdl.links_a_program and not what.is_synthesised,
+        is_linked=ghdl.links_a_program and not what.is_synthesised,
     )
     try:
         async with asyncio.timeout(timeout_s):

@@ -32,6 +32,10 @@ def is_port_mismatch(output: str) -> bool:
     return bool(_PORT_MISMATCH.search(output))
 
 
+def is_generic_unsettable(output: str) -> bool:
+    return bool(_NOT_OVERRIDDEN.search(output))
+
+
 def is_empty_file(output: str) -> bool:
     return bool(_EMPTY.fullmatch(output))
 

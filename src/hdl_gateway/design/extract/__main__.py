@@ -18,7 +18,7 @@ from hdl_gateway.design.extract.protocol import (
     Unsized,
 )
 from hdl_gateway.design.transfer import dumps
-from hdl_gateway.ghdl.libghdl import elaboration, layout, tree
+from hdl_gateway.ghdl.libghdl import elaboration, layout, reals, tree
 
 MAX_MEMORY_BYTES = 4 * 2**30
 
@@ -30,8 +30,8 @@ def carry_out(order: Order, folder: Path) -> Extracted | Unsized:
     unsized = _unsized(elaboration.entity_of(configuration))
     if (unsized.generics or unsized.ports) and not order.is_simulated:
         return unsized
-    if order.runs_math_real:
-        elaboration.run_math_real_from_source()
+    if order.is_linked:
+        reals.compute_as_a_linked_program(order.libghdl)
     top = elaboration.elaborate(configuration)
     (folder / ELABORATED_FILE).touch()
     design = extract(top, order)

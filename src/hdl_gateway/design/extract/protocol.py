@@ -24,8 +24,8 @@ class Order:
     generics: tuple[tuple[str, str], ...]
     # Whether a generic with no value takes its type's leftmost, as in GHDL's simulator.
     is_simulated: bool
-    # Whether math_real is run from its source.
-    runs_math_real: bool
+    # Whether it is for a back end that links a program, whose reals differ.
+    is_linked: bool
     # Whether an index that calls one of the design's functions is worked out.
     calls_functions: bool = True
 

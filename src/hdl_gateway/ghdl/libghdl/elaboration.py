@@ -85,20 +85,6 @@ def configure(work: str, top: str, architecture: str, generics: Sequence[tuple[s
     return int(unit)
 
 
-def run_math_real_from_source() -> None:
-    """As the back ends that link a program do. GHDL's own versions of it give other numbers."""
-    if declaration := variable("vhdl__ieee__math_real__math_real_pkg").value:
-        members = list(tree.chain(declaration, "declaration_chain"))
-        # GHDL has no version of its own of this one.
-        uniform = next(each for each in members if tree.name(each) == "uniform")
-        plain = function("vhdl__nodes__get_implicit_definition")(uniform)
-        for each in members:
-            if tree.kind(each) == "function_declaration":
-                function("vhdl__nodes__set_implicit_definition")(each, plain)
-        # GHDL refuses to look into a package of that name.
-        function("vhdl__nodes__set_identifier")(declaration, name_id("MATH_REAL"))
-
-
 def entity_of(configuration: Node) -> Node:
     return int(function("vhdl__utils__get_entity_from_configuration")(configuration))
 

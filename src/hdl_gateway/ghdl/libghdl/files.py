@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from hdl_gateway.core.storage import content_digest
-from hdl_gateway.ghdl.runtime import memory
+from hdl_gateway.ghdl.libghdl.imports import replace_import
 
 _Open = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)
 
@@ -21,15 +21,8 @@ class Redirection:
         self.read: dict[str, str] = {}
         self._folder = folder
         self._written: dict[str, bytes] = {}
-        real = ctypes.cast(ctypes.CDLL(None).fopen, ctypes.c_void_p).value
-        assert real
-        self._fopen, self._ours = _Open(real), _Open(self._open)
-        spans = memory.ranges_of(os.path.realpath(library), "r")
-        places = [at for span in spans for at in memory.search(span, bytes(ctypes.c_uint64(real)))]
-        if not places:
-            raise LookupError("libghdl does not import fopen")
-        for place in places:
-            memory.overwrite(place, ctypes.cast(self._ours, ctypes.c_void_p).value or 0)
+        self._ours = _Open(self._open)
+        self._fopen = _Open(replace_import(library, "fopen", self._ours))
 
     def _open(self, name: bytes, mode: bytes) -> int | None:
         path = str(Path(os.fsdecode(name)).absolute())
