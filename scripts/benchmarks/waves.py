@@ -107,7 +107,7 @@ async def _session(
         if is_full and isinstance(server, Gateway):
             timings = await side_by_side(server.one_signal, server.trivial, repeats=50)
             figures["repeated"], figures["trivial"] = timings
-            edges = "rising_edge(tb.clk) and tb.count /= 70000"
+            edges = "rising_edge(tb.clk) and unsigned(tb.count) >= 0"
             figures["edges"] = await server.find(edges)
             if figures["edges"] != dump.cycles:
                 sys.exit(f"Gateway reports {figures['edges']} edges of {dump.cycles}")
