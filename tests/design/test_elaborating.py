@@ -163,3 +163,18 @@ async def test_math_real_gives_the_numbers_of_the_back_end_in_use(
 async def test_a_generic_that_ghdl_cannot_set_comes_with_a_way_out(ask):
     reply = await ask(bench(generics="gain : real := 1.0"), generics={"gain": 2.5})
     assert "cannot set a real" in reply["error"]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("integer range 7 downto n", "integer range 7 downto 1"),
+        ("natural range 1 to n - 1", "natural range 1 to 0"),
+        ("real range 2.5 downto -0.5", "real range 2.5 downto -0.5"),
+        ("time range 1 ns to n * 2 us", "time range 1 ns to 2000 ns"),
+        ("character range 'z' downto 'a'", "character range 'z' downto 'a'"),
+        ("severity_level range warning to error", "severity_level range warning to error"),
+    ],
+)
+async def test_a_scalars_range_keeps_its_direction(ask, written, shown):
+    assert (await ask(bench(f"signal s : {written};"), path="s"))["type"] == shown

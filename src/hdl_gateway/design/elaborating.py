@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hdl_gateway.core.errors import CrashError, DesignError, excerpt
+from hdl_gateway.core.errors import CrashError, DesignError, SetupError, excerpt
 from hdl_gateway.design.extract import protocol
 from hdl_gateway.design.extract.protocol import Extracted, Order, Unsized
 from hdl_gateway.design.request import DesignSources
@@ -106,6 +106,8 @@ async def _carry_out(order: Order, cwd: Path, timeout_s: float) -> Extracted | U
     if is_elaborated and order.calls_functions:
         # An index in a branch that never runs may call a function that fails.
         return await _carry_out(replace(order, calls_functions=False), cwd, timeout_s)
+    if rejections.lacks_standard_libraries(done.output):
+        raise SetupError("This GHDL has no libraries for that standard. Give another `standard`.")
     has_errors = any(each.severity == "error" for each in parse_diagnostics(done.output))
     if done.status == protocol.REJECTED or (has_errors and not is_elaborated):
         raise RejectedError(order.top, done.output)

@@ -36,6 +36,10 @@ def is_generic_unsettable(output: str) -> bool:
     return bool(_NOT_OVERRIDDEN.search(output))
 
 
+def lacks_standard_libraries(output: str) -> bool:
+    return 'cannot find "std" library' in output
+
+
 def is_empty_file(output: str) -> bool:
     return bool(_EMPTY.fullmatch(output))
 

@@ -25,6 +25,7 @@ from hdl_gateway.hdl.types import (
     Record,
     ValueType,
 )
+from hdl_gateway.hdl.values.formatting import format_value
 
 _INTEGER_FORMATS = {1: "B", 4: "i", 8: "q"}
 
@@ -148,7 +149,24 @@ def _scalars(address: int, memory: int) -> Iterator[int | float]:
 def _described(node: Node, address: int) -> tuple[ValueType | None, str]:
     named = _named(node)[0]
     found = _value_type(node, address)
-    return found, _name(named) + (_constraint(named, found, node) if found else "")
+    if found and node != named and tree.optional(node, "range_constraint"):
+        return found, f"{_name(named)} range {_range_text(found, address)}"
+    return found, _name(named) + (_constraint(named, found) if found else "")
+
+
+def _range_text(kind: ValueType, address: int) -> str:
+    """With its direction, as the left bound is the initial value."""
+    found = layout.Type.from_address(address).range
+
+    def bound(scalar: int) -> str:
+        if isinstance(kind, Enumeration):
+            return kind.literals[scalar]
+        # The bounds of a real lie where those of the others do.
+        value = struct.unpack("d", struct.pack("q", scalar)) if isinstance(kind, Real) else [scalar]
+        return format_value(kind, value)
+
+    direction = "downto" if found.direction == layout.DOWNTO else "to"
+    return f"{bound(found.left)} {direction} {bound(found.right)}"
 
 
 @cache
@@ -188,7 +206,8 @@ def _value_type(node: Node, address: int, dimension: int = 0) -> ValueType | Non
         return Enumeration(name, literals)
     if tree.kind(base) == "physical_type_definition":
         return Physical(name, tree.name(tree.get(base, "unit_chain")))
-    return Integer(name, *sorted((kind.range.left, kind.range.right)))
+    bounds = kind.range.left, kind.range.right
+    return Integer(name, *(bounds[::-1] if kind.range.direction == layout.DOWNTO else bounds))
 
 
 def _array(node: Node, kind: layout.Type, dimension: int) -> Array | None:
@@ -209,10 +228,8 @@ def _array(node: Node, kind: layout.Type, dimension: int) -> Array | None:
     )
 
 
-def _constraint(named: Node, found: ValueType, own: Node = 0) -> str:
+def _constraint(named: Node, found: ValueType) -> str:
     """What must be written after the name of the subtype `named` to arrive at `found`."""
-    if isinstance(found, Integer) and own != named and tree.optional(own, "range_constraint"):
-        return f" range {found.low} to {found.high}"
     if not tree.has(named, "constraint_state"):
         return ""
     if tree.small(named, "constraint_state") == layout.FULLY_CONSTRAINED:
