@@ -178,3 +178,22 @@ async def test_a_generic_that_ghdl_cannot_set_comes_with_a_way_out(ask):
 )
 async def test_a_scalars_range_keeps_its_direction(ask, written, shown):
     assert (await ask(bench(f"signal s : {written};"), path="s"))["type"] == shown
+
+
+async def test_a_parts_type_keeps_its_constraints(ask):
+    text = bench(
+        """type state is record k : natural range 7 downto 2; end record; signal q : state;
+        type grid is array (0 to 1, 0 to 3) of integer range -8 to 7; signal x : grid;
+        type word is record d : bit_vector; end record;
+        type words is array (natural range <>) of word; signal w : words(0 to 3)(d(2 downto 0));"""
+    )
+    shown = {
+        "q.k": "natural range 7 downto 2",
+        "x(1)(2)": "integer range -8 to 7",
+        "w(1)": "word(d(2 downto 0))",
+        "w(1 to 2)": "words(1 to 2)(d(2 downto 0))",
+        "w(1).d": "bit_vector(2 downto 0)",
+        "w(1).d(1 downto 0)": "bit_vector(1 downto 0)",
+        "w(1).d(0)": "bit",
+    }
+    assert {path: (await ask(text, path=path))["type"] for path in shown} == shown

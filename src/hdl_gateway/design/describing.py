@@ -12,7 +12,6 @@ from hdl_gateway.design.lookup import Named, find, path_of
 from hdl_gateway.design.model import Generic, Kind, Location, Scope, Signal
 from hdl_gateway.design.service import Elaborated
 from hdl_gateway.hdl.paths import format_path, parse_path
-from hdl_gateway.hdl.types import type_text
 from hdl_gateway.hdl.values.formatting import format_value
 
 MAX_VALUE_CHARACTERS = 300
@@ -205,7 +204,7 @@ def _signal(found: Named, elaborated: Elaborated) -> SignalDescription:
         format_path((*signal.path, *found.steps)),
         _kind(signal),
         signal.mode or None,
-        type_text(found.type) if found.steps else signal.type_text,
+        signal.spelling.of_part(found.steps, found.type),
         found.type.scalar_count,
         Path(signal.location.file),
         signal.location.line,

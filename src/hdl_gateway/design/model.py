@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hdl_gateway.hdl.paths import SignalPath
+from hdl_gateway.hdl.spelling import Spelling
 from hdl_gateway.hdl.types import ValueType
 
 
@@ -26,7 +27,7 @@ class Signal:
     scope: "Scope" = field(repr=False)
     type: ValueType
     # As it would be declared, with its bounds worked out.
-    type_text: str
+    spelling: Spelling
     location: Location
     # Of a port: in, out, inout, buffer, linkage or view.
     mode: str = ""
@@ -37,6 +38,10 @@ class Signal:
     @property
     def path(self) -> SignalPath:
         return (*self.scope.path, self.name)
+
+    @property
+    def type_text(self) -> str:
+        return self.spelling.text
 
     @property
     def whole(self) -> "Part":

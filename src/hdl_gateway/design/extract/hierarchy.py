@@ -208,7 +208,7 @@ def _signal(scope: Scope, node: Node, found: objects.Object) -> Signal | None:
         mode = "view" if "view" in kind(node) else layout.PORT_MODES[tree.small(node, "mode")]
     has_default = bool(optional(node, "default_value"))
     name = tree.name(node)
-    return Signal(name, scope, found.type, found.type_text, _location(node), mode, has_default)
+    return Signal(name, scope, found.type, found.spelling, _location(node), mode, has_default)
 
 
 def _generic(instance: Instance, node: Node) -> Generic:

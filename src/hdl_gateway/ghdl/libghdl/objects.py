@@ -14,6 +14,7 @@ from hdl_gateway.ghdl.libghdl import layout, tree
 from hdl_gateway.ghdl.libghdl.elaboration import Instance
 from hdl_gateway.ghdl.libghdl.library import function
 from hdl_gateway.ghdl.libghdl.tree import Node
+from hdl_gateway.hdl.spelling import ELEMENT, Spelling
 from hdl_gateway.hdl.types import (
     NUMERIC_VECTORS,
     STD_LOGIC,
@@ -37,6 +38,11 @@ class Object:
     # As it would be declared, with its bounds worked out: `unsigned(7 downto 0)`.
     type_text: str
     _found: layout.TypedValue
+    _node: Node
+
+    @property
+    def spelling(self) -> Spelling:
+        return _spelling(self._node, self._found.type)
 
     @property
     def signal_number(self) -> int:
@@ -50,7 +56,8 @@ class Object:
 
 def object_of(instance: Instance, declaration: Node) -> Object:
     found = _value(instance, declaration)
-    return Object(*_described(tree.get(declaration, "type"), found.type), found)
+    node = tree.get(declaration, "type")
+    return Object(*_described(node, found.type), found, node)
 
 
 def signal_number(instance: Instance, signal: Node) -> int:
@@ -152,6 +159,28 @@ def _described(node: Node, address: int) -> tuple[ValueType | None, str]:
     if found and node != named and tree.optional(node, "range_constraint"):
         return found, f"{_name(named)} range {_range_text(found, address)}"
     return found, _name(named) + (_constraint(named, found) if found else "")
+
+
+@cache
+def _spelling(node: Node, address: int) -> Spelling:
+    found, text = _described(node, address)
+    kind, base = layout.Type.from_address(address), base_of(node)
+    if isinstance(found, Record):
+        pairs = zip(tree.fixed_list(base, "elements_declaration_list"), _fields(kind), strict=True)
+        return Spelling(
+            text, {tree.name(n): _spelling(tree.get(n, "type"), f.type) for n, f in pairs}
+        )
+    if not isinstance(found, Array) or found.logic_values:
+        return Spelling(text, {})
+    dimensions = len(list(tree.fixed_list(base, "index_subtype_list")))
+    for _ in range(dimensions):
+        address = layout.Type.from_address(address).array.element
+    declared = tree.get(base, "element_subtype")
+    inner = _spelling(declared, address)
+    for _ in range(dimensions - 1):
+        inner = Spelling("", {ELEMENT: inner})
+    constraint = _constraint(declared, found.element) if dimensions == 1 else ""
+    return Spelling(text, {ELEMENT: inner}, constraint)
 
 
 def _range_text(kind: ValueType, address: int) -> str:
