@@ -197,3 +197,32 @@ async def test_a_parts_type_keeps_its_constraints(ask):
         "w(1).d(0)": "bit",
     }
     assert {path: (await ask(text, path=path))["type"] for path in shown} == shown
+
+
+async def test_an_alias_without_a_subtype_is_resolved_if_its_signal_is(ask):
+    text = "library ieee; use ieee.std_logic_1164.all, ieee.numeric_std.all;" + bench(
+        """signal v : std_logic_vector(7 downto 0); signal u : unsigned(7 downto 0);
+        signal w : std_ulogic_vector(7 downto 0);
+        alias b is v(0); alias av is v(3 downto 0); alias au is u(3 downto 0);
+        alias c is w(0); alias aw is w(3 downto 0);"""
+    )
+    shown = {
+        "b": "std_logic",
+        "av": "std_logic_vector(3 downto 0)",
+        "au": "unsigned(3 downto 0)",
+        "c": "std_ulogic",
+        "aw": "std_ulogic_vector(3 downto 0)",
+    }
+    assert {path: (await ask(text, path=path))["type"] for path in shown} == shown
+
+
+async def test_a_slice_between_enumeration_literals(ask):
+    text = bench(
+        "type state is (idle, run, done); type flags is array (state) of bit; signal f : flags;",
+        'f(run to done) <= "11";',
+    )
+    [driver] = (await ask(text, path="f"))["drivers"]
+    assert driver["signal"] == "tb.f(run to done)"
+    reply = await ask(path=driver["signal"])
+    assert (reply["type"], reply["width"]) == ("flags(run to done)", 2)
+    assert "runs against" in (await ask(path="f(run downto done)"))["error"]

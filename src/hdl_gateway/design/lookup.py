@@ -62,11 +62,11 @@ def enclosing(part: Part) -> Iterator[tuple[Step, ValueType, int]]:
         first, last = (_step_at(kind, each - start) for each in (part.start, sum(part[1:3]) - 1))
         step: Step = first
         if first != last:
-            assert not isinstance(first, Slice)
-            numbers = [each.value for each in (first, last) if isinstance(each, Index)]
-            if not numbers or isinstance(numbers[0], str) or isinstance(numbers[1], str):
+            if not (isinstance(kind, Array) and isinstance(first, Index)):
                 return
-            step = Slice(numbers[0], numbers[1])
+            assert isinstance(last, Index)
+            direction = "downto" if kind.descending else "to"
+            step = Slice(first.value, last.value, direction if kind.index_literals else "")
         inner, offset = select(kind, step, "")
         if inner.scalar_count == kind.scalar_count and first != last:
             return

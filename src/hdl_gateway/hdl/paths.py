@@ -20,11 +20,14 @@ class Index:
 
 @dataclass(frozen=True)
 class Slice:
-    left: int
-    right: int
+    left: int | str
+    right: int | str
+    # Only between enumeration literals, whose order the bounds do not tell.
+    direction: str = ""
 
     def __str__(self) -> str:
-        return f"({self.left} {'downto' if self.left >= self.right else 'to'} {self.right})"
+        direction = self.direction or ("downto" if int(self.left) >= int(self.right) else "to")
+        return f"({self.left} {direction} {self.right})"
 
 
 # A name is a scope, a signal or a record field.
@@ -36,6 +39,7 @@ _STEP = re.compile(
     r"|(?:^|[./])(?P<name>\\(?:[^\\]|\\\\)+\\|[^./()\[\]\s\\]+)"
 )
 _SLICE = re.compile(r"(-?[0-9]+)\s*(?::|downto|to)\s*(-?[0-9]+)")
+_LITERAL_SLICE = re.compile(r"([^\W\d]\w*|'.')\s+((?i:downto|to))\s+([^\W\d]\w*|'.')")
 _NUMBER = re.compile(r"-?[0-9]+")
 _LITERAL = re.compile(r"\w+|'.'|\*")
 
@@ -84,8 +88,14 @@ def _selector(part: str, text: str) -> Index | Slice:
     if bounds := _SLICE.fullmatch(part.lower()):
         return Slice(int(bounds[1]), int(bounds[2]))
     if _LITERAL.fullmatch(part):
-        return Index(part if part.startswith("'") else part.lower())
+        return Index(_literal(part))
+    if bounds := _LITERAL_SLICE.fullmatch(part):
+        return Slice(_literal(bounds[1]), _literal(bounds[3]), bounds[2].lower())
     raise _not_a_path(text)
+
+
+def _literal(word: str) -> str:
+    return word if word.startswith("'") else word.lower()
 
 
 def _not_a_path(text: str) -> GatewayError:

@@ -220,9 +220,10 @@ def select(kind: ValueType, step: Step, owner: str) -> tuple[ValueType, int]:
 
 def _slice(kind: Array, step: Slice, owner: str) -> tuple[ValueType, int]:
     first, last = (_position(kind, bound, owner) for bound in (step.left, step.right))
-    if first > last:
+    if first > last or step.direction == ("to" if kind.descending else "downto"):
         raise GatewayError(f"The slice {step} runs against the range {kind.bounds} of {owner}.")
-    part = Array(kind.name, kind.element, step.left, step.right, kind.descending)
+    bounds = kind.indices[first], kind.indices[last]
+    part = Array(kind.name, kind.element, *bounds, kind.descending, kind.index_literals)
     return part, first * kind.element.scalar_count
 
 

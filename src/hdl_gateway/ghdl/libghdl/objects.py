@@ -156,9 +156,23 @@ def _scalars(address: int, memory: int) -> Iterator[int | float]:
 def _described(node: Node, address: int) -> tuple[ValueType | None, str]:
     named = _named(node)[0]
     found = _value_type(node, address)
+    name = _resolved_name(_name(named), found)
     if found and node != named and tree.optional(node, "range_constraint"):
-        return found, f"{_name(named)} range {_range_text(found, address)}"
-    return found, _name(named) + (_constraint(named, found) if found else "")
+        bounds, whole = _range_text(found, address), getattr(found, "literals", ("",))
+        # An alias or `'element` repeats its type's whole range.
+        is_whole = bounds == f"{whole[0]} to {whole[-1]}"
+        return found, name if is_whole else f"{name} range {bounds}"
+    return found, name + (_constraint(named, found) if found else "")
+
+
+def _resolved_name(name: str, kind: ValueType | None) -> str:
+    """In VHDL-2008 a slice or an element has the unresolved type's name, though it is resolved."""
+    element = kind.element if isinstance(kind, Array) else kind
+    if not (isinstance(element, Enumeration) and element.name == "std_logic"):
+        return name
+    if name.removeprefix("unresolved_") in NUMERIC_VECTORS or name == "unresolved_float":
+        return name.removeprefix("unresolved_")
+    return name.replace("ulogic", "logic") if name in ("std_ulogic", "std_ulogic_vector") else name
 
 
 @cache
