@@ -133,6 +133,8 @@ def _calls(folder: Path, cycles: int, failing: str, top: str) -> dict[str, dict]
         "wave_measure": {**wave, "signal": "clk"},
         "wave_diff": {**wave, "other": "b.vcd"},
         "wave_plot": {**wave, "signals": ["*"]},
+        "design_describe": design,
+        "design_find": {"name": "*", "kind": "entity"},
         **{f"synth_{name}": design for name in ("check", "resources", "schematic")},
         "synth_prove": proof,
     }

@@ -19,6 +19,7 @@ from hdl_gateway.core.errors import (
     WrongStateError,
     excerpt,
 )
+from hdl_gateway.core.replies import size_of
 from hdl_gateway.core.workspace import Workspace
 from hdl_gateway.ghdl.runtime.model import UNKNOWN_BOUNDS
 from hdl_gateway.waves.activity import Activity, ActivityFromHistories
@@ -151,8 +152,9 @@ def main() -> None:
     gateway, files = _Gateway(), OpenFiles(DiskCache(Workspace(Path(sys.argv[1]))))
     for name in _PRELOADED_QUERIES:
         import_module(f"hdl_gateway.waves.queries.{name}")
-    # Builds the grammar's tables before the first question comes.
+    # Builds the grammar's tables, and loads what the serialiser needs, before the first question.
     parse_condition("ready")
+    size_of(Doubt())
     try:
         while True:
             try:
