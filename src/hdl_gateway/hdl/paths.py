@@ -1,7 +1,7 @@
 """Signal paths, in every spelling that simulators and people use."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hdl_gateway.core.errors import GatewayError, excerpt
 
@@ -23,7 +23,7 @@ class Slice:
     left: int | str
     right: int | str
     # Only between enumeration literals, whose order the bounds do not tell.
-    direction: str = ""
+    direction: str = field(default="", repr=False)
 
     def __str__(self) -> str:
         direction = self.direction or ("downto" if int(self.left) >= int(self.right) else "to")
